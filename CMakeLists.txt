@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.28)
+project(Hone VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+# Designated initialisers leave the other fields at their defaults on purpose. GCC 12 sees overlapping copies
+# inside std::string that do not exist (its bug 105329).
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
+set(HONE_SANITIZERS "" CACHE STRING "What to pass to -fsanitize=")
+if(HONE_SANITIZERS)
+  add_compile_options(-fsanitize=${HONE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${HONE_SANITIZERS})
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/folder.cmake)
+
+foreach(folder ir runtime frontend schedules cost_model codegen rpc db tuner tools)
+  add_subdirectory(${folder})
+endforeach()
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()
