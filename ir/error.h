@@ -1,0 +1,32 @@
+// Hone's three kinds of error. A failed trial is none of them: it is a result, and is logged.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace hone {
+
+// The user's input is at fault (exit status 2). The message gives the place, the cause and the remedy.
+class InputError : public std::runtime_error {
+ public:
+  template <typename... Args>
+  explicit InputError(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+// The input is fine but the work could not be done, as with a full disk (exit status 1).
+class Failure : public std::runtime_error {
+ public:
+  template <typename... Args>
+  explicit Failure(fmt::format_string<Args...> format, Args&&... args)
+      : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
+};
+
+// Throws std::logic_error unless `holds`: Hone itself is at fault. On in every build.
+void ensure(bool holds, const char* what);
+
+[[noreturn]] void bug(const char* what);
+
+}  // namespace hone

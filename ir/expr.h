@@ -1,0 +1,179 @@
+// Scalar expressions: the right-hand side of a tensor's definition. docs/task-language.md gives the meaning
+// of each operation.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "ir/dtype.h"
+#include "ir/hash.h"
+
+namespace hone {
+
+// clang-format off
+enum class Op : uint8_t {
+  Literal,
+  Axis,     // The value of axis number id() of the enclosing stage.
+  Read,     // Tensor number id() at args().
+  Load,     // In loop nests only: buffer number id() at the offset args()[0] where args()[1] holds, else zero.
+  Reduced,  // In loop nests only: the result of the nest's reduction.
+  Cast, Select,
+  Add, Sub, Mul, Div, Mod, Min, Max, Neg, Abs,
+  Less, LessEqual, Equal, NotEqual, And, Or, Not,
+  Floor, Ceil, Round, Sqrt, Exp, Log, Tanh, FastTanh, Erf, Sigmoid,
+};
+// clang-format on
+
+struct OpInfo {
+  Op op;
+  std::string_view spelling;
+  int arity;
+  int precedence;  // Of an operator, where higher binds tighter; 0 for a function.
+  int flops;       // What one use on floats counts for.
+};
+
+// The operations that the task language spells out: all from Select on.
+std::span<const OpInfo> spelled_ops();
+const OpInfo& info_of(Op op);
+
+// An immutable tree that is cheap to copy. Subtrees may be shared, and `==` compares structure.
+class Expr {
+ public:
+  Expr() : Expr(0) {}
+  Expr(int value) : Expr(int64_t{value}) {}  // NOLINT(google-explicit-constructor): for `x + 1`.
+  Expr(int64_t value);                       // NOLINT(google-explicit-constructor): i32 if it fits, else i64.
+  Expr(double value);                        // NOLINT(google-explicit-constructor): rounded to f32.
+
+  // Checks nothing: prefer the functions below. `payload` is an id or an integer literal's value.
+  Expr(Op op, DType dtype, std::vector<Expr> args, int64_t payload = 0);
+
+  Op op() const { return node_->op; }
+  DType dtype() const { return node_->dtype; }
+  const std::vector<Expr>& args() const { return node_->args; }
+  const Expr& arg(size_t position) const { return node_->args.at(position); }
+  int id() const { return static_cast<int>(node_->payload); }
+
+  // The value of a literal of the matching kind, else nothing.
+  std::optional<int64_t> as_integer() const;
+  std::optional<float> as_float() const;
+
+  bool uses_axis(int axis) const { return ((node_->axes >> axis) & 1U) != 0; }
+  uint64_t axis_mask() const { return node_->axes; }
+  bool reads_data() const { return node_->reads_data; }
+  int depth() const { return node_->depth; }
+  int size() const { return node_->size; }  // Nodes when written out as a tree; saturates.
+  Hash hash() const { return node_->hash; }
+
+  Expr with_args(std::vector<Expr> args) const;
+  bool operator==(const Expr& other) const { return hash() == other.hash(); }
+
+ private:
+  struct Node {
+    Op op;
+    DType dtype;
+    bool reads_data;
+    int depth;
+    int size;
+    int64_t payload;
+    uint64_t axes;
+    Hash hash;
+    std::vector<Expr> args;
+  };
+  std::shared_ptr<const Node> node_;
+};
+
+struct ExprHasher {
+  size_t operator()(const Expr& expr) const { return expr.hash().low; }
+};
+template <typename Value>
+using ExprMap = std::unordered_map<Expr, Value, ExprHasher>;
+
+Expr literal(DType dtype, int64_t value);
+inline Expr boolean(bool value) {
+  return literal(DType::Bool, value ? 1 : 0);
+}
+Expr axis(int number);
+Expr read(int tensor, DType dtype, std::vector<Expr> indices);
+Expr cast(DType dtype, const Expr& value);
+
+// Applies a spelled operation. An integer literal takes the type of the other operand; any other mix of types
+// throws InputError.
+Expr apply(Op op, std::vector<Expr> args);
+
+inline Expr operator+(const Expr& a, const Expr& b) {
+  return apply(Op::Add, {a, b});
+}
+inline Expr operator-(const Expr& a, const Expr& b) {
+  return apply(Op::Sub, {a, b});
+}
+inline Expr operator*(const Expr& a, const Expr& b) {
+  return apply(Op::Mul, {a, b});
+}
+inline Expr operator/(const Expr& a, const Expr& b) {
+  return apply(Op::Div, {a, b});
+}
+inline Expr operator%(const Expr& a, const Expr& b) {
+  return apply(Op::Mod, {a, b});
+}
+inline Expr operator-(const Expr& a) {
+  return apply(Op::Neg, {a});
+}
+inline Expr operator<(const Expr& a, const Expr& b) {
+  return apply(Op::Less, {a, b});
+}
+inline Expr operator<=(const Expr& a, const Expr& b) {
+  return apply(Op::LessEqual, {a, b});
+}
+inline Expr operator>(const Expr& a, const Expr& b) {
+  return b < a;
+}
+inline Expr operator>=(const Expr& a, const Expr& b) {
+  return b <= a;
+}
+inline Expr operator&&(const Expr& a, const Expr& b) {
+  return apply(Op::And, {a, b});
+}
+inline Expr operator||(const Expr& a, const Expr& b) {
+  return apply(Op::Or, {a, b});
+}
+inline Expr operator!(const Expr& a) {
+  return apply(Op::Not, {a});
+}
+inline Expr equal(const Expr& a, const Expr& b) {
+  return apply(Op::Equal, {a, b});
+}
+inline Expr min(const Expr& a, const Expr& b) {
+  return apply(Op::Min, {a, b});
+}
+inline Expr max(const Expr& a, const Expr& b) {
+  return apply(Op::Max, {a, b});
+}
+inline Expr clamp(const Expr& value, const Expr& lo, const Expr& hi) {
+  return min(max(value, lo), hi);
+}
+inline Expr select(const Expr& condition, const Expr& a, const Expr& b) {
+  return apply(Op::Select, {condition, a, b});
+}
+
+// Calls `visitor` once for each distinct node, operands first.
+void visit(const Expr& root, const std::function<void(const Expr&)>& visitor);
+
+// The distinct nodes of one kind, operands first.
+std::vector<Expr> find_all(const Expr& root, Op op);
+
+// Replaces each outermost node for which `replace` gives a value. Shared nodes are asked once.
+Expr rewrite(const Expr& root, const std::function<std::optional<Expr>(const Expr&)>& replace);
+
+// Puts `values[k]` in the place of axis k.
+Expr substitute(const Expr& root, std::span<const Expr> values);
+
+// The operands of a chain of `&&`.
+std::vector<Expr> conjuncts_of(const Expr& condition);
+
+}  // namespace hone

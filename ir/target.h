@@ -1,0 +1,43 @@
+// What code is generated for.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hone {
+
+enum class Arch : uint8_t { X86_64, Arm64 };
+
+// An instruction set, with the facts that bound a schedule.
+struct Isa {
+  std::string_view name;  // For --target and the log.
+  Arch arch;
+  std::string_view needs;  // The CPU feature that a device must report.
+  int vector_bytes;
+  int vector_registers;
+  bool has_lane_masks;  // Whether a partial vector loads and stores as cheaply as a whole one.
+};
+
+// The best of each architecture comes first.
+std::span<const Isa> known_isas();
+
+// Throws InputError, with the known names, for any other.
+Isa isa_named(std::string_view name);
+
+// The best instruction set of a CPU that reports `features`. Throws Failure if there is none.
+Isa best_isa_for(const std::vector<std::string>& features);
+
+struct Target {
+  Isa isa;
+  int threads = 1;
+  // Of one core. They steer the search and the defaults, never what a given schedule means.
+  int64_t l1_bytes = int64_t{32} << 10;
+  int64_t l2_bytes = int64_t{512} << 10;
+};
+
+constexpr int64_t kCacheLineBytes = 64;
+
+}  // namespace hone

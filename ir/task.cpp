@@ -1,0 +1,76 @@
+#include "ir/task.h"
+
+#include <functional>
+#include <limits>
+#include <numeric>
+
+#include "ir/printer.h"
+
+namespace hone {
+namespace {
+
+template <typename Predicate>
+std::vector<int> positions_where(const Task& task, Predicate wanted) {
+  std::vector<int> positions;
+  for (int position = 0; position < std::ssize(task.tensors); ++position) {
+    if (wanted(task.tensors[position])) positions.push_back(position);
+  }
+  return positions;
+}
+
+}  // namespace
+
+int64_t element_count(const Shape& shape) {
+  return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
+}
+
+Shape dense_strides(const Shape& shape) {
+  Shape strides(shape.size());
+  std::exclusive_scan(shape.rbegin(), shape.rend(), strides.rbegin(), int64_t{1}, std::multiplies<>());
+  return strides;
+}
+
+std::vector<Interval> ranges_of(const std::vector<Axis>& axes) {
+  std::vector<Interval> ranges;
+  ranges.reserve(axes.size());
+  for (const Axis& each : axes) ranges.push_back(indices_of(each.extent));
+  return ranges;
+}
+
+Expr identity_of(Reduce reduce, DType dtype) {
+  if (reduce == Reduce::Sum) return literal(dtype, 0);
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (is_float(dtype)) return reduce == Reduce::Max ? -kInfinity : kInfinity;
+  return literal(dtype, reduce == Reduce::Max ? limits_of(dtype).lo : limits_of(dtype).hi);
+}
+
+int64_t Tensor::storage_elements() const {
+  const Shape steps = layout();
+  int64_t last = 0;
+  for (int dim = 0; dim < rank(); ++dim) last += (shape[dim] - 1) * steps[dim];
+  return last + 1;
+}
+
+int64_t Tensor::iterations() const {
+  int64_t count = 1;
+  for (const Axis& each : axes) count *= each.extent;
+  return count;
+}
+
+std::vector<int> Task::inputs() const {
+  return positions_where(*this, [](const Tensor& tensor) { return tensor.is_input(); });
+}
+
+std::vector<int> Task::outputs() const {
+  return positions_where(*this, [](const Tensor& tensor) { return tensor.role == Role::Output; });
+}
+
+std::vector<int> Task::stages() const {
+  return positions_where(*this, [](const Tensor& tensor) { return !tensor.is_input(); });
+}
+
+std::string task_key(const Task& task) {
+  return to_string(hash_of(canonical_text(task)));
+}
+
+}  // namespace hone

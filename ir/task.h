@@ -1,0 +1,88 @@
+// A task is a small graph of tensor expressions: the unit that Hone tunes, logs and compiles.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/expr.h"
+
+namespace hone {
+
+using Shape = std::vector<int64_t>;
+
+int64_t element_count(const Shape& shape);
+Shape dense_strides(const Shape& shape);  // Row-major, in elements.
+
+struct Axis {
+  std::string name;
+  int64_t extent = 1;
+};
+
+std::vector<Interval> ranges_of(const std::vector<Axis>& axes);
+
+enum class Role : uint8_t {
+  Activation,  // An input that changes from call to call.
+  Constant,    // An input that may be packed ahead of time.
+  Temporary,   // A stage that the caller never sees.
+  Output,
+};
+
+enum class Reduce : uint8_t { None, Sum, Max, Min };
+
+// The value with which a reduction starts.
+Expr identity_of(Reduce reduce, DType dtype);
+
+struct ValueRange {
+  double lo = 0;
+  double hi = 0;
+};
+
+// An input, or a stage: tensor[axes...] = reduce over the remaining axes of body.
+struct Tensor {
+  std::string name;
+  Role role = Role::Temporary;
+  DType dtype = DType::F32;
+  Shape shape;
+
+  // Inputs only.
+  Shape strides;                    // In elements; empty means dense and row-major.
+  std::optional<ValueRange> range;  // The values to try kernels on. Code never relies on it.
+
+  // Stages only.
+  std::vector<Axis> axes;  // One for each dimension, then those reduced.
+  Reduce reduce = Reduce::None;
+  Expr body;
+
+  int rank() const { return static_cast<int>(shape.size()); }
+  bool is_input() const { return role == Role::Activation || role == Role::Constant; }
+  Shape layout() const { return strides.empty() ? dense_strides(shape) : strides; }
+  int64_t storage_elements() const;  // From the first element to the last, with the gaps that strides leave.
+  int64_t iterations() const;        // How often a stage's body is evaluated.
+};
+
+struct Task {
+  std::string name;
+  std::vector<Tensor> tensors;  // A stage reads only tensors before it, by their position here.
+
+  // Positions in `tensors`, in order.
+  std::vector<int> inputs() const;
+  std::vector<int> outputs() const;
+  std::vector<int> stages() const;
+};
+
+// Hashes structure, shapes, types, roles and strides. Names and value ranges do not count.
+std::string task_key(const Task& task);
+
+// One entry of a task list.
+struct ListedTask {
+  int index = 0;  // From 1.
+  std::string name;
+  int64_t weight = 1;              // How often the task runs.
+  std::optional<Task> task;        // Absent when skipped.
+  std::string skipped;             // Why.
+  std::vector<std::string> notes;  // What had to be inferred.
+};
+
+}  // namespace hone

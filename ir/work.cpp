@@ -1,0 +1,51 @@
+#include "ir/work.h"
+
+#include <algorithm>
+#include <unordered_set>
+
+namespace hone {
+
+int64_t flops_of(const Expr& expr) {
+  std::unordered_set<Expr, ExprHasher> seen;
+  const auto count = [&](const auto& self, const Expr& node) -> int64_t {
+    if (!node.reads_data() || node.op() < Op::Cast || !seen.insert(node).second) return 0;
+    int64_t flops = node.op() == Op::Cast ? 1 : info_of(node.op()).flops;
+    for (const Expr& arg : node.args()) flops += self(self, arg);
+    return flops;
+  };
+  return count(count, expr);
+}
+
+int64_t flops_of(const Task& task) {
+  const std::vector<bool> is_constant = constant_tensors(task);
+  double flops = 0;  // The limits on a task allow more than 63 bits.
+  for (const int position : task.stages()) {
+    const Tensor& stage = task.tensors[position];
+    const int64_t per_step = flops_of(stage.body) + (stage.reduce == Reduce::None ? 0 : 1);
+    if (!is_constant[position])
+      flops += static_cast<double>(stage.iterations()) * static_cast<double>(per_step);
+  }
+  return static_cast<int64_t>(std::min(flops, 0x1p62));
+}
+
+int64_t compulsory_bytes(const Task& task) {
+  int64_t bytes = 0;
+  for (const Tensor& tensor : task.tensors) {
+    if (tensor.role != Role::Temporary) bytes += element_count(tensor.shape) * bytes_of(tensor.dtype);
+  }
+  return bytes;
+}
+
+std::vector<bool> constant_tensors(const Task& task) {
+  std::vector<bool> is_constant;
+  is_constant.reserve(task.tensors.size());
+  for (const Tensor& tensor : task.tensors) {
+    const auto is_known = [&](const Expr& access) { return static_cast<bool>(is_constant[access.id()]); };
+    is_constant.push_back(
+        tensor.role == Role::Constant ||
+        (tensor.role == Role::Temporary && std::ranges::all_of(find_all(tensor.body, Op::Read), is_known)));
+  }
+  return is_constant;
+}
+
+}  // namespace hone
