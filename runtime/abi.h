@@ -1,0 +1,44 @@
+/* The types that every library compiled by Hone shares. Fields are only ever appended. */
+#ifndef HONE_ABI_H
+#define HONE_ABI_H
+
+#include <stdint.h>
+
+typedef enum hone_status {
+  HONE_OK = 0,
+  HONE_BAD_ARGUMENT = 1,    /* A null pointer, an unknown task or a negative thread count. */
+  HONE_UNSUPPORTED_CPU = 2, /* This CPU lacks instructions that the library uses. */
+  HONE_NO_RESOURCES = 3,    /* Memory or a thread could not be had. */
+  HONE_NOT_PACKED = 4       /* The task's constants have not been packed yet. */
+} hone_status;
+
+typedef enum hone_dtype {
+  HONE_FLOAT32 = 0,
+  HONE_INT64 = 1,
+  HONE_INT32 = 2,
+  HONE_INT16 = 3,
+  HONE_INT8 = 4,
+  HONE_UINT8 = 5,
+  HONE_BOOL = 6 /* One byte, 0 or 1. */
+} hone_dtype;
+
+typedef struct hone_tensor_info {
+  const char* name;
+  int32_t dtype; /* A hone_dtype. */
+  int32_t is_constant;
+  int32_t rank;
+  const int64_t* shape;
+  const int64_t* strides; /* In elements. */
+  int64_t bytes;          /* What the caller must provide. */
+} hone_tensor_info;
+
+typedef struct hone_task_info {
+  int32_t index; /* As `hone tasks` lists it. */
+  const char* name;
+  int32_t input_count;
+  int32_t output_count;
+  const hone_tensor_info* const* inputs;
+  const hone_tensor_info* const* outputs;
+} hone_task_info;
+
+#endif
