@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace hone {
+
+// A whole file or pipe. Throws InputError if it cannot be read or holds more than `max_bytes`.
+std::string read_input_file(const std::filesystem::path& file, int64_t max_bytes);
+
+// UTF-8 with '\n' line ends, and without the look-alike spaces, quotes and dashes that browsers and word
+// processors put in. A byte order mark selects another Unicode encoding.
+std::string decode_text(std::string_view bytes);
+
+}  // namespace hone
