@@ -1,0 +1,89 @@
+#include "schedules/loops.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "schedules/access.h"
+
+namespace hone {
+namespace {
+
+constexpr int64_t kMaxCopiesInTile = 4096;
+constexpr int kMaxPrefetch = 256;
+
+}  // namespace
+
+AxisLoops loops_of(const Nest& nest, const Tiling& tiling, int axis_number) {
+  AxisLoops loops{.extent = nest.axes[axis_number].extent, .tile = tiling.tile[axis_number]};
+  const bool is_spatial = axis_number < nest.spatial_count;
+  const int64_t remainder = loops.extent % loops.tile;
+  loops.tiles = ceil_div(loops.extent, loops.tile);
+  loops.shifts = remainder > 0 && tiling.shift && is_spatial && axis_number != tiling.vector_axis;
+  loops.leftover = loops.shifts ? 0 : remainder;
+  const int64_t block = is_spatial ? tiling.block[axis_number] : 0;
+  loops.blocks = block == 0 ? 1 : ceil_div(loops.tiles - (loops.shifts ? 1 : 0), block);
+  loops.tiles_per_block = loops.blocks == 1 ? loops.tiles : block;
+  return loops;
+}
+
+int64_t block_count(const Nest& nest, const Tiling& tiling) {
+  int64_t count = 1;
+  for (int k = 0; k < nest.spatial_count; ++k) count *= loops_of(nest, tiling, k).blocks;
+  return count;
+}
+
+int64_t copies_along(const Tiling& tiling, int axis_number) {
+  return ceil_div(tiling.tile[axis_number], axis_number == tiling.vector_axis ? tiling.lanes : 1);
+}
+
+TileSize tile_size(const Nest& nest, const Tiling& tiling) {
+  TileSize size;
+  for (int k = 0; k < nest.axis_count(); ++k) {
+    const int64_t copies = copies_along(tiling, k);
+    if (k < nest.spatial_count) size.results *= copies;
+    (k < nest.spatial_count || k == tiling.vector_axis ? size.accumulators : size.steps) *= copies;
+  }
+  return size;
+}
+
+bool is_legal(const Nest& nest, const Tiling& tiling, const Isa& isa) {
+  const Tiling scalar = scalar_tiling(nest);
+  if (tiling.tile.size() != scalar.tile.size() || tiling.block.size() != scalar.block.size() ||
+      !std::ranges::is_permutation(tiling.order, scalar.order) || tiling.prefetch > kMaxPrefetch) {
+    return false;
+  }
+  for (int k = 0; k < nest.axis_count(); ++k) {
+    if (tiling.tile[k] < 1 || tiling.tile[k] > nest.axes[k].extent) return false;
+  }
+  if (const int along = tiling.vector_axis; along >= 0) {
+    const bool is_width = tiling.lanes >= 2 && tiling.lanes <= native_lanes(isa) &&
+                          std::has_single_bit(static_cast<unsigned>(tiling.lanes));
+    if (along >= nest.axis_count() || !is_width) return false;
+    if (tiling.tile[along] % tiling.lanes != 0 && tiling.tile[along] != nest.axes[along].extent) return false;
+  }
+  const TileSize size = tile_size(nest, tiling);
+  return size.accumulators * size.steps <= kMaxCopiesInTile && (nest.leads_step || !tiling.parallel);
+}
+
+Tiling scalar_tiling(const Nest& nest) {
+  Tiling tiling{.tile = Shape(nest.axes.size(), 1),
+                .block = Shape(nest.spatial_count, 0),
+                .order = std::vector<int>(nest.spatial_count)};
+  std::iota(tiling.order.begin(), tiling.order.end(), 0);
+  return tiling;
+}
+
+Tiling plain_tiling(const Nest& nest, const Isa& isa) {
+  Tiling tiling = scalar_tiling(nest);
+  if (nest.spatial_count == 0) return tiling;
+  tiling.vector_axis = nest.spatial_count - 1;
+  tiling.lanes = native_lanes(isa);
+  tiling.tile[tiling.vector_axis] = std::min<int64_t>(tiling.lanes, nest.axes[tiling.vector_axis].extent);
+  const auto gathers = [&](const Access& access) {
+    return lane_pattern(access, tiling) == LanePattern::Gather;
+  };
+  return std::ranges::any_of(nest.summary.accesses, gathers) ? scalar_tiling(nest) : tiling;
+}
+
+}  // namespace hone

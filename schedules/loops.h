@@ -1,0 +1,58 @@
+// What a tiling makes of a nest's axes. The cost model, the code generator and the printer all count from
+// here.
+#pragma once
+
+#include <cstdint>
+
+#include "ir/target.h"
+#include "schedules/program.h"
+
+namespace hone {
+
+struct AxisLoops {
+  int64_t extent = 1;
+  int64_t tile = 1;
+  int64_t tiles = 1;     // With the last, partial one.
+  int64_t leftover = 0;  // The size of a last tile that has code of its own; 0 if there is none.
+  bool shifts = false;   // Whether the last tile moves back instead, and overlaps its neighbour.
+  int64_t tiles_per_block = 1;
+  int64_t blocks = 1;  // The last one takes a shifted tile too, so that no two threads write one element.
+
+  int64_t whole_tiles() const { return tiles - (leftover > 0 ? 1 : 0); }
+  // The first index of tile number `counter`.
+  Expr origin(const Expr& counter) const {
+    return shifts ? min(counter * tile, extent - tile) : counter * tile;
+  }
+};
+
+AxisLoops loops_of(const Nest& nest, const Tiling& tiling, int axis_number);
+
+int64_t block_count(const Nest& nest, const Tiling& tiling);
+
+// How many times a tile is unrolled along an axis: vectors along the vector axis, elements along the others.
+int64_t copies_along(const Tiling& tiling, int axis_number);
+
+struct TileSize {
+  int64_t results = 1;  // Vectors (or scalars) stored.
+  int64_t accumulators =
+      1;              // As many, unless the vector axis is reduced: then each of its vectors has its own.
+  int64_t steps = 1;  // Updates of each accumulator in one pass of the unrolled reduction.
+};
+
+TileSize tile_size(const Nest& nest, const Tiling& tiling);
+
+// Whether code can be generated for it. The search keeps to a much smaller space; see knobs.h.
+bool is_legal(const Nest& nest, const Tiling& tiling, const Isa& isa);
+
+// One element at a time, in the order of the axes.
+Tiling scalar_tiling(const Nest& nest);
+
+// The same with one vector along the last spatial axis, if that needs no gather.
+Tiling plain_tiling(const Nest& nest, const Isa& isa);
+
+// Lanes are as wide as f32 and i32, in which narrower types are mostly computed.
+constexpr int native_lanes(const Isa& isa) {
+  return isa.vector_bytes / 4;
+}
+
+}  // namespace hone

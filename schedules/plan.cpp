@@ -1,0 +1,156 @@
+#include "schedules/plan.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "ir/builder.h"
+#include "ir/limits.h"
+#include "ir/simplify.h"
+#include "schedules/border.h"
+#include "schedules/loops.h"
+#include "schedules/merge_axes.h"
+#include "schedules/summarize.h"
+
+namespace hone {
+namespace {
+
+// One dimension of a packed constant.
+struct PackedDim {
+  int variable;  // A counter or a position.
+  int64_t extent;
+};
+
+// Reading order: tiles as the loops visit them, then one tile's steps, with the lanes innermost. Tiles are
+// padded to whole vectors, so that packed loads need no mask.
+std::vector<PackedDim> packed_dims(const Nest& nest, const Tiling& tiling, const Expr& offset) {
+  std::vector<int> reduced;
+  for (int k = nest.spatial_count; k < nest.axis_count(); ++k) reduced.push_back(k);
+  std::vector<PackedDim> dims;
+  for (const std::vector<int>& numbers : {tiling.order, reduced}) {
+    for (const int k : numbers) {
+      if (offset.uses_axis(k)) dims.push_back({counter_of(k), loops_of(nest, tiling, k).tiles});
+    }
+  }
+  for (const std::vector<int>& numbers : {reduced, tiling.order}) {
+    for (const int k : numbers) {
+      if (offset.uses_axis(k) && k != tiling.vector_axis) dims.push_back({k, tiling.tile[k]});
+    }
+  }
+  if (const int k = tiling.vector_axis; k >= 0 && offset.uses_axis(k))
+    dims.push_back({k, round_up(tiling.tile[k], tiling.lanes)});
+  return dims;
+}
+
+class Planner {
+ public:
+  Planner(const Program& program, const Isa& isa)
+      : isa_(isa), plan_{program.buffers, program.caller_buffers} {}
+
+  void add_packing_nest(const Nest& nest) { plan_.pack.push_back(tiled(nest, plain_tiling(nest, isa_))); }
+  void add_nest(const Nest& nest, const Tiling& tiling) { plan_.run.push_back(tiled(nest, tiling)); }
+
+  KernelPlan finish() {
+    std::vector<bool> is_needed_by_run(plan_.buffers.size());
+    for (const PlannedNest& planned : plan_.run) {
+      for (const Expr& expr : {planned.general.term, planned.general.value}) {
+        for (const Expr& load : find_all(expr, Op::Load)) is_needed_by_run[load.id()] = true;
+      }
+    }
+    // What only packing needs lies in scratch, over the run's own temporaries.
+    int64_t packing_scratch_bytes = 0;
+    MemoryNeeds& memory = plan_.memory;
+    for (size_t k = 0; k < plan_.buffers.size(); ++k) {
+      Buffer& buffer = plan_.buffers[k];
+      const auto place_in = [&](int64_t& used) {
+        buffer.position = std::exchange(used, used + round_up(buffer.bytes(), kCacheLineBytes));
+      };
+      if (buffer.storage == Storage::Packed && !is_needed_by_run[k]) buffer.storage = Storage::Scratch;
+      if (buffer.storage == Storage::Packed) place_in(memory.packed_bytes);
+      if (buffer.storage == Storage::Scratch)
+        place_in(buffer.is_constant ? packing_scratch_bytes : memory.shared_scratch_bytes);
+      if (buffer.storage == Storage::Band) place_in(memory.thread_scratch_bytes);
+    }
+    memory.shared_scratch_bytes = std::max(memory.shared_scratch_bytes, packing_scratch_bytes);
+    return std::move(plan_);
+  }
+
+ private:
+  PlannedNest tiled(const Nest& nest, const Tiling& tiling) {
+    Indices origins = first_axes(kBandAxis + 1);
+    Indices in_tile = origins;
+    for (int k = 0; k < nest.axis_count(); ++k) {
+      origins[k] = loops_of(nest, tiling, k).origin(axis(counter_of(k)));
+      in_tile[k] = origins[k] + axis(k);
+    }
+    ExprMap<Expr> replacements;
+    for (const Expr& expr : {nest.term, nest.value}) {
+      for (const Expr& load : find_all(expr, Op::Load)) {
+        if (!tiling.pack || replacements.contains(load) || !is_packable(load, nest, plan_.buffers)) continue;
+        if (const auto packed = pack(nest, tiling, load, in_tile)) replacements.emplace(load, *packed);
+      }
+    }
+    const auto convert = [&](const Expr& expr) {
+      return rewrite(expr, [&](const Expr& node) -> std::optional<Expr> {
+        if (node.op() == Op::Axis) return in_tile[node.id()];
+        const auto found = replacements.find(node);
+        return found == replacements.end() ? std::nullopt : std::optional(found->second);
+      });
+    };
+    PlannedNest planned{nest, tiling, convert(nest.offset), {convert(nest.term), convert(nest.value)}};
+
+    const std::vector<Guard> guards = interior_of(nest, tiling).guards;
+    planned.is_interior = boolean(!guards.empty());
+    for (const Guard& guard : guards) {
+      replacements.emplace(guard.condition, boolean(true));
+      planned.is_interior = planned.is_interior && substitute(to_expr(guard.slack), origins) >= 0;
+    }
+    planned.interior = {convert(nest.term), convert(nest.value)};
+    return planned;
+  }
+
+  // Adds the nest that packs what `load` reads, and gives the load that takes its place.
+  std::optional<Expr> pack(const Nest& nest, const Tiling& tiling, const Expr& load, const Indices& in_tile) {
+    Nest copy{.buffer = static_cast<int>(plan_.buffers.size())};
+    Indices as_copy_axes(kTileAxisCount);
+    Expr read_at = 0;
+    int64_t elements = 1;
+    for (const auto [variable, extent] : packed_dims(nest, tiling, load.arg(0))) {
+      if (extent > kMaxElements / elements) return std::nullopt;
+      elements *= extent;
+      as_copy_axes[variable] = axis(copy.spatial_count++);
+      copy.axes.push_back({"packed", extent});
+      copy.offset = copy.offset * extent + as_copy_axes[variable];
+      read_at = read_at * extent + axis(variable);
+    }
+    // Padding repeats the last element: any value will do, as long as it is read in range.
+    Indices source(kBandAxis + 1);
+    for (int k = 0; k < nest.axis_count(); ++k)
+      source[k] = min(substitute(in_tile[k], as_copy_axes), nest.axes[k].extent - 1);
+    Simplifier simplify(copy.ranges());
+    copy.value = simplify(substitute(load, source));
+    copy.offset = simplify(copy.offset);
+    copy = merge_axes(drop_unit_axes(std::move(copy)));
+
+    plan_.buffers.push_back(
+        {plan_.buffers[load.id()].name + ".packed", Storage::Packed, load.dtype(), elements, true});
+    copy.summary = summarize(copy, plan_.buffers);
+    add_packing_nest(copy);
+    return Expr(Op::Load, load.dtype(), {read_at, boolean(true)}, copy.buffer);
+  }
+
+  const Isa& isa_;
+  KernelPlan plan_;
+};
+
+}  // namespace
+
+KernelPlan plan_kernel(const ScheduledTask& scheduled, const Isa& isa) {
+  const Program& program = *scheduled.program;
+  Planner planner(program, isa);
+  for (const Nest& nest : program.constant_nests) planner.add_packing_nest(nest);
+  for (size_t k = 0; k < program.nests.size(); ++k) planner.add_nest(program.nests[k], scheduled.tilings[k]);
+  return planner.finish();
+}
+
+}  // namespace hone

@@ -1,0 +1,107 @@
+// A task after the structural half of a schedule: loop nests over flat buffers, not yet tiled.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/affine.h"
+#include "ir/task.h"
+#include "schedules/schedule.h"
+
+namespace hone {
+
+// In a nest's expressions, axis numbers below this are its own axes, and this one counts the bands.
+constexpr int kBandAxis = 31;
+
+enum class Storage : uint8_t {
+  Caller,   // An input or output.
+  Packed,   // Written once, when constants are packed.
+  Scratch,  // Shared by all threads.
+  Band,     // In each thread's own scratch.
+  None,     // Inlined.
+};
+
+struct Buffer {
+  std::string name;
+  Storage storage = Storage::None;
+  DType dtype = DType::F32;
+  int64_t elements = 0;
+  bool is_constant = false;
+  int64_t position = 0;  // Caller: the place among inputs and outputs. Others: a byte offset, once planned.
+
+  int64_t bytes() const { return elements * bytes_of(dtype); }
+};
+
+// The loads of a nest that differ only by a constant offset, or its store: all that rules and costs know of
+// them.
+struct Access {
+  int buffer = 0;
+  int element_bytes = 4;
+  Shape strides;                // For each axis, in elements; an average where the axis is irregular.
+  uint64_t irregular_axes = 0;  // Those on which the offset depends other than linearly.
+  int64_t band_stride = 0;
+  int64_t first_offset = 0;  // The least of the constant offsets.
+  double count = 1;          // Loads for each element.
+  bool in_reduction = false;
+  bool is_store = false;
+  bool is_guarded = false;
+  bool is_packable = false;
+};
+
+// A condition that guards loads, as `slack >= 0`.
+struct Guard {
+  Expr condition;
+  Affine slack;
+};
+
+// Derived from a nest's expressions once, so that thousands of tilings can be judged without them.
+struct NestSummary {
+  std::vector<Access> accesses;  // The store is last.
+  std::vector<Guard> guards;
+  Shape periods;  // For each axis: a tile of a multiple of this turns its `/`, `%` and `==` into constants.
+  double term_ops = 0;   // Arithmetic instructions for each step of the reduction.
+  double value_ops = 0;  // And for each element stored.
+};
+
+// For all spatial axes: buffer[offset] = value, in which Op::Reduced stands for `term` reduced over the other
+// axes.
+struct Nest {
+  std::string stage;  // Its key in a schedule.
+  std::vector<Axis> axes;
+  int spatial_count = 0;
+  Reduce reduce = Reduce::None;
+  Expr term;
+  Expr value;
+  int buffer = 0;
+  Expr offset;
+  // The nests of one step run band by band, in order; a step ends before the next begins. Its last nest leads
+  // it.
+  int step = 0;
+  int64_t bands = 1;
+  bool leads_step = true;
+  int64_t rows = 1;  // Of the whole tensor, along the outermost long dimension: the one that bands divide.
+  NestSummary summary;
+
+  int axis_count() const { return static_cast<int>(axes.size()); }
+  std::vector<Interval> ranges() const;  // Of its axes and the band axis.
+};
+
+struct Program {
+  Structure structure;  // As realised, with every stage that has a choice.
+  std::vector<Buffer> buffers;
+  int caller_buffers = 0;
+  std::vector<Nest> constant_nests;  // Run once, when constants are packed.
+  std::vector<Nest> nests;           // In the order they run.
+};
+
+// A task with a whole schedule applied.
+struct ScheduledTask {
+  std::shared_ptr<const Program> program;
+  std::vector<Tiling> tilings;  // One for each of program->nests.
+
+  Schedule schedule() const;
+};
+
+}  // namespace hone

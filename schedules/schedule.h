@@ -1,0 +1,64 @@
+// A schedule says how a task is computed, never what. It is a plain value; docs/schedules.md explains each
+// field. Logs store its text, so a new field's default must mean what happened before the field existed.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hone {
+
+enum class Placement : uint8_t {
+  Inline,  // Computed in registers where it is read.
+  Stored,  // Computed whole, by a loop nest of its own.
+  Banded,  // Computed a band of rows at a time, just ahead of its readers, in each thread's own scratch.
+};
+
+// The choices that decide which loop nests exist and what their axes are.
+struct StageForm {
+  Placement placement = Placement::Stored;
+  int winograd = 0;       // The output tile of Winograd's algorithm; 0 is direct.
+  int split = 0;          // The number of partial results that a reduction is split into.
+  int64_t band_rows = 0;  // Of a stage whose producers are banded.
+  bool merge = false;     // Whether neighbouring axes that step through memory as one become one.
+
+  auto operator<=>(const StageForm&) const = default;
+};
+
+// Stages are "s0", "s1", ... in the task's order, whatever their names. Those that a rewrite adds have a
+// suffix.
+using Structure = std::map<std::string, StageForm>;
+
+// The loops of one nest. Axes are numbered as in the nest: spatial ones, then those reduced.
+struct Tiling {
+  int vector_axis = -1;  // -1 is scalar code.
+  int lanes = 1;
+  std::vector<int64_t> tile;  // For each axis, the elements that one unrolled step covers.
+  std::vector<int64_t>
+      block;               // For each spatial axis, the tiles in a block; 0 is all. Threads share out blocks.
+  std::vector<int> order;  // The loops over a block's tiles, outermost first.
+  bool shift = false;      // Whether a last, partial tile moves back to be whole or has code of its own.
+  bool pack = false;       // Whether constants are laid out ahead of time in the order they are read.
+  bool parallel = false;
+  int prefetch = 0;  // How many tiles ahead streamed data is requested.
+
+  auto operator<=>(const Tiling&) const = default;
+};
+
+struct Schedule {
+  Structure structure;
+  std::map<std::string, Tiling> tilings;  // For the stages that have a nest that runs in every call.
+
+  auto operator<=>(const Schedule&) const = default;
+};
+
+// One line, such as "s0 inline; s1 stored merge vector=1,16 tile=4,80,4 block=64,0 order=0,1 pack".
+std::string to_text(const Schedule& schedule);
+
+// Throws InputError.
+Schedule parse_schedule(std::string_view text);
+
+}  // namespace hone

@@ -1,0 +1,70 @@
+// All the schedules of one task on one target: its default, random ones, and mutations.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <random>
+#include <vector>
+
+#include "ir/target.h"
+#include "schedules/program.h"
+#include "schedules/structures.h"
+
+namespace hone {
+
+using Rng = std::mt19937_64;
+
+// A number below `count`. Unlike the standard distributions, it is the same with every C++ library.
+inline size_t random_below(size_t count, Rng& rng) {
+  return rng() % count;
+}
+
+// Estimates one nest's time, in any unit.
+using NestCost = std::function<double(const Program&, const Nest&, const Tiling&, const Target&)>;
+
+class Space {
+ public:
+  // `cost` picks the default, and the tilings with which a newly made nest starts.
+  Space(Task task, Target target, NestCost cost);
+
+  const Task& task() const { return task_; }
+  const Target& target() const { return target_; }
+
+  // What is used when nothing has been measured. It depends only on the task, the target and `cost`.
+  ScheduledTask default_schedule();
+
+  // The simplest code that is not needlessly slow. Its output is what other schedules are checked against.
+  ScheduledTask plain_schedule() const;
+
+  // As apply_schedule(), but reuses earlier lowerings.
+  ScheduledTask apply(const Schedule& schedule);
+
+  // Ignores `cost`.
+  ScheduledTask sample(Rng& rng);
+
+  // Changes a knob or two, or the structure. May give the parent back.
+  ScheduledTask mutate(const ScheduledTask& parent, Rng& rng);
+
+ private:
+  struct Lowered {
+    std::shared_ptr<const Program> program;
+    // Both found on first use.
+    std::vector<Tiling> cheapest;
+    std::optional<StructureChanges> changes;
+  };
+
+  Lowered& lowered(const Structure& wishes);
+  ScheduledTask cheapest_with(const Structure& wishes);
+  const StructureChanges& changes_from(const Structure& structure);
+  Structure changed_at_random(const Structure& structure, Rng& rng);
+  double total_cost(const ScheduledTask& scheduled) const;
+
+  Task task_;
+  Target target_;
+  NestCost cost_;
+  std::map<Structure, Lowered> lowered_;
+};
+
+}  // namespace hone

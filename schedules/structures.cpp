@@ -1,0 +1,111 @@
+#include "schedules/structures.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "schedules/winograd.h"
+
+namespace hone {
+namespace {
+
+constexpr int64_t kMaxBandRows = 32;
+constexpr int64_t kLeastStepsInPart = 64;
+constexpr int64_t kFewOutputsPerThread = 256;
+constexpr int64_t kLongReduction = 1024;
+
+// Inlined arithmetic is rarely better stored; inlined padding and reductions can be.
+bool is_worth_storing(const Tensor& stage) {
+  const auto pads = [](const Expr& choice) { return !choice.arg(0).reads_data(); };
+  return stage.reduce != Reduce::None || std::ranges::any_of(find_all(stage.body, Op::Select), pads);
+}
+
+bool is_read_by_reduction(const Task& task, int tensor) {
+  return std::ranges::any_of(task.tensors, [&](const Tensor& reader) {
+    return reader.reduce != Reduce::None &&
+           std::ranges::count(find_all(reader.body, Op::Read), tensor, &Expr::id) > 0;
+  });
+}
+
+// Bands every stored temporary that can be, under each leader in turn.
+void add_bands(const Program& program, const Structure& base, std::vector<Structure>& changes) {
+  for (const Nest& leader : program.nests) {
+    if (!leader.leads_step || leader.spatial_count == 0 ||
+        base.at(leader.stage).placement != Placement::Stored)
+      continue;
+    for (int64_t rows = 1; rows <= kMaxBandRows; ++rows) {
+      if (leader.rows % rows != 0 || rows >= leader.rows) continue;
+      Structure wishes = base;
+      for (auto& [stage, form] : wishes) {
+        if (stage != leader.stage && form.placement == Placement::Stored && form.band_rows == 0)
+          form.placement = Placement::Banded;
+      }
+      wishes[leader.stage].band_rows = rows;
+      if (wishes != program.structure) changes.push_back(std::move(wishes));
+    }
+  }
+}
+
+// A new algorithm brings new stages and changes what is worth inlining, so all placements start afresh.
+Structure with_algorithm(const Structure& base, const std::string& stage, int winograd, int split) {
+  Structure wishes;
+  for (const auto& [key, form] : base) {
+    if (form.winograd != 0 || form.split != 0) wishes[key] = form;
+  }
+  wishes[stage] = {.placement = Placement::Inline, .winograd = winograd, .split = split, .merge = true};
+  return wishes;
+}
+
+void add_algorithms(const Task& task, const Tensor& stage, const std::string& key, const Structure& base,
+                    const Target& target, StructureChanges& changes) {
+  if (fits_winograd(task, stage)) {
+    for (const int tile : {0, 2, 4}) {
+      if (tile != base.at(key).winograd) changes.winograd.push_back(with_algorithm(base, key, tile, 0));
+    }
+  }
+  const int64_t outputs = element_count(stage.shape);
+  const int64_t steps = stage.iterations() / outputs;
+  if (outputs >= kFewOutputsPerThread * (target.threads - 1) && steps < kLongReduction) return;
+  for (const int parts : {0, 2, 4, 8}) {
+    if (parts != base.at(key).split && steps >= parts * kLeastStepsInPart)
+      changes.splits.push_back(with_algorithm(base, key, 0, parts));
+  }
+}
+
+}  // namespace
+
+StructureChanges changes_of(const Task& task, const Program& program, const Target& target) {
+  const Structure& base = program.structure;
+  StructureChanges changes;
+  const auto placed = [&](const std::string& stage, Placement placement) {
+    Structure wishes = base;
+    wishes[stage].placement = placement;
+    wishes[stage].merge = placement != Placement::Inline;
+    return wishes;
+  };
+
+  const std::vector<int> stages = task.stages();
+  for (size_t number = 0; number < stages.size(); ++number) {
+    const std::string key = fmt::format("s{}", number);
+    const Tensor& stage = task.tensors[stages[number]];
+    if (!base.contains(key)) continue;
+    if (stage.reduce != Reduce::None) add_algorithms(task, stage, key, base, target, changes);
+    const bool feeds_reduction = is_read_by_reduction(task, stages[number]) && stage.body.op() != Op::Read;
+    if (base.at(key).placement == Placement::Inline && (is_worth_storing(stage) || feeds_reduction)) {
+      changes.placements.push_back(placed(key, Placement::Stored));
+      if (stage.reduce == Reduce::None)
+        add_bands(program, placed(key, Placement::Stored), changes.placements);
+    }
+  }
+  for (const Nest& nest : program.nests) {
+    changes.placements.push_back(base);
+    changes.placements.back()[nest.stage].merge = !base.at(nest.stage).merge;
+    if (program.buffers[nest.buffer].storage == Storage::Caller) continue;
+    changes.placements.push_back(placed(nest.stage, Placement::Inline));
+    changes.placements.push_back(placed(nest.stage, nest.leads_step ? Placement::Banded : Placement::Stored));
+  }
+  if (program.nests.size() > 1) add_bands(program, base, changes.placements);
+  return changes;
+}
+
+}  // namespace hone

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/target.h"
+#include "schedules/program.h"
+
+namespace hone {
+
+// Wishes that differ from a program's structure in one decision. Not all of them can be met.
+struct StructureChanges {
+  std::vector<Structure> placements;  // Inlining, merging and bands; these keep the arithmetic.
+  std::vector<Structure> splits;
+  std::vector<Structure> winograd;  // Rounds differently, so it is never used unmeasured.
+};
+
+StructureChanges changes_of(const Task& task, const Program& program, const Target& target);
+
+}  // namespace hone

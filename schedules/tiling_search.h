@@ -1,0 +1,19 @@
+// Ways to pick a tiling for one nest. All results are within the limits of knobs.h.
+#pragma once
+
+#include <functional>
+
+#include "schedules/space.h"
+
+namespace hone {
+
+// A deterministic local search, from each vector axis and register tile.
+Tiling cheapest_tiling(const Nest& nest, const Target& target,
+                       const std::function<double(const Tiling&)>& cost);
+
+Tiling random_tiling(const Nest& nest, const Target& target, Rng& rng);
+
+// Turns a knob or two; gives `parent` back if that keeps breaking the limits.
+Tiling mutated_tiling(const Nest& nest, const Tiling& parent, const Target& target, Rng& rng);
+
+}  // namespace hone
