@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/target.h"
+#include "schedules/program.h"
+
+namespace hone {
+
+// What the learned model sees of a candidate. Features are recomputed from a logged schedule, never stored,
+// so they can change freely between releases. None names an operator: what is learned carries across tasks.
+struct Features {
+  double prior_cycles = 0;
+  std::vector<float> values;  // Equally many for every candidate.
+};
+
+Features features_of(const ScheduledTask& scheduled, const Target& target);
+
+}  // namespace hone

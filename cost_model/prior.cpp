@@ -1,0 +1,199 @@
+#include "cost_model/prior.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schedules/access.h"
+#include "schedules/border.h"
+#include "schedules/knobs.h"
+#include "schedules/loops.h"
+
+namespace hone {
+namespace {
+
+constexpr double kVectorPipes = 2;
+constexpr double kLoadPorts = 2;
+constexpr double kIssueWidth = 4;
+constexpr double kAccumulateLatency = 4;
+constexpr double kLoopInstructions = 3;
+constexpr double kTileCycles = 6;
+constexpr double kBlockCycles = 30;
+constexpr double kGuardInstructions = 4;
+constexpr double kL2BytesPerCycle = 24;
+constexpr double kMemoryBytesPerCycle = 7;
+constexpr double kWakeCycles = 3000;
+constexpr double kDecodedInstructionsCached = 1500;
+constexpr double kLongStreamBytes = 2048;
+// A request should go out about one memory latency ahead of its use.
+constexpr double kBestPrefetchCycles = 1500;
+
+double real(int64_t value) {
+  return static_cast<double>(value);
+}
+
+// In slots of a load or store port.
+double cost_of_one(const Access& access, const Nest& nest, const Tiling& tiling, const Target& target) {
+  switch (lane_pattern(access, tiling)) {
+    case LanePattern::Broadcast: return 1;
+    case LanePattern::Strided:
+      return access.is_guarded ? 2.0 * tiling.lanes : 3 * real(access.strides[tiling.vector_axis]);
+    case LanePattern::Gather: return 2.5 * tiling.lanes;
+    case LanePattern::Dense: break;
+  }
+  if (tiling.pack && access.is_packable) return 1;
+  const int64_t extent = nest.axes[tiling.vector_axis].extent;
+  bool is_aligned = true;
+  for (int k = 0; k < nest.axis_count(); ++k)
+    is_aligned = is_aligned && (k == tiling.vector_axis || access.strides[k] % tiling.lanes == 0);
+  const double line_splits =
+      is_aligned ? 0 : real(int64_t{tiling.lanes} * access.element_bytes) / kCacheLineBytes;
+  const bool is_masked = extent % tiling.lanes != 0 && !target.isa.has_lane_masks;
+  return 1 + line_splits + (is_masked ? 4.0 * tiling.lanes / real(extent) : 0);
+}
+
+// Distinct vectors that the access touches in a tile, with or without the reduction's unrolled steps.
+double vectors_touched(const Access& access, const Nest& nest, const Tiling& tiling, bool with_steps) {
+  Shape extents = tiling.tile;
+  if (!with_steps) std::fill(extents.begin() + nest.spatial_count, extents.end(), 1);
+  double vectors = 1;
+  if (const int k = tiling.vector_axis; k >= 0) {
+    extents[k] = 1;
+    vectors = access.strides[k] == 0 ? 1 : real(copies_along(tiling, k));
+  }
+  return access.count * vectors * real(footprint_of(access, extents).elements());
+}
+
+struct TileWork {
+  double loads = 0;
+  double guarded_loads = 0;
+  double stores = 0;
+};
+
+TileWork work_in_tile(const Nest& nest, const Tiling& tiling, const Target& target, bool in_reduction) {
+  TileWork work;
+  for (const Access& access : nest.summary.accesses) {
+    if (access.in_reduction != in_reduction) continue;
+    const double vectors = vectors_touched(access, nest, tiling, in_reduction);
+    (access.is_store ? work.stores : work.loads) += vectors * cost_of_one(access, nest, tiling, target);
+    work.guarded_loads += access.is_guarded ? vectors : 0;
+  }
+  return work;
+}
+
+// The accumulators, the smaller operand of one step, and one register for the other. Loads that several
+// unrolled steps share stay live between them.
+double registers_needed(const Nest& nest, const Tiling& tiling, const TileSize& size) {
+  double smallest = 0;
+  double shared = 0;
+  int operands = 0;
+  for (const Access& access : nest.summary.accesses) {
+    if (!access.in_reduction) continue;
+    const double in_step = vectors_touched(access, nest, tiling, false);
+    smallest = operands++ == 0 ? in_step : std::min(smallest, in_step);
+    if (vectors_touched(access, nest, tiling, true) < in_step * real(size.steps)) shared += in_step;
+  }
+  return real(size.accumulators) + (operands > 1 ? smallest : 0) + shared + 1;
+}
+
+// Ports do not overlap perfectly: the nearer two limits are to each other, the more both count.
+double bottleneck(double a, double b) {
+  return std::sqrt(std::sqrt(a * a * a * a + b * b * b * b));
+}
+
+// How many times a whole tile's work is done along an axis.
+double passes_along(const Nest& nest, const Tiling& tiling, int number) {
+  const AxisLoops loops = loops_of(nest, tiling, number);
+  if (loops.leftover == 0) return real(loops.tiles);
+  const int64_t unit = number == tiling.vector_axis ? tiling.lanes : 1;
+  const double share = real(ceil_div(loops.leftover, unit)) / real(copies_along(tiling, number));
+  // A small last tile reuses less, and cannot hide latency.
+  return real(loops.whole_tiles()) + std::min(1.0, share + 0.15);
+}
+
+void estimate_core(const Nest& nest, const Tiling& tiling, const Target& target, NestEstimate& estimate) {
+  const TileSize size = tile_size(nest, tiling);
+  const Interior interior = interior_of(nest, tiling);
+  estimate.border_share = interior.keeps_guards ? 1 : 1 - interior.share;
+  auto tiles = real(nest.bands);
+  double passes = 1;
+  for (int k = 0; k < nest.axis_count(); ++k)
+    (k < nest.spatial_count ? tiles : passes) *= passes_along(nest, tiling, k);
+
+  if (nest.reduce != Reduce::None) {
+    const TileWork work = work_in_tile(nest, tiling, target, true);
+    estimate.spilled_registers =
+        std::max(0.0, registers_needed(nest, tiling, size) - target.isa.vector_registers);
+    const double spills = 2 * estimate.spilled_registers * real(size.steps);
+    estimate.loads_per_pass = work.loads + spills;
+    estimate.ops_per_pass = nest.summary.term_ops * real(size.accumulators * size.steps);
+    const double guards = estimate.border_share * work.guarded_loads * kGuardInstructions;
+    const double issue = (estimate.ops_per_pass + 0.75 * estimate.loads_per_pass + spills +
+                          (passes > 1 ? kLoopInstructions : 0)) /
+                         kIssueWidth;
+    // Short chains overlap with those of the next tile.
+    const double latency =
+        kAccumulateLatency * real(size.steps) * std::min(1.0, passes * real(size.steps) / 32);
+    const double ports =
+        bottleneck(estimate.ops_per_pass / kVectorPipes, estimate.loads_per_pass / kLoadPorts);
+    estimate.reduction_cycles =
+        tiles * passes * (bottleneck(std::max(ports, 1.2 * latency), issue) + guards / kVectorPipes);
+  }
+
+  const TileWork work = work_in_tile(nest, tiling, target, false);
+  const bool folds_lanes = tiling.vector_axis >= nest.spatial_count;
+  const double folding =
+      folds_lanes ? real(size.accumulators) + 2 * std::log2(tiling.lanes) * real(size.results) : 0;
+  const double ops = nest.summary.value_ops * real(size.results) + folding +
+                     estimate.border_share * work.guarded_loads * kGuardInstructions;
+  const double per_tile =
+      bottleneck(ops / kVectorPipes, work.loads / kLoadPorts + work.stores) + (passes > 1 ? kTileCycles : 1);
+  estimate.epilogue_cycles = tiles * per_tile + kBlockCycles * real(nest.bands * block_count(nest, tiling));
+}
+
+// The share of the shorter of computing and fetching that is not hidden behind the longer.
+double exposed_share(const Tiling& tiling, double cycles_per_tile) {
+  if (tiling.prefetch == 0) return 0.45;
+  const double octaves_off = std::abs(std::log2(tiling.prefetch * cycles_per_tile / kBestPrefetchCycles));
+  return std::min(0.45, 0.2 + 0.04 * octaves_off);
+}
+
+}  // namespace
+
+NestEstimate estimate_nest(const Program& program, const Nest& nest, const Tiling& tiling,
+                           const Target& target) {
+  NestEstimate estimate{.traffic = traffic_of(program, nest, tiling, target)};
+  estimate_core(nest, tiling, target, estimate);
+
+  const Traffic& traffic = estimate.traffic;
+  const bool is_scattered = traffic.streams > 1 && traffic.stream_bytes < kLongStreamBytes;
+  const double scatter = is_scattered ? 1.25 + 32 / std::max(traffic.stream_bytes, 64.0)
+                                      : 1 + 0.01 * std::min(traffic.streams, 32.0);
+  estimate.cache_cycles = traffic.into_l1_bytes / kL2BytesPerCycle;
+  estimate.memory_cycles = scatter * traffic.into_l2_bytes / kMemoryBytesPerCycle;
+
+  const double decoding = 1 + 0.1 * std::pow(code_size(nest, tiling) / kDecodedInstructionsCached, 2);
+  const double prefetching = tiling.prefetch > 0 ? 1.02 : 1;
+  const double computing = (estimate.reduction_cycles + estimate.epilogue_cycles) * decoding * prefetching;
+  const double core =
+      std::max(computing, estimate.cache_cycles) + 0.3 * std::min(computing, estimate.cache_cycles);
+  auto tiles = real(nest.bands);
+  for (int k = 0; k < nest.spatial_count; ++k) tiles *= real(loops_of(nest, tiling, k).tiles);
+  const double longer = std::max(core, estimate.memory_cycles);
+  const double serial =
+      longer + exposed_share(tiling, longer / tiles) * std::min(core, estimate.memory_cycles);
+
+  // The other nests of a banded step follow its leader, which is taken to use the threads.
+  const bool uses_threads = target.threads > 1 && (tiling.parallel || !nest.leads_step);
+  estimate.parts = real(nest.bands > 1 ? nest.bands : block_count(nest, tiling));
+  // With few parts, a thread that is held up cannot be helped.
+  const double longest_share = std::ceil(estimate.parts / target.threads) + 0.1;
+  if (uses_threads) estimate.speedup = estimate.parts / longest_share;
+  estimate.cycles = serial / estimate.speedup + (tiling.parallel ? kWakeCycles : 0);
+  return estimate;
+}
+
+double prior_cycles(const Program& program, const Nest& nest, const Tiling& tiling, const Target& target) {
+  return estimate_nest(program, nest, tiling, target).cycles;
+}
+
+}  // namespace hone

@@ -1,0 +1,33 @@
+// An analytic model of a core with two vector pipes and two load ports. It orders schedules well enough to
+// pick a default and to start a search; its cycles are no prediction of a real time.
+#pragma once
+
+#include "cost_model/traffic.h"
+#include "ir/target.h"
+#include "schedules/program.h"
+
+namespace hone {
+
+// The terms of one nest's estimate, which also serve the learned model as features.
+struct NestEstimate {
+  double loads_per_pass = 0;  // In one pass of the unrolled reduction.
+  double ops_per_pass = 0;
+  double spilled_registers = 0;
+  double border_share = 0;
+  double parts = 1;  // That threads can share.
+  double speedup = 1;
+  Traffic traffic;
+  double reduction_cycles = 0;
+  double epilogue_cycles = 0;
+  double cache_cycles = 0;
+  double memory_cycles = 0;
+  double cycles = 0;
+};
+
+NestEstimate estimate_nest(const Program& program, const Nest& nest, const Tiling& tiling,
+                           const Target& target);
+
+// A NestCost.
+double prior_cycles(const Program& program, const Nest& nest, const Tiling& tiling, const Target& target);
+
+}  // namespace hone
