@@ -1,0 +1,114 @@
+// Small helpers over Halide's statement IR; private to codegen.
+//
+// Hone builds that IR directly and hands it to Halide's LLVM back ends, rather than scheduling Funcs: see
+// docs/architecture.md. Loads and stores must not pass through Halide's simplifier, which would take every
+// buffer to be aligned.
+#pragma once
+
+#include <Halide.h>
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "ir/dtype.h"
+
+namespace hone {
+
+namespace hl = Halide::Internal;
+using Value = Halide::Expr;
+using hl::Stmt;
+
+inline Halide::Type halide_type(DType dtype, int lanes = 1) {
+  const int bits = 8 * bytes_of(dtype);
+  if (dtype == DType::Bool) return Halide::Bool(lanes);
+  if (is_float(dtype)) return Halide::Float(bits, lanes);
+  return dtype == DType::U8 ? Halide::UInt(bits, lanes) : Halide::Int(bits, lanes);
+}
+
+inline Value int32(int64_t value) {
+  return static_cast<int32_t>(value);
+}
+inline Value int_variable(const std::string& name) {
+  return hl::Variable::make(Halide::Int(32), name);
+}
+inline Value pointer_variable(const std::string& name) {
+  return hl::Variable::make(Halide::Handle(), name);
+}
+
+inline std::string buffer_variable(int buffer) {
+  return "buffer" + std::to_string(buffer);
+}
+inline std::string axis_variable(int axis_number) {
+  return "axis" + std::to_string(axis_number);
+}
+
+inline Value broadcast(const Value& value, int lanes) {
+  return value.type().lanes() == lanes ? value : hl::Broadcast::make(value, lanes);
+}
+
+inline Value ramp(const Value& base, int64_t stride, int lanes) {
+  return lanes == 1 ? base : hl::Ramp::make(base, int32(stride), lanes);
+}
+
+inline Value offset_pointer(const Value& pointer, const Value& bytes) {
+  const Halide::Type address = Halide::UInt(64);
+  return Halide::reinterpret(
+      Halide::Handle(),
+      Halide::reinterpret(address, pointer) + Halide::cast(address, Halide::cast(Halide::Int(64), bytes)));
+}
+
+// Without a mask, all lanes take part.
+inline Value load(Halide::Type element, const std::string& buffer, const Value& index,
+                  const Value& mask = {}) {
+  const int lanes = index.type().lanes();
+  return hl::Load::make(element.with_lanes(lanes), buffer, index, {}, {},
+                        mask.defined() ? mask : hl::const_true(lanes), {});
+}
+
+inline Stmt store(const std::string& buffer, const Value& value, const Value& index, const Value& mask = {}) {
+  const int lanes = index.type().lanes();
+  return hl::Store::make(buffer, broadcast(value, lanes), index, {},
+                         mask.defined() ? mask : hl::const_true(lanes), {});
+}
+
+inline Stmt loop(const std::string& variable, const Value& begin, const Value& count, const Stmt& body) {
+  return hl::For::make(variable, begin, count, hl::ForType::Serial, Halide::Partition::Never,
+                       Halide::DeviceAPI::None, body);
+}
+
+// Straight-line code, written from the top down.
+class Sequence {
+ public:
+  // Names a value, so that it is computed once however often it is used.
+  Value bind(const Value& value) {
+    if (hl::is_const(value) || value.as<hl::Variable>() != nullptr) return value;
+    return bind("v" + std::to_string(items_.size()), value);
+  }
+
+  Value bind(const std::string& name, const Value& value) {
+    items_.push_back({name, value, {}});
+    return hl::Variable::make(value.type(), name);
+  }
+
+  void add(const Stmt& statement) { items_.push_back({{}, {}, statement}); }
+
+  Stmt finish() const {
+    Stmt rest = hl::Evaluate::make(0);
+    for (auto item = items_.rbegin(); item != items_.rend(); ++item) {
+      rest = item->statement.defined() ? hl::Block::make(item->statement, rest)
+                                       : hl::LetStmt::make(item->name, item->value, rest);
+    }
+    return rest;
+  }
+
+ private:
+  struct Item {
+    std::string name;
+    Value value;
+    Stmt statement;
+  };
+  std::vector<Item> items_;
+};
+
+}  // namespace hone

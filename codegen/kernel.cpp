@@ -1,0 +1,103 @@
+#include "codegen/kernel.h"
+
+#include <map>
+#include <span>
+
+#include "codegen/loops.h"
+#include "codegen/toolchain.h"
+#include "ir/error.h"
+
+namespace hone {
+namespace {
+
+Halide::Target halide_target(const Isa& isa) {
+  const std::map<std::string_view, std::string_view> names{
+      {"x86-64-avx512", "x86-64-linux-sse41-avx-f16c-fma-avx2-avx512-avx512_skylake"},
+      {"x86-64-avx2", "x86-64-linux-sse41-avx-f16c-fma-avx2"},
+      {"x86-64-sse4", "x86-64-linux-sse41"},
+      {"arm64", "arm-64-linux"},
+  };
+  return Halide::Target(fmt::format("{}-no_runtime-no_asserts-no_bounds_query", names.at(isa.name)));
+}
+
+hl::LoweredFunc function(const std::string& name, const std::vector<Value>& parameters, const Stmt& body,
+                         Halide::LinkageType linkage) {
+  std::vector<Halide::Argument> arguments;
+  arguments.reserve(parameters.size());
+  for (const Value& parameter : parameters) {
+    arguments.emplace_back(parameter.as<hl::Variable>()->name, Halide::Argument::InputScalar,
+                           parameter.type(), 0, Halide::ArgumentEstimates());
+  }
+  return {name, arguments, body, linkage, Halide::NameMangling::C};
+}
+
+// Each buffer gets a name of its own, from which Halide tells LLVM that no two of them overlap.
+Stmt with_buffers(const KernelPlan& plan, const Value& thread, const Stmt& body) {
+  const auto argument = [](int64_t position) { return load(Halide::Handle(), "buffers", int32(position)); };
+  const auto bytes = [](int64_t count) { return Value(count); };
+  Sequence code;
+  for (int k = 0; k < std::ssize(plan.buffers); ++k) {
+    const Buffer& buffer = plan.buffers[k];
+    if (buffer.storage == Storage::None) continue;
+    if (buffer.storage == Storage::Caller) {
+      code.bind(buffer_variable(k), argument(buffer.position));
+      continue;
+    }
+    Value offset = bytes(buffer.position);
+    if (buffer.storage == Storage::Band)
+      offset += bytes(plan.memory.shared_scratch_bytes) + thread * bytes(plan.memory.thread_scratch_bytes);
+    code.bind(
+        buffer_variable(k),
+        offset_pointer(argument(plan.caller_buffers + (buffer.storage == Storage::Packed ? 0 : 1)), offset));
+  }
+  code.add(body);
+  return code.finish();
+}
+
+// A step runs in place, or becomes a function that is handed to the pool.
+void add_entry(const KernelPlan& plan, std::span<const PlannedNest> nests, const std::string& name,
+               const KernelNames& names, Halide::Module& module) {
+  const Value pool = pointer_variable("pool");
+  const Value buffers = pointer_variable("buffers");
+  const Value begin = int_variable("begin");
+  const Value end = int_variable("end");
+  const Value thread = int_variable("thread");
+  Sequence entry;
+  for (size_t first = 0, last = 0; last < nests.size(); ++last) {
+    if (!nests[last].nest.leads_step) continue;
+    const std::span<const PlannedNest> step = nests.subspan(first, last + 1 - first);
+    first = last + 1;
+    const Value parts = int32(part_count(step));
+    if (!step.back().tiling.parallel) {
+      entry.add(with_buffers(plan, 0, emit_parts(step, plan.buffers, 0, parts)));
+      continue;
+    }
+    const std::string step_name = fmt::format("{}_step{}", name, last);
+    const Stmt body = with_buffers(plan, thread, emit_parts(step, plan.buffers, begin, end - begin));
+    module.append(function(step_name, {buffers, begin, end, thread}, body, Halide::LinkageType::Internal));
+    const std::vector arguments{pool, pointer_variable("::" + step_name), buffers, parts};
+    entry.add(
+        hl::Evaluate::make(hl::Call::make(Halide::Int(32), names.parallel, arguments, hl::Call::Extern)));
+  }
+  module.append(function(name, {pool, buffers}, entry.finish(), Halide::LinkageType::External));
+}
+
+}  // namespace
+
+std::string compile_kernel(const KernelPlan& plan, const Isa& isa, const KernelNames& names) {
+  const WorkFolder folder;
+  try {
+    hl::run_with_large_stack([&] {
+      Halide::Module module(names.prefix, halide_target(isa));
+      module.set_any_strict_float(true);
+      add_entry(plan, plan.pack, names.prefix + "_pack", names, module);
+      add_entry(plan, plan.run, names.prefix + "_run", names, module);
+      module.compile({{Halide::OutputFileType::object, folder.path_of("kernel.o")}});
+    });
+  } catch (const Halide::Error& error) {
+    throw Failure("Halide: {}", error.what());
+  }
+  return folder.read("kernel.o");
+}
+
+}  // namespace hone

@@ -1,0 +1,224 @@
+#include "codegen/operations.h"
+
+#include <array>
+#include <limits>
+#include <numbers>
+#include <span>
+
+#include "ir/error.h"
+
+namespace hone {
+namespace {
+
+using hl::Call;
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// Float code of one width.
+class FloatMath {
+ public:
+  FloatMath(int lanes, Sequence& code) : lanes_(lanes), code_(code) {}
+
+  Value number(double value) const { return hl::make_const(Halide::Float(32, lanes_), value); }
+
+  Value add(const Value& a, const Value& b) { return strict(Call::strict_add, a, b); }
+  Value sub(const Value& a, const Value& b) { return strict(Call::strict_sub, a, b); }
+  Value mul(const Value& a, const Value& b) { return strict(Call::strict_mul, a, b); }
+  Value div(const Value& a, const Value& b) { return strict(Call::strict_div, a, b); }
+  Value less(const Value& a, const Value& b) { return strict(Call::strict_lt, a, b); }
+  Value less_equal(const Value& a, const Value& b) { return strict(Call::strict_le, a, b); }
+  Value equal(const Value& a, const Value& b) { return strict(Call::strict_eq, a, b); }
+
+  // A NaN in `a` comes through. Each is one instruction on x86.
+  Value min(const Value& a, const Value& b) { return choose(less(b, a), b, a); }
+  Value max(const Value& a, const Value& b) { return choose(less(a, b), b, a); }
+
+  Value negate(const Value& x) { return from_bits(bits(x) ^ INT32_MIN); }
+  Value abs(const Value& x) { return from_bits(bits(x) & INT32_MAX); }
+
+  // Towards zero, saturating, with NaN as 0.
+  Value to_integer(const Value& x, DType dtype) {
+    const Halide::Type type = halide_type(dtype, lanes_);
+    const Interval limits = limits_of(dtype);
+    Value result = hl::Cast::make(type, x);
+    result = choose(less_equal(x, number(static_cast<double>(limits.lo))), hl::make_const(type, limits.lo),
+                    result);
+    result = choose(less_equal(number(static_cast<double>(limits.hi)), x), hl::make_const(type, limits.hi),
+                    result);
+    return choose(equal(x, x), result, hl::make_zero(type));
+  }
+
+  // 2^n exp(r) with |r| <= ln(2) / 2. Results below the least normal float are 0, as denormals are slow.
+  Value exp(const Value& x) {
+    constexpr double kLeast = -87.3;
+    constexpr double kRounder = 0x1.8p23;  // Adding it leaves the nearest integer in the low bits.
+    const Value clamped = min(max(x, number(kLeast)), number(89));
+    const Value shifted = add(mul(clamped, number(std::numbers::log2e)), number(kRounder));
+    const Value n = sub(shifted, number(kRounder));
+    const Value r = fused(n, number(-kLn2Low), sub(clamped, mul(n, number(kLn2High))));
+    const Value series =
+        polynomial(r, std::array{1., 1., 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040});
+    // In two factors, since 2^128 is no float.
+    const Value power = code_.bind(bits(shifted) - bits(number(kRounder)));
+    const Value half = code_.bind(power >> 1);
+    const Value result = mul(mul(series, two_to_the(half)), two_to_the(power - half));
+    return keeping_nan(x, choose(less(x, number(kLeast)), number(0), result));
+  }
+
+  // n ln(2) + 2 atanh((m - 1) / (m + 1)), with m between sqrt(1/2) and sqrt(2).
+  Value log(const Value& x) {
+    constexpr int kBitsOfRootHalf = 0x3F3504F3;
+    const Value is_denormal = less(x, number(0x1p-126));
+    const Value normal = code_.bind(bits(choose(is_denormal, mul(x, number(0x1p24)), x)) & INT32_MAX);
+    const Value exponent = code_.bind((normal - kBitsOfRootHalf) >> 23);
+    const Value m = from_bits(normal - (exponent << 23));
+    const Value n = sub(hl::Cast::make(x.type(), exponent), choose(is_denormal, number(24), number(0)));
+    const Value s = div(sub(m, number(1)), add(m, number(1)));
+    const Value series = mul(s, polynomial(mul(s, s), std::array{2., 2. / 3, 2. / 5, 2. / 7, 2. / 9}));
+    const Value result = add(fused(n, number(kLn2Low), series), mul(n, number(kLn2High)));
+    const Value at_edges =
+        choose(equal(x, number(0)), number(-kInfinity), choose(less(x, number(0)), number(NAN), x));
+    return choose(less(number(0), x) && less(x, number(kInfinity)), result, at_edges);
+  }
+
+  // x p(x^2) / q(x^2). The quotient passes 1 by a few roundings near 9, so it is clamped too.
+  Value tanh(const Value& x) {
+    constexpr std::array kNumerator{4.89352455891786e-03, 6.37261928875436e-04,  1.48572235717979e-05,
+                                    5.12229709037114e-08, -8.60467152213735e-11, 2.00018790482477e-13,
+                                    -2.76076847742355e-16};
+    constexpr std::array kDenominator{4.89352518554385e-03, 2.26843463243900e-03, 1.18534705686654e-04,
+                                      1.19825839466702e-06};
+    const Value clamped = min(max(x, number(-9)), number(9));
+    const Value square = mul(clamped, clamped);
+    const Value quotient =
+        mul(clamped, div(polynomial(square, kNumerator), polynomial(square, kDenominator)));
+    return keeping_nan(x, min(max(quotient, number(-1)), number(1)));
+  }
+
+  // The series near 0, and Abramowitz and Stegun's 7.1.26 elsewhere.
+  Value erf(const Value& x) {
+    const Value square = mul(x, x);
+    const Value series =
+        polynomial(square, std::array{1., -1. / 3, 1. / 10, -1. / 42, 1. / 216, -1. / 1320, 1. / 9360});
+    const Value near = mul(mul(x, number(2 * std::numbers::inv_sqrtpi)), series);
+    const Value t = div(number(1), add(mul(abs(x), number(0.3275911)), number(1)));
+    const Value tail =
+        mul(t, polynomial(t, std::array{0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429}));
+    const Value far = sub(number(1), mul(tail, exp(negate(square))));
+    return keeping_nan(
+        x, choose(less(square, number(0.36)), near, choose(less(x, number(0)), negate(far), far)));
+  }
+
+ private:
+  // The high part has few enough bits that its product with an exponent is exact.
+  static constexpr double kLn2High = 0.693359375;
+  static constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
+
+  Value strict(Call::IntrinsicOp op, const Value& a, const Value& b) {
+    const bool compares = op == Call::strict_lt || op == Call::strict_le || op == Call::strict_eq;
+    return code_.bind(
+        Call::make(compares ? Halide::Bool(lanes_) : a.type(), op, {a, b}, Call::PureIntrinsic));
+  }
+
+  Value choose(const Value& condition, const Value& a, const Value& b) {
+    return code_.bind(hl::Select::make(condition, a, b));
+  }
+  Value keeping_nan(const Value& x, const Value& result) { return choose(equal(x, x), result, x); }
+  Value fused(const Value& a, const Value& b, const Value& c) { return code_.bind(multiply_add(a, b, c)); }
+  Value bits(const Value& x) const { return Halide::reinterpret(Halide::Int(32, lanes_), x); }
+  Value from_bits(const Value& word) {
+    return code_.bind(Halide::reinterpret(Halide::Float(32, lanes_), word));
+  }
+  Value two_to_the(const Value& power) { return from_bits((power + 127) << 23); }
+
+  // Coefficients from the constant term up.
+  Value polynomial(const Value& x, std::span<const double> coefficients) {
+    Value sum = number(coefficients.back());
+    for (auto next = coefficients.rbegin() + 1; next != coefficients.rend(); ++next)
+      sum = fused(sum, x, number(*next));
+    return sum;
+  }
+
+  int lanes_;
+  Sequence& code_;
+};
+
+Value on_floats(const Expr& node, const Value& a, const Value& b, Sequence& code) {
+  FloatMath math(a.type().lanes(), code);
+  switch (node.op()) {
+    case Op::Cast:
+      return node.dtype() == DType::Bool ? !math.equal(a, math.number(0)) : math.to_integer(a, node.dtype());
+    case Op::Add: return math.add(a, b);
+    case Op::Sub: return math.sub(a, b);
+    case Op::Mul: return math.mul(a, b);
+    case Op::Div: return math.div(a, b);
+    case Op::Min: return math.min(a, b);
+    case Op::Max: return math.max(a, b);
+    case Op::Neg: return math.negate(a);
+    case Op::Abs: return math.abs(a);
+    case Op::Less: return math.less(a, b);
+    case Op::LessEqual: return math.less_equal(a, b);
+    case Op::Equal: return math.equal(a, b);
+    case Op::NotEqual: return !math.equal(a, b);
+    case Op::Floor: return Halide::floor(a);
+    case Op::Ceil: return Halide::ceil(a);
+    case Op::Round: return Halide::round(a);
+    case Op::Sqrt: return Call::make(a.type(), "sqrt_f32", {a}, Call::PureExtern);
+    case Op::Exp: return math.exp(a);
+    case Op::Log: return math.log(a);
+    case Op::Tanh:
+    case Op::FastTanh: return math.tanh(a);
+    case Op::Erf: return math.erf(a);
+    case Op::Sigmoid: return math.div(math.number(1), math.add(math.number(1), math.exp(math.negate(a))));
+    default: bug("no float code for an operation");
+  }
+}
+
+Value on_integers(const Expr& node, const Value& a, const Value& b) {
+  const Halide::Type type = a.type();
+  // Halide takes signed overflow not to happen. Validation proves that of indices; data must wrap.
+  const bool is_index = node.dtype() == DType::I32 && !node.reads_data();
+  const Halide::Type wrapping = is_index ? type : type.with_code(Halide::Type::UInt);
+  const Value x = Halide::cast(wrapping, a);
+  const Value y = Halide::cast(wrapping, b);
+  switch (node.op()) {
+    case Op::Cast:
+      return node.dtype() == DType::Bool ? a != 0 : Halide::cast(halide_type(node.dtype(), type.lanes()), a);
+    case Op::Add: return Halide::cast(type, x + y);
+    case Op::Sub: return Halide::cast(type, x - y);
+    case Op::Mul: return Halide::cast(type, x * y);
+    case Op::Neg: return Halide::cast(type, hl::make_zero(wrapping) - x);
+    case Op::Abs: return hl::Select::make(a < 0, Halide::cast(type, hl::make_zero(wrapping) - x), a);
+    case Op::Div: return a / b;
+    case Op::Mod: return a % b;
+    case Op::Min: return Halide::min(a, b);
+    case Op::Max: return Halide::max(a, b);
+    case Op::Less: return a < b;
+    case Op::LessEqual: return a <= b;
+    case Op::Equal: return a == b;
+    case Op::NotEqual: return a != b;
+    case Op::And: return a && b;
+    case Op::Or: return a || b;
+    case Op::Not: return !a;
+    default: bug("no integer code for an operation");
+  }
+}
+
+}  // namespace
+
+Value emit_literal(const Expr& number) {
+  if (const auto real = number.as_float()) return *real;
+  return hl::make_const(halide_type(number.dtype()), number.as_integer().value_or(0));
+}
+
+Value emit_operation(const Expr& node, const std::vector<Value>& operands, Sequence& code) {
+  if (node.op() == Op::Select) return hl::Select::make(operands[0], operands[1], operands[2]);
+  if (is_float(node.arg(0).dtype())) return on_floats(node, operands.front(), operands.back(), code);
+  return on_integers(node, operands.front(), operands.back());
+}
+
+Value multiply_add(const Value& a, const Value& b, const Value& c) {
+  return hl::Add::make(hl::Mul::make(a, b), c);
+}
+
+}  // namespace hone

@@ -1,0 +1,248 @@
+#include "codegen/tile.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "codegen/operations.h"
+#include "codegen/values.h"
+#include "schedules/loops.h"
+#include "schedules/prefetch.h"
+
+namespace hone {
+namespace {
+
+constexpr int kNarrowestVector = 4;
+
+// One copy of an unrolled body.
+struct Copy {
+  Shape position;
+  Lanes lanes;
+};
+
+std::string accumulator_name(size_t number) {
+  return "accumulator" + std::to_string(number);
+}
+
+Expr reduced_leaf(DType dtype, size_t number) {
+  return {Op::Reduced, dtype, {}, static_cast<int64_t>(number)};
+}
+
+Expr combine(Reduce reduce, const Expr& total, const Expr& term) {
+  return reduce == Reduce::Sum ? total + term
+                               : apply(reduce == Reduce::Max ? Op::Max : Op::Min, {total, term});
+}
+
+class TileEmitter {
+ public:
+  TileEmitter(const PlannedNest& planned, const std::vector<Buffer>& buffers, const TileBody& body,
+              TileCase which)
+      : planned_(planned),
+        nest_(planned.nest),
+        tiling_(planned.tiling),
+        buffers_(buffers),
+        body_(body),
+        case_(std::move(which)),
+        reduces_lanes_(tiling_.vector_axis >= nest_.spatial_count) {
+    results_ = copies_along(result_axes(), {{.position = Shape(nest_.axes.size(), 0)}});
+    for (int k = nest_.axis_count() - 1; k >= nest_.spatial_count; --k) {
+      if (loops_of(nest_, tiling_, k).whole_tiles() > 1) paced_by_ = k;
+    }
+    if (reduces_lanes_) accumulators_per_result_ = hone::copies_along(tiling_, tiling_.vector_axis);
+  }
+
+  Stmt emit() {
+    if (nest_.reduce == Reduce::None) return hl::Block::make(prefetches(), epilogue());
+    Stmt start = paced_by_ < 0 ? prefetches() : hl::Evaluate::make(0);
+    const Value identity = emit_literal(identity_of(nest_.reduce, body_.term.dtype()));
+    const size_t count = results_.size() * accumulators_per_result_;
+    for (size_t k = 0; k < count; ++k)
+      start = hl::Block::make(store(accumulator_name(k), identity, all_lanes_of(k)), start);
+    const Stmt reduction = reduction_from(nest_.spatial_count);
+    // Each accumulator is an allocation of its own with constant indices, which LLVM keeps in a register.
+    Stmt tile = hl::Block::make({start, reduction, epilogue()});
+    for (size_t k = 0; k < count; ++k) {
+      tile = hl::Allocate::make(accumulator_name(k), identity.type(), Halide::MemoryType::Register,
+                                {all_lanes_of(k).type().lanes()}, hl::const_true(),
+                                hl::Block::make(tile, hl::Free::make(accumulator_name(k))));
+    }
+    return tile;
+  }
+
+ private:
+  // The operand that is held in registers while the other streams past should be the smaller, and so
+  // innermost.
+  std::vector<int> result_axes() const {
+    std::vector<int> numbers;
+    int64_t rows = 1;
+    for (int k = 0; k < nest_.spatial_count; ++k) {
+      if (k == tiling_.vector_axis) continue;
+      numbers.push_back(k);
+      rows *= case_.sizes[k];
+    }
+    if (const int k = tiling_.vector_axis; k >= 0 && !reduces_lanes_) {
+      const bool vectors_are_fewer =
+          ceil_div(case_.sizes[k], tiling_.lanes) <= rows + 1 || nest_.reduce == Reduce::None;
+      numbers.insert(vectors_are_fewer ? numbers.end() : numbers.begin(), k);
+    }
+    return numbers;
+  }
+
+  Lanes lanes_from(int64_t position) const {
+    const auto active =
+        static_cast<int>(std::min<int64_t>(tiling_.lanes, case_.sizes[tiling_.vector_axis] - position));
+    const int snug = active == 1 ? 1
+                                 : std::max(kNarrowestVector,
+                                            static_cast<int>(std::bit_ceil(static_cast<unsigned>(active))));
+    return {reduces_lanes_ ? tiling_.lanes : std::min(tiling_.lanes, snug), active,
+            active == tiling_.lanes ? kLaneAxis : kPartialLaneAxis};
+  }
+
+  std::vector<Copy> copies_along(const std::vector<int>& numbers, std::vector<Copy> copies) const {
+    for (const int k : numbers) {
+      std::vector<Copy> spread;
+      const bool is_vector = k == tiling_.vector_axis;
+      for (Copy copy : copies) {
+        for (copy.position[k] = 0; copy.position[k] < case_.sizes[k];
+             copy.position[k] += is_vector ? tiling_.lanes : 1) {
+          if (is_vector) copy.lanes = lanes_from(copy.position[k]);
+          spread.push_back(copy);
+        }
+      }
+      copies = std::move(spread);
+    }
+    return copies;
+  }
+
+  Value all_lanes_of(size_t accumulator) const {
+    return ramp(0, 1, reduces_lanes_ ? tiling_.lanes : results_[accumulator].lanes.width);
+  }
+
+  Value read_accumulator(size_t number) const {
+    return load(halide_type(body_.term.dtype()), accumulator_name(number), all_lanes_of(number));
+  }
+
+  ValueEmitter new_emitter() const {
+    std::vector<Interval> ranges = case_.ranges;
+    ranges[kLaneAxis] = indices_of(tiling_.lanes);
+    if (const int k = tiling_.vector_axis; k >= 0)
+      ranges[kPartialLaneAxis] = indices_of(std::max<int64_t>(case_.sizes[k] % tiling_.lanes, 1));
+    return {buffers_, std::move(ranges)};
+  }
+
+  Expr at(const Expr& expr, const Copy& copy, size_t accumulator, ValueEmitter& values) const {
+    return values.simplified(rewrite(expr, [&](const Expr& node) -> std::optional<Expr> {
+      if (node.op() == Op::Reduced) return reduced_leaf(node.dtype(), accumulator);
+      if (node.op() != Op::Axis || node.id() >= nest_.axis_count()) return std::nullopt;
+      const Expr position = copy.position[node.id()];
+      return node.id() == tiling_.vector_axis ? axis(copy.lanes.axis_number) + position : position;
+    }));
+  }
+
+  Stmt prefetches() const {
+    ValueEmitter values = new_emitter();
+    for (const auto& [buffer, offset] : prefetches_of(planned_, buffers_, paced_by_))
+      values.emit_prefetch(buffer, values.simplified(offset));
+    return values.code().finish();
+  }
+
+  Stmt reduction_from(int number) {
+    if (number == nest_.axis_count()) return pass();
+    const AxisLoops loops = loops_of(nest_, tiling_, number);
+    Interval& counter = case_.ranges[counter_of(number)];
+    case_.sizes[number] = loops.tile;
+    counter = indices_of(loops.whole_tiles());
+    Stmt whole = reduction_from(number + 1);
+    if (number == paced_by_) whole = hl::Block::make(prefetches(), whole);
+    if (loops.whole_tiles() > 1)
+      whole = loop(axis_variable(counter_of(number)), 0, int32(loops.whole_tiles()), whole);
+    if (loops.leftover == 0) return whole;
+    case_.sizes[number] = loops.leftover;
+    counter = {loops.whole_tiles(), loops.whole_tiles()};
+    return hl::Block::make(whole, reduction_from(number + 1));
+  }
+
+  // One pass of the innermost loop: each unrolled step updates every accumulator.
+  Stmt pass() const {
+    std::vector<int> reduced;
+    for (int k = nest_.spatial_count; k < nest_.axis_count(); ++k) reduced.push_back(k);
+    ValueEmitter values = new_emitter();
+    size_t updates = 0;
+    for (const Copy& step : copies_along(reduced, {results_[0]})) {
+      for (size_t result = 0; result < results_.size(); ++result) {
+        Copy copy = step;
+        std::copy_n(results_[result].position.begin(), nest_.spatial_count, copy.position.begin());
+        if (!reduces_lanes_) copy.lanes = results_[result].lanes;
+        const size_t vector = reduces_lanes_ ? step.position[tiling_.vector_axis] / tiling_.lanes : 0;
+        const size_t number = result * accumulators_per_result_ + vector;
+
+        const Expr total = reduced_leaf(body_.term.dtype(), updates++);
+        const Value before = values.code().bind(read_accumulator(number));
+        values.define(total, before);
+        Value after = values.emit(combine(nest_.reduce, total, at(body_.term, copy, 0, values)), copy.lanes);
+        if (reduces_lanes_ && copy.lanes.mask().defined())
+          after = hl::Select::make(copy.lanes.mask(), after, before);
+        values.code().add(store(accumulator_name(number), after, all_lanes_of(number)));
+      }
+    }
+    return values.code().finish();
+  }
+
+  // Combines a result's accumulators, then their halves, down to one lane.
+  Value fold_lanes(size_t result, Sequence& code) const {
+    const Expr leaf = reduced_leaf(body_.term.dtype(), 0);
+    const auto join = [&](const Value& a, const Value& b) {
+      return code.bind(emit_operation(combine(nest_.reduce, leaf, leaf), {code.bind(a), code.bind(b)}, code));
+    };
+    Value total = code.bind(read_accumulator(result * accumulators_per_result_));
+    for (size_t k = 1; k < accumulators_per_result_; ++k)
+      total = join(total, read_accumulator(result * accumulators_per_result_ + k));
+    for (int half = tiling_.lanes / 2; half > 0; half /= 2) {
+      total = join(hl::Shuffle::make_slice(total, 0, 1, half), hl::Shuffle::make_slice(total, half, 1, half));
+    }
+    return total;
+  }
+
+  Stmt epilogue() const {
+    ValueEmitter values = new_emitter();
+    for (size_t result = 0; result < results_.size(); ++result) {
+      const Copy& copy = results_[result];
+      if (nest_.reduce != Reduce::None) {
+        values.define(reduced_leaf(body_.term.dtype(), result),
+                      reduces_lanes_ ? fold_lanes(result, values.code())
+                                     : values.code().bind(read_accumulator(result)));
+      }
+      const Value value = values.emit(at(body_.value, copy, result, values), copy.lanes);
+      values.emit_store(nest_.buffer, at(planned_.offset, copy, result, values), value, copy.lanes);
+    }
+    return values.code().finish();
+  }
+
+  const PlannedNest& planned_;
+  const Nest& nest_;
+  const Tiling& tiling_;
+  const std::vector<Buffer>& buffers_;
+  const TileBody& body_;
+  TileCase case_;
+  bool reduces_lanes_;
+  std::vector<Copy> results_;
+  size_t accumulators_per_result_ = 1;
+  int paced_by_ = -1;
+};
+
+}  // namespace
+
+Stmt emit_tile(const PlannedNest& planned, const std::vector<Buffer>& buffers, const TileCase& which) {
+  const auto version = [&](const TileBody& body) {
+    return TileEmitter(planned, buffers, body, which).emit();
+  };
+  ValueEmitter values(buffers, which.ranges);
+  const Expr is_interior = values.simplified(planned.is_interior);
+  if (const auto known = is_interior.as_integer())
+    return version(*known != 0 ? planned.interior : planned.general);
+  const Value test = values.emit(is_interior, {});
+  values.code().add(hl::IfThenElse::make(test, version(planned.interior), version(planned.general)));
+  return values.code().finish();
+}
+
+}  // namespace hone

@@ -1,0 +1,41 @@
+// LLVM's own programs, which link and compile for every target without a sysroot. All of these throw Failure.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ir/target.h"
+
+namespace hone {
+
+// A private temporary folder, removed with all its files.
+class WorkFolder {
+ public:
+  WorkFolder();
+  ~WorkFolder();
+  WorkFolder(const WorkFolder&) = delete;
+  WorkFolder& operator=(const WorkFolder&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+  std::string path_of(std::string_view name) const { return path_ / name; }
+  std::string write(std::string_view name, std::string_view bytes) const;  // Gives the path.
+  std::string read(std::string_view name) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+void write_file(const std::filesystem::path& file, std::string_view bytes);
+
+// Compiles C that may include the runtime's files, for any CPU of the instruction set's architecture.
+std::string compile_c(std::string_view source, const Isa& isa);
+
+// A shared object that exports only the given symbols.
+std::string link_shared(const std::vector<std::string>& objects, const std::string& soname,
+                        const std::vector<std::string>& exported);
+
+std::string make_archive(const std::vector<std::string>& objects);
+
+}  // namespace hone

@@ -1,0 +1,147 @@
+#include "codegen/values.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "codegen/operations.h"
+#include "schedules/access.h"
+
+namespace hone {
+namespace {
+
+Halide::Type stored_type(DType dtype) {
+  return halide_type(dtype == DType::Bool ? DType::U8 : dtype);
+}
+
+void widen_alike(std::vector<Value>& values) {
+  int lanes = 1;
+  for (const Value& value : values) lanes = std::max(lanes, value.type().lanes());
+  for (Value& value : values) value = broadcast(value, lanes);
+}
+
+// select(c, load guarded by c, 0) is that load.
+bool only_repeats_guard(const Expr& expr) {
+  return expr.op() == Op::Select && expr.arg(1).op() == Op::Load && expr.arg(1).arg(1) == expr.arg(0) &&
+         expr.arg(2) == literal(expr.dtype(), 0);
+}
+
+}  // namespace
+
+Value ValueEmitter::emit(const Expr& expr, Lanes lanes) {
+  if (expr.op() == Op::Literal) return emit_literal(expr);
+  if (const auto known = known_.find(expr); known != known_.end()) return known->second;
+  return known_.emplace(expr, code_.bind(compute(expr, lanes))).first->second;
+}
+
+Value ValueEmitter::compute(const Expr& expr, Lanes lanes) {
+  if (expr.op() == Op::Axis)
+    return expr.id() == lanes.axis_number ? ramp(0, 1, lanes.width) : int_variable(axis_variable(expr.id()));
+  if (expr.op() == Op::Load) return emit_load(expr, lanes);
+  if (only_repeats_guard(expr)) return emit(expr.arg(1), lanes);
+  if (const std::optional<Value> fused = fuse_multiply_add(expr, lanes)) return *fused;
+
+  std::vector<Value> operands;
+  for (const Expr& arg : expr.args()) operands.push_back(emit(arg, lanes));
+  widen_alike(operands);
+  return emit_operation(expr, operands, code_);
+}
+
+std::optional<Value> ValueEmitter::fuse_multiply_add(const Expr& expr, Lanes lanes) {
+  if (!is_float(expr.dtype()) || (expr.op() != Op::Add && expr.op() != Op::Sub)) return std::nullopt;
+  const size_t side = expr.arg(1).op() == Op::Mul ? 1 : 0;
+  const Expr& product = expr.arg(side);
+  if (product.op() != Op::Mul) return std::nullopt;
+  std::vector terms{product.arg(0), product.arg(1), expr.arg(1 - side)};
+  // LLVM would take an infinity that it can see in a fused operation as a promise broken.
+  const auto is_special = [](const Expr& term) { return !std::isfinite(term.as_float().value_or(0)); };
+  const auto may_be_special = [&](const Expr& term) {
+    return is_special(term) || (term.op() == Op::Select && std::ranges::any_of(term.args(), is_special));
+  };
+  if (std::ranges::any_of(terms, may_be_special)) return std::nullopt;
+
+  std::vector<Value> operands;
+  operands.reserve(terms.size());
+  for (const Expr& term : terms) operands.push_back(emit(term, lanes));
+  widen_alike(operands);
+  if (expr.op() == Op::Add) return multiply_add(operands[0], operands[1], operands[2]);
+  const Value multiplied = hl::Mul::make(operands[0], operands[1]);
+  return side == 1 ? hl::Sub::make(operands[2], multiplied) : hl::Sub::make(multiplied, operands[2]);
+}
+
+// A ramp where the offset is linear in the lane, for that is what Halide turns into dense accesses.
+Value ValueEmitter::emit_index(const Expr& offset, Lanes lanes) {
+  Affine form = to_affine(offset);
+  const int lane = lanes.axis_number;
+  if (!form.is_linear_in(lane)) return emit(offset, lanes);
+  const int64_t stride = form.coefficient_of(lane);
+  const int64_t constant = std::exchange(form.constant, 0);
+  std::erase_if(form.terms, [&](const Affine::Term& term) { return term.atom == axis(lane); });
+  const Value base = form.terms.empty() ? int32(constant) : emit(to_expr(form), lanes) + int32(constant);
+  // An index that comes from a vector of reduced values is a vector already.
+  if (base.type().is_vector()) return base + ramp(0, stride, lanes.width);
+  return stride == 0 ? base : ramp(base, stride, lanes.width);
+}
+
+bool ValueEmitter::spare_lanes_are_in_buffer(const Expr& expr, Lanes lanes) {
+  const Affine form = to_affine(expr.arg(0));
+  const int64_t stride = form.coefficient_of(lanes.axis_number);
+  if (!form.is_linear_in(lanes.axis_number) || stride <= 0) return false;
+  return simplify_.bounds().of(expr.arg(0)).hi + stride * (lanes.width - lanes.active) <
+         buffers_[expr.id()].elements;
+}
+
+Value ValueEmitter::emit_load(const Expr& expr, Lanes lanes) {
+  const Value guard = emit(expr.arg(1), lanes);
+  Value index = emit_index(expr.arg(0), lanes);
+  if (guard.type().is_vector()) index = broadcast(index, lanes.width);
+  const int width = index.type().lanes();
+  const Halide::Type element = stored_type(expr.dtype());
+  const Value zero = hl::make_zero(element.with_lanes(width));
+  const std::string buffer = buffer_variable(expr.id());
+
+  Value mask = width == 1 || spare_lanes_are_in_buffer(expr, lanes) ? Value() : lanes.mask();
+  if (guard.type().is_vector()) mask = mask.defined() ? mask && guard : guard;
+
+  Value loaded = load(element, buffer, index, mask);
+  const auto* steps = index.as<hl::Ramp>();
+  const int64_t stride = steps == nullptr ? 0 : hl::as_const_int(steps->stride).value_or(0);
+  if (mask.defined()) {
+    loaded = hl::Select::make(mask, loaded, zero);
+  } else if (stride > 1 && stride <= kMaxShuffledStride) {
+    // Two dense loads that overlap in the middle, so that nothing past the last lane's element is touched.
+    const int half = static_cast<int>(stride) * width / 2;
+    const Value low = load(element, buffer, ramp(steps->base, 1, half));
+    const Value high = load(element, buffer, ramp(steps->base + int32(half - stride + 1), 1, half));
+    std::vector<int> picks;
+    for (int lane = 0; lane < width; ++lane)
+      picks.push_back(static_cast<int>(lane * stride + (2 * lane < width ? 0 : stride - 1)));
+    loaded = hl::Shuffle::make({low, high}, picks);
+  }
+  if (guard.type().is_scalar() && !hl::is_const_one(guard)) {
+    loaded =
+        hl::Call::make(loaded.type(), hl::Call::if_then_else, {guard, loaded, zero}, hl::Call::PureIntrinsic);
+  }
+  return expr.dtype() == DType::Bool ? loaded != zero : loaded;
+}
+
+void ValueEmitter::emit_store(int buffer, const Expr& offset, const Value& value, Lanes lanes) {
+  const Value index = emit_index(offset, lanes);
+  const Value stored =
+      Halide::cast(stored_type(buffers_[buffer].dtype).with_lanes(value.type().lanes()), value);
+  code_.add(store(buffer_variable(buffer), stored, index, index.type().is_vector() ? lanes.mask() : Value()));
+}
+
+// Halide's own prefetch is non-temporal, which was measured to be slower than none at long distances.
+void ValueEmitter::emit_prefetch(int buffer, const Expr& offset) {
+  constexpr int kForReading = 0;
+  constexpr int kIntoEveryLevel = 3;
+  constexpr int kDataCache = 1;
+  const Value bytes =
+      Halide::cast(Halide::Int(64), emit_index(offset, {})) * bytes_of(buffers_[buffer].dtype);
+  const Value address = offset_pointer(pointer_variable(buffer_variable(buffer)), bytes);
+  code_.add(hl::Evaluate::make(hl::Call::make(Halide::Int(32), "llvm.prefetch.p0",
+                                              {address, kForReading, kIntoEveryLevel, kDataCache},
+                                              hl::Call::Extern)));
+}
+
+}  // namespace hone

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <vector>
+
+#include "codegen/halide_ir.h"
+#include "ir/simplify.h"
+#include "schedules/plan.h"
+
+namespace hone {
+
+// In an unrolled tile, these two axes count the lanes of a whole vector and of the one partial vector.
+constexpr int kLaneAxis = kBandAxis - 1;
+constexpr int kPartialLaneAxis = kTileAxisCount;
+
+// The lanes that a piece of code works on: `active` of `width`.
+struct Lanes {
+  int width = 1;
+  int active = 1;
+  int axis_number = kLaneAxis;
+
+  Value mask() const { return active == width ? Value() : ramp(0, 1, width) < active; }
+};
+
+// Emits expressions into one stretch of straight-line code, each distinct one once. An expression that does
+// not depend on the lanes stays scalar.
+class ValueEmitter {
+ public:
+  ValueEmitter(const std::vector<Buffer>& buffers, std::vector<Interval> ranges)
+      : buffers_(buffers), simplify_(std::move(ranges)) {}
+
+  Sequence& code() { return code_; }
+  Expr simplified(const Expr& expr) { return simplify_(expr); }
+
+  // Gives a leaf, such as an Op::Reduced, its value.
+  void define(const Expr& leaf, const Value& value) { known_[leaf] = value; }
+
+  // `expr` has been simplified.
+  Value emit(const Expr& expr, Lanes lanes);
+
+  void emit_store(int buffer, const Expr& offset, const Value& value, Lanes lanes);
+  void emit_prefetch(int buffer, const Expr& offset);
+
+ private:
+  Value compute(const Expr& expr, Lanes lanes);
+  std::optional<Value> fuse_multiply_add(const Expr& expr, Lanes lanes);
+  Value emit_load(const Expr& expr, Lanes lanes);
+  Value emit_index(const Expr& offset, Lanes lanes);
+  bool spare_lanes_are_in_buffer(const Expr& expr, Lanes lanes);
+
+  const std::vector<Buffer>& buffers_;
+  Simplifier simplify_;
+  ExprMap<Value> known_;
+  Sequence code_;
+};
+
+}  // namespace hone
