@@ -1,0 +1,60 @@
+#include "rpc/client.h"
+
+#include <algorithm>
+#include <array>
+
+#include "ir/error.h"
+#include "ir/hash.h"
+
+namespace hone {
+namespace {
+
+// The runner's own watchdog should be the one that fires.
+constexpr std::chrono::seconds kGrace(5);
+
+// Wide enough for 8-bit data, and small enough to be plausible as counts or indices.
+constexpr Interval kUsualIntegers{-128, 255};
+
+TensorSpec spec_of(const Tensor& tensor) {
+  return {.is_float = is_float(tensor.dtype),
+          .element_bytes = bytes_of(tensor.dtype),
+          .elements = tensor.storage_elements()};
+}
+
+}  // namespace
+
+RunnerClient::RunnerClient(const std::vector<std::string>& command) : child_(command) {
+  try {
+    device_ = call(Hello());
+  } catch (const ChildLost& lost) {
+    throw Failure("the runner {} did not start: {}", command[0], lost.what());
+  }
+  if (device_.protocol < kProtocolVersion)
+    throw Failure("the runner {} is older than this hone; upgrade it", command[0]);
+}
+
+std::string RunnerClient::exchange(const Request& request) {
+  auto response = decode<Response>(
+      child_.exchange(encode(request), std::chrono::milliseconds(request.timeout_ms) + kGrace));
+  if (!response.error.empty()) throw Failure("the runner reports: {}", response.error);
+  return std::move(response.body);
+}
+
+AddTask describe_tensors(const Task& task, ValueRange usual, uint64_t seed) {
+  AddTask described;
+  for (const int position : task.inputs()) {
+    const Tensor& input = task.tensors[position];
+    const Interval limits = limits_of(input.dtype);
+    const ValueRange integers{static_cast<double>(std::max(limits.lo, kUsualIntegers.lo)),
+                              static_cast<double>(std::min(limits.hi, kUsualIntegers.hi))};
+    const ValueRange range = input.range.value_or(is_float(input.dtype) ? usual : integers);
+    TensorSpec& spec = described.inputs.emplace_back(spec_of(input));
+    spec.lo = range.lo;
+    spec.hi = range.hi;
+    spec.seed = hash_of(std::array<uint64_t, 2>{seed, described.inputs.size()}).low;
+  }
+  for (const int position : task.outputs()) described.outputs.push_back(spec_of(task.tensors[position]));
+  return described;
+}
+
+}  // namespace hone

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "ir/task.h"
+#include "rpc/child.h"
+#include "rpc/protocol.h"
+
+namespace hone {
+
+// The host's end of one hone-runner.
+class RunnerClient {
+ public:
+  static constexpr std::chrono::milliseconds kUsualTimeout = std::chrono::minutes(2);
+
+  // `command` starts a runner, by whatever way leads to the device. Throws Failure.
+  explicit RunnerClient(const std::vector<std::string>& command);
+
+  const DeviceReport& device() const { return device_; }
+
+  // Throws Failure if the runner refuses, and ChildLost if it dies or runs out of time.
+  template <Message Body>
+  typename Body::Reply call(const Body& body, std::chrono::milliseconds timeout = kUsualTimeout) {
+    return decode<typename Body::Reply>(exchange({Body::kCall, encode(body), timeout.count()}));
+  }
+
+ private:
+  std::string exchange(const Request& request);
+
+  Child child_;
+  DeviceReport device_;
+};
+
+// A task's tensors, with seeded inputs. Those that declare no range take `usual` if they are floats.
+AddTask describe_tensors(const Task& task, ValueRange usual, uint64_t seed);
+
+}  // namespace hone

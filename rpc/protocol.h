@@ -1,0 +1,220 @@
+// What `hone` and `hone-runner` say to each other: one Request, then one Response, each in a frame. The host
+// numbers the things that it adds. See wire.h before changing a message.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "rpc/wire.h"
+
+namespace hone {
+
+constexpr int kProtocolVersion = 1;
+
+enum class Call : uint8_t {
+  Hello = 1,
+  UseThreads,
+  MeasureRoofline,
+  AddTask,
+  AddCode,
+  AddKernel,
+  Drop,
+  SetReference,
+  Check,
+  Time,
+  Run
+};
+
+struct Request {
+  Call call = Call::Hello;
+  std::string body;
+  int64_t timeout_ms =
+      0;  // The runner ends itself after this long, so that a hung kernel never outlives its host.
+  static auto fields(auto& m) { return std::tie(m.call, m.body, m.timeout_ms); }
+};
+
+struct Response {
+  std::string error;  // Empty on success.
+  std::string body;
+  static auto fields(auto& m) { return std::tie(m.error, m.body); }
+};
+
+struct Nothing {
+  static auto fields(auto& /*message*/) { return std::tuple(); }
+};
+
+struct DeviceReport {
+  int protocol = 0;
+  std::string cpu_model;
+  std::vector<std::string> features;  // As runtime/cpu.h names them.
+  int cores = 1;                      // That the runner may use.
+  int64_t l1_bytes = 0;               // 0 if unknown.
+  int64_t l2_bytes = 0;
+  static auto fields(auto& m) {
+    return std::tie(m.protocol, m.cpu_model, m.features, m.cores, m.l1_bytes, m.l2_bytes);
+  }
+};
+
+struct Hello : Nothing {
+  static constexpr Call kCall = Call::Hello;
+  using Reply = DeviceReport;
+};
+
+// Pins the runner to this many cores. Comes before any kernel.
+struct UseThreads {
+  static constexpr Call kCall = Call::UseThreads;
+  using Reply = Nothing;
+  int threads = 1;
+  static auto fields(auto& m) { return std::tie(m.threads); }
+};
+
+struct Roofline {
+  double flops_per_second = 0;
+  double bytes_per_second = 0;
+  static auto fields(auto& m) { return std::tie(m.flops_per_second, m.bytes_per_second); }
+};
+
+// The best rates of a few tries with the widest vectors, on all threads in use.
+struct MeasureRoofline : Nothing {
+  static constexpr Call kCall = Call::MeasureRoofline;
+  using Reply = Roofline;
+};
+
+struct TensorSpec {
+  bool is_float = true;
+  int element_bytes = 4;
+  int64_t elements = 0;
+  // An input is filled by seeded_value() of rpc/seeded.h, unless it has data.
+  double lo = 0;
+  double hi = 0;
+  uint64_t seed = 0;
+  std::string data;
+  static auto fields(auto& m) {
+    return std::tie(m.is_float, m.element_bytes, m.elements, m.lo, m.hi, m.seed, m.data);
+  }
+};
+
+struct AddTask {
+  static constexpr Call kCall = Call::AddTask;
+  using Reply = Nothing;
+  int64_t id = 0;
+  std::vector<TensorSpec> inputs;
+  std::vector<TensorSpec> outputs;
+  static auto fields(auto& m) { return std::tie(m.id, m.inputs, m.outputs); }
+};
+
+// A shared object: a candidate with kernel_pack and kernel_run, or a compiled library with this prefix.
+struct AddCode {
+  static constexpr Call kCall = Call::AddCode;
+  using Reply = Nothing;
+  int64_t id = 0;
+  std::string shared_object;
+  std::string library_prefix;
+  static auto fields(auto& m) { return std::tie(m.id, m.shared_object, m.library_prefix); }
+};
+
+// Binds code to a task's tensors and packs the constants.
+struct AddKernel {
+  static constexpr Call kCall = Call::AddKernel;
+  using Reply = Nothing;
+  int64_t id = 0;
+  int64_t task = 0;
+  int64_t code = 0;
+  int library_index = 0;     // For a library.
+  int64_t packed_bytes = 0;  // For a candidate.
+  int64_t scratch_bytes = 0;
+  static auto fields(auto& m) {
+    return std::tie(m.id, m.task, m.code, m.library_index, m.packed_bytes, m.scratch_bytes);
+  }
+};
+
+// A task or code lives on while a kernel uses it.
+struct Drop {
+  static constexpr Call kCall = Call::Drop;
+  using Reply = Nothing;
+  std::vector<int64_t> ids;
+  static auto fields(auto& m) { return std::tie(m.ids); }
+};
+
+struct Offsets {
+  std::vector<int64_t> values;
+  static auto fields(auto& m) { return std::tie(m.values); }
+};
+
+struct OutputSummary {
+  std::string samples;  // The elements asked for, as they lie in memory.
+  // The rest is for floats.
+  double largest = 0;  // Finite magnitude.
+  int64_t nans = 0;
+  int64_t infinities = 0;
+  int64_t at_least = 0;  // How many elements equal the least finite one,
+  int64_t at_most = 0;   // and the greatest.
+  static auto fields(auto& m) {
+    return std::tie(m.samples, m.largest, m.nans, m.infinities, m.at_least, m.at_most);
+  }
+};
+
+struct CheckResult {
+  std::string fault;                   // What is wrong; empty if nothing is.
+  double ms = 0;                       // Of this one run.
+  std::vector<OutputSummary> outputs;  // From SetReference.
+  static auto fields(auto& m) { return std::tie(m.fault, m.ms, m.outputs); }
+};
+
+// Runs a kernel and keeps its outputs as the right ones for its task.
+struct SetReference {
+  static constexpr Call kCall = Call::SetReference;
+  using Reply = CheckResult;
+  int64_t kernel = 0;
+  std::vector<Offsets> samples;  // For each output.
+  static auto fields(auto& m) { return std::tie(m.kernel, m.samples); }
+};
+
+// Floats may differ from the reference by this share of its largest value; integers may not.
+constexpr double kFloatTolerance = 1e-4;
+
+// Poisons outputs and scratch, runs a kernel, and compares every element and the guard zones.
+struct Check {
+  static constexpr Call kCall = Call::Check;
+  using Reply = CheckResult;
+  int64_t kernel = 0;
+  static auto fields(auto& m) { return std::tie(m.kernel); }
+};
+
+struct Samples {
+  std::vector<double> ms;  // One for each round.
+  static auto fields(auto& m) { return std::tie(m.ms); }
+};
+
+struct Timings {
+  std::vector<Samples> kernels;
+  static auto fields(auto& m) { return std::tie(m.kernels); }
+};
+
+// A fast kernel is called again and again for one sample, until about this long has passed.
+constexpr double kLeastSampleMs = 1;
+
+// Each round samples every kernel once, in the reverse order of the round before, which cancels steady drift.
+struct Time {
+  static constexpr Call kCall = Call::Time;
+  using Reply = Timings;
+  std::vector<int64_t> kernels;
+  int rounds = 1;
+  static auto fields(auto& m) { return std::tie(m.kernels, m.rounds); }
+};
+
+struct Outputs {
+  std::vector<std::string> data;
+  static auto fields(auto& m) { return std::tie(m.data); }
+};
+
+struct Run {
+  static constexpr Call kCall = Call::Run;
+  using Reply = Outputs;
+  int64_t kernel = 0;
+  static auto fields(auto& m) { return std::tie(m.kernel); }
+};
+
+}  // namespace hone

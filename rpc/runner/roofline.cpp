@@ -1,0 +1,95 @@
+#include "rpc/runner/roofline.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "rpc/runner/stopwatch.h"
+#include "rpc/runner/tensors.h"
+#include "runtime/cpu.h"
+
+namespace hone {
+namespace {
+
+constexpr int kTries = 4;
+constexpr int kPartsPerThread = 16;
+constexpr int kChains = 12;  // Enough for two pipes of latency 4 or 5, within 16 registers.
+constexpr int kStepsInPart = 10'000;
+// About what the layers that memory bounds stream through. Larger would miss a server's last cache, which
+// they hit.
+constexpr int64_t kStreamBytes = int64_t{20} << 20;
+constexpr int64_t kBytesInPart = int64_t{256} << 10;
+
+template <typename Vector>
+[[gnu::always_inline]] inline int32_t multiply_add(int32_t parts) {
+  volatile float opaque = 0.5F;
+  const Vector factor = Vector{} + opaque;
+  std::array<Vector, kChains> chains{};
+  for (Vector& chain : chains) chain += opaque;
+  for (int64_t step = 0; step < int64_t{parts} * kStepsInPart; ++step) {
+#pragma GCC unroll 12
+    for (Vector& chain : chains) chain = chain * factor + factor;
+  }
+  for (size_t k = 1; k < chains.size(); ++k) chains[0] += chains[k];
+  for (size_t lane = 0; lane < sizeof(Vector) / sizeof(float); ++lane) opaque = chains[0][lane];
+  return 0;
+}
+
+using Floats4 = float __attribute__((vector_size(16)));
+
+int32_t multiply_add_4(void* const* /*buffers*/, int32_t begin, int32_t end, int32_t /*thread*/) {
+  return multiply_add<Floats4>(end - begin);
+}
+
+#if defined(__x86_64__)
+using Floats8 = float __attribute__((vector_size(32)));
+using Floats16 = float __attribute__((vector_size(64)));
+
+[[gnu::target("avx2,fma")]] int32_t multiply_add_8(void* const* /*buffers*/, int32_t begin, int32_t end,
+                                                   int32_t /*thread*/) {
+  return multiply_add<Floats8>(end - begin);
+}
+
+[[gnu::target("avx512f")]] int32_t multiply_add_16(void* const* /*buffers*/, int32_t begin, int32_t end,
+                                                   int32_t /*thread*/) {
+  return multiply_add<Floats16>(end - begin);
+}
+#endif
+
+std::pair<hone_step, int> widest_multiply_add() {
+#if defined(__x86_64__)
+  if (hone_cpu_has("avx512") != 0) return {multiply_add_16, 16};
+  if (hone_cpu_has("avx2") != 0) return {multiply_add_8, 8};
+#endif
+  return {multiply_add_4, 4};
+}
+
+int32_t copy(void* const* buffers, int32_t begin, int32_t end, int32_t /*thread*/) {
+  const int64_t first = begin * kBytesInPart;
+  std::memcpy(static_cast<char*>(buffers[1]) + first, static_cast<char*>(buffers[0]) + first,
+              (end - begin) * kBytesInPart);
+  return 0;
+}
+
+}  // namespace
+
+Roofline measure_roofline(hone_pool* pool, int threads) {
+  const GuardedBuffer from(kStreamBytes);
+  const GuardedBuffer to(kStreamBytes);
+  const std::array<void*, 2> buffers{from.data(), to.data()};
+  const auto best_per_second = [&](double work, hone_step step, int64_t parts) {
+    double best = 0;
+    for (int attempt = 0; attempt < kTries; ++attempt) {
+      best = std::max(best, 1e3 * work / ms_taken_by([&] {
+                              hone_parallel(pool, step, buffers.data(), static_cast<int32_t>(parts));
+                            }));
+    }
+    return best;
+  };
+  const auto [arithmetic, lanes] = widest_multiply_add();
+  const int parts = threads * kPartsPerThread;
+  return {best_per_second(2.0 * lanes * kChains * kStepsInPart * parts, arithmetic, parts),
+          best_per_second(2.0 * kStreamBytes, copy, kStreamBytes / kBytesInPart)};
+}
+
+}  // namespace hone

@@ -1,0 +1,150 @@
+#include "rpc/runner/session.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "rpc/runner/device.h"
+#include "rpc/runner/roofline.h"
+#include "rpc/runner/stopwatch.h"
+
+namespace hone {
+namespace {
+
+constexpr double kMostCallsInSample = 1e5;
+
+template <typename Value>
+Value& find(std::map<int64_t, Value>& things, int64_t id) {
+  const auto found = things.find(id);
+  if (found == things.end()) throw std::runtime_error("nothing has the id " + std::to_string(id));
+  return found->second;
+}
+
+CheckResult run_poisoned(BoundKernel& kernel) {
+  kernel.tensors->poison_outputs();
+  if (kernel.scratch) kernel.scratch->poison();
+  kernel.last_ms = ms_taken_by(kernel.run);
+  const bool strayed =
+      kernel.scratch && !(kernel.scratch->has_intact_guards() && kernel.packed->has_intact_guards());
+  return {strayed ? "it wrote outside its own memory" : kernel.tensors->check_guards(), kernel.last_ms};
+}
+
+double sample_ms(BoundKernel& kernel) {
+  // An untimed call brings a fast kernel's code and constants back into the cache, and wakes the pool.
+  if (kernel.last_ms < kLeastSampleMs) {
+    const double warming_ms = ms_taken_by(kernel.run);
+    kernel.last_ms = kernel.last_ms > 0 ? std::min(kernel.last_ms, warming_ms) : warming_ms;
+  }
+  const auto calls = static_cast<int>(std::clamp(kLeastSampleMs / kernel.last_ms, 1.0, kMostCallsInSample));
+  const double total_ms = ms_taken_by([&] {
+    for (int call = 0; call < calls; ++call) kernel.run();
+  });
+  return kernel.last_ms = total_ms / calls;
+}
+
+}  // namespace
+
+template <Message Body>
+std::string Session::dispatch(const Request& request) {
+  const typename Body::Reply reply = handle(decode<Body>(request.body));
+  return encode(reply);
+}
+
+std::string Session::answer(const Request& request) {
+  switch (request.call) {
+    case Call::Hello: return dispatch<Hello>(request);
+    case Call::UseThreads: return dispatch<UseThreads>(request);
+    case Call::MeasureRoofline: return dispatch<MeasureRoofline>(request);
+    case Call::AddTask: return dispatch<AddTask>(request);
+    case Call::AddCode: return dispatch<AddCode>(request);
+    case Call::AddKernel: return dispatch<AddKernel>(request);
+    case Call::Drop: return dispatch<Drop>(request);
+    case Call::SetReference: return dispatch<SetReference>(request);
+    case Call::Check: return dispatch<Check>(request);
+    case Call::Time: return dispatch<Time>(request);
+    case Call::Run: return dispatch<Run>(request);
+  }
+  throw std::runtime_error("this runner does not know the request; upgrade it");
+}
+
+hone_pool* Session::pool() {
+  if (!pool_) pool_.reset(hone_pool_create(threads_));
+  if (!pool_) throw std::runtime_error("cannot start " + std::to_string(threads_) + " threads");
+  return pool_.get();
+}
+
+DeviceReport Session::handle(const Hello& /*request*/) {
+  return describe_device();
+}
+
+Nothing Session::handle(const UseThreads& request) {
+  if (pool_ || request.threads < 1)
+    throw std::runtime_error("the threads are set once, to 1 or more, before any code");
+  threads_ = request.threads;
+  pin_to_cores(threads_);
+  return {};
+}
+
+Roofline Session::handle(const MeasureRoofline& /*request*/) {
+  return measure_roofline(pool(), threads_);
+}
+
+Nothing Session::handle(AddTask request) {
+  const int64_t id = request.id;
+  tasks_[id] = std::make_shared<TaskTensors>(std::move(request));
+  return {};
+}
+
+Nothing Session::handle(const AddCode& request) {
+  codes_[request.id] = load_code(request, request.library_prefix.empty() ? pool() : nullptr, threads_);
+  return {};
+}
+
+Nothing Session::handle(const AddKernel& request) {
+  kernels_[request.id] = find(codes_, request.code)->bind(request, find(tasks_, request.task));
+  return {};
+}
+
+Nothing Session::handle(const Drop& request) {
+  for (const int64_t id : request.ids) {
+    kernels_.erase(id);
+    codes_.erase(id);
+    tasks_.erase(id);
+  }
+  return {};
+}
+
+CheckResult Session::handle(const SetReference& request) {
+  BoundKernel& kernel = find(kernels_, request.kernel);
+  CheckResult result = run_poisoned(kernel);
+  result.outputs = kernel.tensors->keep_as_reference(request.samples);
+  return result;
+}
+
+CheckResult Session::handle(const Check& request) {
+  BoundKernel& kernel = find(kernels_, request.kernel);
+  CheckResult result = run_poisoned(kernel);
+  if (result.fault.empty()) result.fault = kernel.tensors->check_outputs();
+  return result;
+}
+
+Timings Session::handle(const Time& request) {
+  const size_t count = request.kernels.size();
+  Timings timings{std::vector<Samples>(count)};
+  for (int round = 0; round < request.rounds; ++round) {
+    for (size_t turn = 0; turn < count; ++turn) {
+      const size_t k = round % 2 == 0 ? turn : count - 1 - turn;
+      timings.kernels[k].ms.push_back(sample_ms(find(kernels_, request.kernels[k])));
+    }
+  }
+  return timings;
+}
+
+Outputs Session::handle(const Run& request) {
+  BoundKernel& kernel = find(kernels_, request.kernel);
+  if (const std::string fault = run_poisoned(kernel).fault; !fault.empty())
+    throw std::runtime_error("the kernel is faulty: " + fault);
+  return {kernel.tensors->output_data()};
+}
+
+}  // namespace hone

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "rpc/protocol.h"
+#include "rpc/runner/kernels.h"
+
+namespace hone {
+
+// All that one host has put on the device. protocol.h says what each call does.
+class Session {
+ public:
+  // Throws std::exception for a request that cannot be met; the session stays usable.
+  std::string answer(const Request& request);
+
+ private:
+  template <Message Body>
+  std::string dispatch(const Request& request);
+
+  static DeviceReport handle(const Hello& request);
+  Nothing handle(const UseThreads& request);
+  Roofline handle(const MeasureRoofline& request);
+  Nothing handle(AddTask request);
+  Nothing handle(const AddCode& request);
+  Nothing handle(const AddKernel& request);
+  Nothing handle(const Drop& request);
+  CheckResult handle(const SetReference& request);
+  CheckResult handle(const Check& request);
+  Timings handle(const Time& request);
+  Outputs handle(const Run& request);
+
+  hone_pool* pool();
+
+  int threads_ = 1;
+  std::unique_ptr<hone_pool, decltype(&hone_pool_destroy)> pool_{nullptr, hone_pool_destroy};
+  std::map<int64_t, std::shared_ptr<TaskTensors>> tasks_;
+  std::map<int64_t, std::unique_ptr<Code>> codes_;
+  std::map<int64_t, BoundKernel> kernels_;
+};
+
+}  // namespace hone

@@ -1,0 +1,167 @@
+#include "rpc/runner/tensors.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <span>
+#include <sstream>
+#include <stdexcept>
+
+#include "rpc/seeded.h"
+
+namespace hone {
+namespace {
+
+constexpr int64_t kGuardBytes = 4096;
+constexpr int64_t kAlignment = 64;
+constexpr char kPoison = static_cast<char>(0xFF);
+
+std::span<const float> as_floats(const char* bytes, int64_t count) {
+  return {reinterpret_cast<const float*>(bytes), static_cast<size_t>(count)};
+}
+
+void fill(TensorSpec& spec, const GuardedBuffer& buffer) {
+  if (!spec.data.empty()) {
+    if (std::ssize(spec.data) != buffer.bytes())
+      throw std::runtime_error("an input's data has the wrong size");
+    std::ranges::copy(std::exchange(spec.data, {}), buffer.data());
+  } else if (spec.is_float) {
+    auto* values = reinterpret_cast<float*>(buffer.data());
+    for (int64_t k = 0; k < spec.elements; ++k) values[k] = static_cast<float>(seeded_value(spec, k));
+  } else {
+    for (int64_t k = 0; k < spec.elements; ++k) {
+      const auto value = static_cast<int64_t>(seeded_value(spec, k));
+      std::memcpy(buffer.data() + k * spec.element_bytes, &value, spec.element_bytes);
+    }
+  }
+}
+
+void summarize_floats(std::span<const float> values, OutputSummary& summary) {
+  float least = INFINITY;
+  float most = -INFINITY;
+  for (const float value : values) {
+    if (std::isfinite(value)) {
+      least = std::min(least, value);
+      most = std::max(most, value);
+    } else {
+      ++(std::isnan(value) ? summary.nans : summary.infinities);
+    }
+  }
+  summary.largest = least <= most ? std::max(-least, most) : 0;
+  summary.at_least = std::ranges::count(values, least);
+  summary.at_most = std::ranges::count(values, most);
+}
+
+std::string compare_floats(std::span<const float> got, std::span<const float> wanted, float tolerance) {
+  // Written without branches, so that the usual case, in which all is well, runs as vectors.
+  const auto differs = [&](size_t k) {
+    return static_cast<int>(got[k] != wanted[k]) &
+           static_cast<int>(!(std::abs(got[k] - wanted[k]) <= tolerance));
+  };
+  int count = 0;
+  for (size_t k = 0; k < got.size(); ++k) count += differs(k);
+  if (count == 0) return {};
+  size_t first = 0;
+  while (differs(first) == 0) ++first;
+  std::ostringstream fault;
+  fault << count << " element(s) differ; the first, at " << first << ", is " << got[first] << " and not "
+        << wanted[first];
+  return fault.str();
+}
+
+}  // namespace
+
+GuardedBuffer::GuardedBuffer(int64_t bytes) : bytes_(bytes), memory_(nullptr, std::free) {
+  void* memory = nullptr;
+  if (bytes < 0 || posix_memalign(&memory, kAlignment, bytes + 2 * kGuardBytes) != 0) {
+    throw std::runtime_error("the device has no memory for a tensor of " + std::to_string(bytes) + " bytes");
+  }
+  memory_.reset(static_cast<char*>(memory));
+  std::memset(memory, kPoison, bytes + 2 * kGuardBytes);
+}
+
+char* GuardedBuffer::data() const {
+  return memory_.get() + kGuardBytes;
+}
+
+void GuardedBuffer::poison() const {
+  std::memset(data(), kPoison, bytes_);
+}
+
+bool GuardedBuffer::has_intact_guards() const {
+  const auto is_intact = [](const char* zone) {
+    return std::count(zone, zone + kGuardBytes, kPoison) == kGuardBytes;
+  };
+  return is_intact(memory_.get()) && is_intact(data() + bytes_);
+}
+
+TaskTensors::TaskTensors(AddTask task) : task_(std::move(task)) {
+  for (std::vector<TensorSpec>* specs : {&task_.inputs, &task_.outputs}) {
+    for (TensorSpec& spec : *specs) {
+      const bool has_size =
+          spec.is_float ? spec.element_bytes == 4 : spec.element_bytes >= 1 && spec.element_bytes <= 8;
+      if (!has_size || spec.elements < 1 || spec.elements > INT32_MAX)
+        throw std::runtime_error("a tensor has an impossible size");
+      pointers_.push_back(buffers_.emplace_back(spec.elements * spec.element_bytes).data());
+      if (specs == &task_.inputs) fill(spec, buffers_.back());
+    }
+  }
+}
+
+void TaskTensors::poison_outputs() {
+  for (size_t k = 0; k < task_.outputs.size(); ++k) {
+    if (task_.outputs[k].is_float || reference_.empty()) {
+      output(k).poison();
+    } else {
+      // Any one integer could be the right one, but never the complement.
+      std::ranges::transform(reference_[k], output(k).data(),
+                             [](char byte) { return static_cast<char>(~byte); });
+    }
+  }
+}
+
+std::vector<OutputSummary> TaskTensors::keep_as_reference(const std::vector<Offsets>& samples) {
+  reference_ = output_data();
+  tolerances_.clear();
+  std::vector<OutputSummary> summaries(reference_.size());
+  for (size_t k = 0; k < summaries.size(); ++k) {
+    const TensorSpec& spec = task_.outputs[k];
+    for (const int64_t offset : samples.at(k).values)
+      summaries[k].samples += reference_[k].substr(offset * spec.element_bytes, spec.element_bytes);
+    if (spec.is_float) summarize_floats(as_floats(output(k).data(), spec.elements), summaries[k]);
+    tolerances_.push_back(static_cast<float>(kFloatTolerance * summaries[k].largest));
+  }
+  return summaries;
+}
+
+std::vector<std::string> TaskTensors::output_data() const {
+  std::vector<std::string> data;
+  data.reserve(task_.outputs.size());
+  for (size_t k = 0; k < task_.outputs.size(); ++k) data.emplace_back(output(k).data(), output(k).bytes());
+  return data;
+}
+
+std::string TaskTensors::check_guards() const {
+  return std::ranges::all_of(buffers_, &GuardedBuffer::has_intact_guards) ? "" : "it wrote outside a tensor";
+}
+
+std::string TaskTensors::check_outputs() const {
+  if (reference_.empty()) throw std::runtime_error("the task has no reference to check against");
+  for (size_t k = 0; k < reference_.size(); ++k) {
+    const TensorSpec& spec = task_.outputs[k];
+    std::string fault;
+    if (spec.is_float) {
+      fault = compare_floats(as_floats(output(k).data(), spec.elements),
+                             as_floats(reference_[k].data(), spec.elements), tolerances_[k]);
+    } else if (const auto at =
+                   std::mismatch(reference_[k].begin(), reference_[k].end(), output(k).data()).first;
+               at != reference_[k].end()) {
+      fault =
+          "the element at " + std::to_string((at - reference_[k].begin()) / spec.element_bytes) + " differs";
+    }
+    if (!fault.empty()) return "output " + std::to_string(k) + ": " + fault;
+  }
+  return {};
+}
+
+}  // namespace hone

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "rpc/protocol.h"
+
+namespace hone {
+
+// Memory between two guard zones. All of it starts as poison, which as floats is NaN: so a kernel that relies
+// on what it never wrote gives a wrong result, and one that strays is caught.
+class GuardedBuffer {
+ public:
+  explicit GuardedBuffer(int64_t bytes);
+
+  char* data() const;  // On a cache line.
+  int64_t bytes() const { return bytes_; }
+  void poison() const;
+  bool has_intact_guards() const;
+
+ private:
+  int64_t bytes_;
+  std::unique_ptr<char, decltype(&std::free)> memory_;
+};
+
+// The inputs and outputs of one task, and the outputs that are known to be right.
+class TaskTensors {
+ public:
+  explicit TaskTensors(AddTask task);
+
+  const std::vector<void*>& pointers() const { return pointers_; }  // Inputs, then outputs.
+  size_t input_count() const { return task_.inputs.size(); }
+
+  void poison_outputs();
+  std::vector<OutputSummary> keep_as_reference(const std::vector<Offsets>& samples);
+  std::vector<std::string> output_data() const;
+
+  // Each gives the first fault found, or an empty string.
+  std::string check_guards() const;
+  std::string check_outputs() const;
+
+ private:
+  const GuardedBuffer& output(size_t number) const { return buffers_[input_count() + number]; }
+
+  AddTask task_;
+  std::vector<GuardedBuffer> buffers_;
+  std::vector<void*> pointers_;
+  std::vector<std::string> reference_;
+  std::vector<float> tolerances_;
+};
+
+}  // namespace hone

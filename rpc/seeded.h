@@ -1,0 +1,25 @@
+// Test inputs as a function of their offset, so that the host can work out any element without the tensor
+// crossing the wire. Part of the protocol.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+#include "rpc/protocol.h"
+
+namespace hone {
+
+// Uniform from `lo` to `hi`; a whole number for integer tensors.
+inline double seeded_value(const TensorSpec& spec, int64_t offset) {
+  // SplitMix64.
+  uint64_t bits = spec.seed + 0x9E3779B97F4A7C15U * (static_cast<uint64_t>(offset) + 1);
+  bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9U;
+  bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EBU;
+  // 24 bits of each factor make the product exact, so that fusing it with the sum changes nothing.
+  const double unit = static_cast<int32_t>(bits >> 40U) * 0x1p-24;
+  const double width = static_cast<float>(spec.hi / 2 - spec.lo / 2 + (spec.is_float ? 0 : 0.5));
+  const double value = spec.lo + 2 * unit * width;
+  return spec.is_float ? static_cast<float>(value) : std::fmin(std::floor(value), spec.hi);
+}
+
+}  // namespace hone
