@@ -1,0 +1,41 @@
+#include "db/records.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "ir/error.h"
+#include "ir/hash.h"
+
+namespace hone {
+namespace {
+
+constexpr std::array<std::string_view, 6> kStatuses{"ok",      "build_failed", "build_timed_out",
+                                                    "crashed", "timed_out",    "wrong_output"};
+
+}  // namespace
+
+std::string identity_of(const Device& device) {
+  std::vector<std::string> features = device.features;
+  std::ranges::sort(features);
+  return to_string(hash_of(fmt::format("{}\n{}", device.cpu_model, fmt::join(features, ","))));
+}
+
+std::string describe(const Setting& setting) {
+  return fmt::format("{}, {}, {} thread{}", setting.device.name, setting.target, setting.threads,
+                     setting.threads == 1 ? "" : "s");
+}
+
+std::string_view to_text(Status status) {
+  return kStatuses.at(static_cast<size_t>(status));
+}
+
+Status parse_status(std::string_view text) {
+  const auto* found = std::ranges::find(kStatuses, text);
+  if (found == kStatuses.end())
+    throw InputError("the log holds the unknown status '{}'; it is damaged", text);
+  return static_cast<Status>(found - kStatuses.begin());
+}
+
+}  // namespace hone

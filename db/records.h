@@ -1,0 +1,74 @@
+// What a tuning log holds (docs/logs.md). A configuration is opaque text here; for a CPU it is a schedule.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hone {
+
+struct Device {
+  std::string name;  // A label, unique within a log.
+  std::string cpu_model;
+  std::vector<std::string> features;
+  int cores = 1;
+  int64_t l1_bytes = 0;
+  int64_t l2_bytes = 0;
+};
+
+// Hashes what makes two devices run code alike: never a host name or a measured rate.
+std::string identity_of(const Device& device);
+
+// Where and how things were timed. Times from different settings are never compared or mixed.
+struct Setting {
+  Device device;
+  std::string target;
+  int threads = 1;
+  // The best rates of the latest run; 0 if none finished.
+  double peak_flops_per_second = 0;
+  double peak_bytes_per_second = 0;
+};
+
+std::string describe(const Setting& setting);
+
+// What is tuned.
+struct Subject {
+  std::string key;
+  std::string name;  // As first seen; for people only.
+  std::string text;  // Canonical.
+};
+
+enum class Status : uint8_t { Ok, BuildFailed, BuildTimedOut, Crashed, TimedOut, WrongOutput };
+
+std::string_view to_text(Status status);
+Status parse_status(std::string_view text);
+
+struct Trial {
+  std::string configuration;
+  Status status = Status::Ok;
+  std::string message;  // Of a failure.
+  int round = 0;        // Of the search, within its run.
+  int generator = 0;
+  std::vector<double> samples_ms;
+  std::vector<double> incumbent_samples_ms;  // Taken in turns with those.
+  // As a share of the default's time; comparable across a noisy run, as milliseconds are not. 0 if unknown.
+  double relative_time = 0;
+  double predicted_relative_time = 0;
+};
+
+struct Entrant {
+  std::string configuration;
+  std::vector<double> samples_ms;
+};
+
+// A contest between verified configurations, timed in turns. The winner of the latest is the best record.
+struct FinalRound {
+  std::string winner;
+  double winner_ms = 0;
+  double default_ms = 0;
+  int generator = 0;
+  std::vector<Entrant> entrants;
+};
+
+}  // namespace hone
