@@ -1,0 +1,25 @@
+// Which task gets the next trials.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace hone {
+
+struct Prospect {
+  int64_t weight = 1;
+  double best_ms = 0;
+  double roofline_ms = 0;
+  int64_t trials = 0;  // In the log too.
+  int64_t trials_since_gain = 0;
+  double seconds_per_trial = 1;
+  bool is_exhausted = false;
+};
+
+// First every task once, the heaviest first. Then the one whose weighted latency can be expected to fall
+// fastest: that grows with its distance from the roofline, and shrinks while its trials bring nothing.
+// Nothing if all are exhausted.
+std::optional<size_t> most_promising(std::span<const Prospect> prospects);
+
+}  // namespace hone

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "rpc/child.h"
+#include "tuner/worker.h"
+
+namespace hone {
+
+// One build worker for each of the host's cores, started when first needed and again after a loss.
+class BuildPool {
+ public:
+  // `command` starts a process that calls serve_builds().
+  explicit BuildPool(std::vector<std::string> command);
+
+  size_t size() const { return workers_.size(); }
+
+  // Returns when all are done and the workers idle, so that building never disturbs timing. A worker that
+  // dies or passes `timeout_each` gives its job an error.
+  std::vector<Built> build_all(const std::vector<BuildJob>& jobs, std::chrono::milliseconds timeout_each);
+
+ private:
+  std::vector<std::string> command_;
+  std::vector<std::unique_ptr<Child>> workers_;
+};
+
+}  // namespace hone

@@ -1,0 +1,123 @@
+#include "tuner/lookup.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <sstream>
+
+#include "ir/error.h"
+#include "ir/printer.h"
+
+namespace hone {
+namespace {
+
+Device device_named(const std::vector<Setting>& settings, const std::string& name) {
+  std::set<std::string> names;
+  for (const Setting& setting : settings) {
+    if (setting.device.name == name) return setting.device;
+    names.insert(setting.device.name);
+  }
+  throw InputError("the log has no device named '{}'; it has: {}", name,
+                   names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")));
+}
+
+std::optional<Setting> only_fit(const Log& log, std::vector<Setting> settings,
+                                const std::vector<ListedTask>& tasks, const std::optional<Device>& device,
+                                const TargetChoice& target, std::string_view device_flag) {
+  std::erase_if(settings, [&](const Setting& setting) {
+    const auto has_record = [&](const ListedTask& listed) {
+      return listed.task && log.best(task_key(*listed.task), setting);
+    };
+    return (device && identity_of(*device) != identity_of(setting.device)) ||
+           (target.isa && target.isa->name != setting.target) ||
+           (target.threads && *target.threads != setting.threads) || std::ranges::none_of(tasks, has_record);
+  });
+  if (settings.size() <= 1) return settings.empty() ? std::nullopt : std::optional(settings[0]);
+  std::string choices;
+  for (const Setting& setting : settings) {
+    choices += fmt::format("\n  {} {} --target {} --threads {}", device_flag, setting.device.name,
+                           setting.target, setting.threads);
+  }
+  throw InputError("the log has records of these tasks for several settings; choose one:{}", choices);
+}
+
+std::vector<std::string> lines_of(const std::string& text) {
+  std::vector<std::string> lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream >> std::ws, line);) lines.push_back(line);
+  return lines;
+}
+
+std::string without_digits(std::string text) {
+  std::erase_if(text, [](char c) { return c >= '0' && c <= '9'; });
+  return text;
+}
+
+// Lines that differ only in their numbers are nearer than lines that differ in form.
+size_t distance_between(const std::vector<std::string>& a, const std::vector<std::string>& b) {
+  constexpr size_t kOtherForm = 10;
+  size_t distance = kOtherForm * (std::max(a.size(), b.size()) - std::min(a.size(), b.size()));
+  for (size_t k = 0; k < std::min(a.size(), b.size()); ++k) {
+    if (a[k] != b[k]) distance += without_digits(a[k]) == without_digits(b[k]) ? 1 : kOtherForm;
+  }
+  return distance;
+}
+
+}  // namespace
+
+ChosenSetting choose_setting(const Log& log, const std::vector<ListedTask>& tasks, const RecordChoice& choice,
+                             const std::function<Device()>& local_device) {
+  const std::vector<Setting> settings = log.settings();
+  const auto local = [&] {
+    Device device = local_device();
+    const auto known = std::ranges::find(settings, identity_of(device),
+                                         [](const Setting& each) { return identity_of(each.device); });
+    device.name = known == settings.end() ? "local" : known->device.name;
+    return device;
+  };
+  std::optional<Device> device;
+  if (!choice.device.empty())
+    device = choice.device == "local" ? local() : device_named(settings, choice.device);
+
+  if (choice.records_from.empty()) {
+    const std::optional<Setting> found = only_fit(log, settings, tasks, device, choice.target, "--device");
+    const Setting setting = found ? *found : setting_for(device ? *device : local(), choice.target);
+    return {setting, setting};
+  }
+  const Device lender = device_named(settings, choice.records_from);
+  const Setting lent = only_fit(log, settings, tasks, lender, choice.target, "--records-from")
+                           .value_or(setting_for(lender, choice.target));
+  const Device borrower = device ? *device : local();
+  const Isa isa = isa_named(lent.target);
+  const bool runs_the_same = std::ranges::count(borrower.features, isa.needs) > 0;
+  return {setting_for(borrower, {runs_the_same ? isa : choice.target.isa, lent.threads}), lent};
+}
+
+Lookup RecordFinder::find(const Task& task) {
+  const std::string key = task_key(task);
+  Lookup found{log_.best(key, setting_)};
+  for (const auto& [status, count] : log_.trial_counts(key, setting_)) found.trials += count;
+  if (found.best && found.trials > 0) return found;
+  return {.miss = found.best ? "only its default was timed; tune for longer" : explain_miss(task)};
+}
+
+std::string RecordFinder::explain_miss(const Task& task) {
+  for (const Setting& other : log_.settings()) {
+    if (log_.best(task_key(task), other))
+      return fmt::format("it has records for {}, but none for {}", describe(other), describe(setting_));
+  }
+  if (!subjects_) subjects_ = log_.subjects(setting_);
+  if (subjects_->empty()) return fmt::format("the log has no records for {}", describe(setting_));
+
+  const std::vector<std::string> wanted = lines_of(canonical_text(task));
+  const Subject& nearest = *std::ranges::min_element(
+      *subjects_, {}, [&](const Subject& each) { return distance_between(wanted, lines_of(each.text)); });
+  const std::vector<std::string> logged = lines_of(nearest.text);
+  const auto [ours, theirs] = std::ranges::mismatch(wanted, logged);
+  if (ours == wanted.end() || theirs == logged.end()) return "it is not in the log";
+  return fmt::format("it is not in the log; the nearest is '{}', which has `{}` where this has `{}`",
+                     nearest.name, *theirs, *ours);
+}
+
+}  // namespace hone

@@ -1,0 +1,53 @@
+// Finding a task's best record in a log, and saying why there is none.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "db/log.h"
+#include "ir/task.h"
+#include "tuner/device.h"
+
+namespace hone {
+
+// What the flags say about whose records are wanted.
+struct RecordChoice {
+  std::string device;        // A name in the log, "local", or empty.
+  std::string records_from;  // A name in the log, or empty.
+  TargetChoice target;
+};
+
+struct ChosenSetting {
+  Setting compile_for;
+  Setting records_of;  // Another device's only with `records_from`.
+};
+
+// The one setting that fits the flags and has records of these tasks; if none does, the device's own. Throws
+// InputError, with the choices, if several do. `local_device` is called only if the log cannot tell.
+ChosenSetting choose_setting(const Log& log, const std::vector<ListedTask>& tasks, const RecordChoice& choice,
+                             const std::function<Device()>& local_device);
+
+struct Lookup {
+  std::optional<FinalRound> best;  // Set when the task counts as tuned.
+  int64_t trials = 0;
+  std::string miss;  // Otherwise why not, with the nearest record and what differs.
+};
+
+// Looks up many tasks in one setting.
+class RecordFinder {
+ public:
+  RecordFinder(const Log& log, Setting setting) : log_(log), setting_(std::move(setting)) {}
+
+  Lookup find(const Task& task);
+
+ private:
+  std::string explain_miss(const Task& task);
+
+  const Log& log_;
+  Setting setting_;
+  std::optional<std::vector<Subject>> subjects_;  // Read at the first miss.
+};
+
+}  // namespace hone

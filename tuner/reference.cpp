@@ -1,0 +1,116 @@
+#include "tuner/reference.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "ir/evaluator.h"
+#include "rpc/seeded.h"
+#include "schedules/space.h"
+
+namespace hone {
+namespace {
+
+constexpr int kRandomPoints = 48;
+constexpr int64_t kLongestTail = 17;  // Past the widest vector.
+// Where one point depends on a whole layer, the evaluator stops after about a second and the first few
+// points.
+constexpr int64_t kMostEvaluatorSteps = 10'000'000;
+constexpr size_t kLeastPoints = 4;
+constexpr int64_t kEnoughToJudge = 32;
+constexpr double kMostly = 0.9;
+
+Offsets points_of(const Shape& shape) {
+  const Shape strides = dense_strides(shape);
+  const int64_t elements = element_count(shape);
+  Rng rng(static_cast<uint64_t>(elements));
+  const auto anywhere = [&] { return static_cast<int64_t>(random_below(elements, rng)); };
+  Offsets points;
+  std::set<int64_t> taken;
+  const auto add = [&](int64_t offset) {
+    if (taken.insert(offset).second) points.values.push_back(offset);
+  };
+
+  add(elements - 1);
+  add(anywhere());
+  for (uint64_t corner = 0; corner < uint64_t{1} << shape.size(); ++corner) {
+    int64_t offset = 0;
+    for (size_t dim = 0; dim < shape.size(); ++dim)
+      offset += ((corner >> dim) & 1U) != 0 ? (shape[dim] - 1) * strides[dim] : 0;
+    add(offset);
+  }
+  for (size_t dim = 0; dim < shape.size(); ++dim) {
+    for (int64_t back = 1; back <= std::min(shape[dim], kLongestTail); ++back) {
+      const int64_t base = anywhere();
+      add(base + (shape[dim] - back - base / strides[dim] % shape[dim]) * strides[dim]);
+    }
+  }
+  for (int k = 0; k < kRandomPoints; ++k) add(anywhere());
+  return points;
+}
+
+}  // namespace
+
+std::vector<Offsets> sample_points(const Task& task) {
+  std::vector<Offsets> points;
+  for (const int position : task.outputs()) points.push_back(points_of(task.tensors[position].shape));
+  return points;
+}
+
+std::string weakness_of(const Task& task, const std::vector<OutputSummary>& outputs) {
+  const std::vector<int> positions = task.outputs();
+  for (size_t k = 0; k < positions.size(); ++k) {
+    const Tensor& output = task.tensors[positions[k]];
+    const OutputSummary& summary = outputs.at(k);
+    const int64_t elements = element_count(output.shape);
+    if (!is_float(output.dtype)) continue;
+    if (summary.nans > 0 || 2 * summary.infinities > elements)
+      return fmt::format("'{}' is not finite", output.name);
+
+    // An output with just two values, such as a mask, is informative as long as both are common.
+    const bool is_two_valued = summary.at_least + summary.at_most == elements;
+    const int64_t pinned =
+        is_two_valued ? std::max(summary.at_least, summary.at_most) : summary.at_least + summary.at_most;
+    if (elements >= kEnoughToJudge && static_cast<double>(pinned) > kMostly * static_cast<double>(elements)) {
+      return fmt::format("'{}' is mostly saturated", output.name);
+    }
+  }
+  return {};
+}
+
+std::string departure_from_evaluator(const Task& task, const AddTask& tensors,
+                                     const std::vector<Offsets>& points,
+                                     const std::vector<OutputSummary>& outputs) {
+  std::vector<const TensorSpec*> specs(task.tensors.size());
+  const std::vector<int> inputs = task.inputs();
+  for (size_t k = 0; k < inputs.size(); ++k) specs[inputs[k]] = &tensors.inputs[k];
+  Evaluator evaluator(task, [&](int tensor, int64_t offset) {
+    const double value = seeded_value(*specs[tensor], offset);
+    return specs[tensor]->is_float ? Scalar{.real = value} : Scalar{.integer = static_cast<int64_t>(value)};
+  });
+
+  const std::vector<int> positions = task.outputs();
+  for (size_t k = 0; k < positions.size(); ++k) {
+    const Tensor& output = task.tensors[positions[k]];
+    const std::vector<int64_t>& offsets = points[k].values;
+    for (size_t n = 0; n < offsets.size() && (n < kLeastPoints || evaluator.steps() < kMostEvaluatorSteps);
+         ++n) {
+      const Scalar wanted = evaluator.at(positions[k], offsets[n]);
+      const Scalar got = load_scalar(output.dtype, &outputs.at(k).samples.at(n * bytes_of(output.dtype)));
+      const bool is_close =
+          got.real == wanted.real || std::abs(got.real - wanted.real) <= kFloatTolerance * outputs[k].largest;
+      if (!is_close || got.integer != wanted.integer) {
+        const auto text = [&](Scalar value) {
+          return is_float(output.dtype) ? fmt::format("{:g}", value.real) : fmt::format("{}", value.integer);
+        };
+        return fmt::format("element {} of '{}' is {}, and the evaluator gives {}", offsets[n], output.name,
+                           text(got), text(wanted));
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace hone

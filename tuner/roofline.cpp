@@ -1,0 +1,31 @@
+#include "tuner/roofline.h"
+
+#include <algorithm>
+
+#include "ir/work.h"
+#include "tuner/device.h"
+
+namespace hone {
+namespace {
+
+double streamed_bytes(const Task& task, const Setting& setting) {
+  const int64_t bytes = compulsory_bytes(task);
+  return bytes > 2 * target_of(setting).l2_bytes * setting.threads ? static_cast<double>(bytes) : 0;
+}
+
+}  // namespace
+
+double roofline_ms(const Task& task, const Setting& setting) {
+  if (setting.peak_flops_per_second <= 0 || setting.peak_bytes_per_second <= 0) return 0;
+  return 1e3 * std::max(static_cast<double>(flops_of(task)) / setting.peak_flops_per_second,
+                        streamed_bytes(task, setting) / setting.peak_bytes_per_second);
+}
+
+void raise_peaks(Setting& setting, const Task& task, double kernel_ms) {
+  setting.peak_flops_per_second =
+      std::max(setting.peak_flops_per_second, 1e3 * static_cast<double>(flops_of(task)) / kernel_ms);
+  setting.peak_bytes_per_second =
+      std::max(setting.peak_bytes_per_second, 1e3 * streamed_bytes(task, setting) / kernel_ms);
+}
+
+}  // namespace hone

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "db/log.h"
+#include "tuner/build_pool.h"
+#include "tuner/history.h"
+#include "tuner/proposer.h"
+#include "tuner/race.h"
+#include "tuner/testbed.h"
+
+namespace hone {
+
+// What the searches of one run share.
+struct Workshop {
+  Log& log;
+  Setting setting;
+  BuildPool builders;
+  Testbed testbed;
+  LearnedModel model;
+  Ranker ranker;
+  Rng rng;
+  std::chrono::milliseconds build_timeout;
+};
+
+struct SearchState {
+  double default_ms = 0;  // Both from the same rounds; 0 before start().
+  double best_ms = 0;
+  int64_t logged_trials = 0;  // Of earlier runs.
+  int64_t trials = 0;
+  int64_t failures = 0;
+  int64_t trials_since_gain = 0;
+  bool is_exhausted = false;
+};
+
+// The search for one task. Every trial and every change of the best is in the log before the next begins.
+class TaskSearch {
+ public:
+  TaskSearch(const Task& task, Workshop& shop);
+  TaskSearch(const TaskSearch&) = delete;
+  TaskSearch& operator=(const TaskSearch&) = delete;
+
+  const Task& task() const { return space_.task(); }
+  const SearchState& state() const { return state_; }
+
+  // Takes the reference, recalls the log's trials, and times the default against the log's best. Throws
+  // Untunable.
+  void start();
+
+  // Builds up to `count` candidates, then tries them one by one for as long as `goes_on` says so.
+  void run_round(size_t count, const std::function<bool()>& goes_on);
+
+  // About how long one round of the final takes.
+  double final_round_ms() const;
+
+  // Times the leaders and the default again, together, and logs the winner.
+  void run_final(int rounds);
+
+ private:
+  struct Contender {
+    ScheduledTask scheduled;
+    Kernel kernel;
+  };
+
+  std::vector<Kernel> build(const std::vector<ScheduledTask>& schedules);
+  Verdict verify(const Kernel& kernel);
+  void recall();
+  void try_out(const Proposal& proposal, const Kernel& kernel);
+  void record(Trial trial);
+  std::vector<ScheduledTask> leaders(size_t count) const;
+  void hold_final(std::vector<Contender> entrants, int rounds);
+  void log_final(const std::vector<Contender>& entrants, const RoundTimes& times);
+
+  Workshop& shop_;
+  Space space_;
+  Subject subject_;
+  Specimen specimen_;
+  Contender default_;
+  Contender incumbent_;
+  std::vector<Measured> measured_;
+  std::set<Schedule> tried_;
+  std::set<Hash> code_tried_;
+  int round_ = 0;
+  int rounds_without_news_ = 0;
+  SearchState state_;
+};
+
+}  // namespace hone

@@ -1,0 +1,55 @@
+// Tunes a list of tasks on one device, within a budget.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "db/log.h"
+#include "ir/task.h"
+#include "tuner/device.h"
+#include "tuner/task_search.h"
+
+namespace hone {
+
+struct TunedTask {
+  int index = 0;
+  std::string name;
+  int64_t weight = 1;
+  SearchState state;  // Entries with equal keys share one search.
+  double roofline_ms = 0;
+  std::string problem;  // Why it could not be tuned.
+  bool problem_is_input = false;
+};
+
+struct TuneReport {
+  Setting setting;
+  int64_t trials = 0;  // Of this run. Timing the defaults and the finals counts for none.
+  int64_t failures = 0;
+  double seconds = 0;
+  bool was_interrupted = false;
+  std::vector<TunedTask> tasks;
+};
+
+struct TuneOptions {
+  // The first limit reached ends the run.
+  std::optional<double> seconds;
+  std::optional<int64_t> trials;
+  uint64_t seed = 0;
+  Ranker ranker = Ranker::Model;
+  std::chrono::milliseconds build_timeout = std::chrono::seconds(30);
+  // Once true, the run ends after the trial in flight.
+  std::function<bool()> is_interrupted = [] { return false; };
+  // Called often, with what is being done.
+  std::function<void(const TuneReport&, const std::string& activity)> on_progress = [](const auto&,
+                                                                                       const auto&) {};
+};
+
+// Skipped tasks are passed over. A task that cannot be verified gets a `problem`, and the others go on.
+TuneReport tune(const std::vector<ListedTask>& tasks, Log& log, const Setting& setting,
+                const Programs& programs, const TuneOptions& options);
+
+}  // namespace hone

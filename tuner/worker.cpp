@@ -1,0 +1,49 @@
+#include "tuner/worker.h"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "codegen/library.h"
+#include "codegen/toolchain.h"
+#include "ir/task_parser.h"
+#include "rpc/frame.h"
+#include "schedules/lower.h"
+
+namespace hone {
+
+Built build(const BuildJob& job) {
+  const Isa isa = isa_named(job.isa);
+  const KernelPlan plan =
+      plan_kernel(apply_schedule(parse_task(job.task), parse_schedule(job.schedule), isa), isa);
+  const bool is_candidate = job.library_prefix.empty();
+  const std::string object = compile_kernel(
+      plan, isa, is_candidate ? KernelNames() : names_in_library(job.library_prefix, job.library_index));
+  return {.code = is_candidate ? link_shared({object}, "kernel", {"kernel_pack", "kernel_run"}) : object,
+          .packed_bytes = plan.memory.packed_bytes,
+          .shared_scratch_bytes = plan.memory.shared_scratch_bytes,
+          .thread_scratch_bytes = plan.memory.thread_scratch_bytes};
+}
+
+void serve_builds(const std::function<Built(const BuildJob&)>& builder) {
+  // If the tuner is killed, a build that hangs must still end.
+  constexpr unsigned kLongestBuildSeconds = 15 * 60;
+  const rlimit no_core_files{};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+  // Whatever a library prints must not get between the frames.
+  const int answers = dup(STDOUT_FILENO);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+
+  while (const std::optional<std::string> frame = read_frame(STDIN_FILENO)) {
+    alarm(kLongestBuildSeconds);
+    Built built;
+    try {
+      built = builder(decode<BuildJob>(*frame));
+    } catch (const std::exception& error) {
+      built.error = error.what();
+    }
+    alarm(0);
+    if (!write_frame(answers, encode(built))) return;
+  }
+}
+
+}  // namespace hone

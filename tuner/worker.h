@@ -1,0 +1,43 @@
+// A build worker: a process that turns schedules into code, so that LLVM's hangs and aborts cost one trial.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <tuple>
+
+#include "rpc/wire.h"
+
+namespace hone {
+
+struct BuildJob {
+  std::string task;  // In the task language.
+  std::string schedule;
+  std::string isa;
+  std::string
+      library_prefix;  // If set, an object for that library is made; if not, a candidate for the runner.
+  int library_index = 0;
+  static auto fields(auto& m) {
+    return std::tie(m.task, m.schedule, m.isa, m.library_prefix, m.library_index);
+  }
+};
+
+struct Built {
+  std::string error;  // Empty on success.
+  bool timed_out = false;
+  std::string code;
+  int64_t packed_bytes = 0;
+  int64_t shared_scratch_bytes = 0;
+  int64_t thread_scratch_bytes = 0;
+  static auto fields(auto& m) {
+    return std::tie(m.error, m.timed_out, m.code, m.packed_bytes, m.shared_scratch_bytes,
+                    m.thread_scratch_bytes);
+  }
+};
+
+// Throws what the code generator throws.
+Built build(const BuildJob& job);
+
+// Answers jobs on the standard streams until they close.
+void serve_builds(const std::function<Built(const BuildJob&)>& builder = build);
+
+}  // namespace hone
