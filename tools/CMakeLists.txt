@@ -1,0 +1,11 @@
+hone_folder(tools
+  SOURCES cli/bench.cpp cli/compile.cpp cli/format.cpp cli/log_show.cpp cli/manifest.cpp cli/npy.cpp cli/options.cpp
+          cli/progress.cpp cli/run.cpp cli/tasks.cpp cli/tune.cpp
+  USES frontend tuner
+  PRIVATE PkgConfig::re2)
+target_link_libraries(hone_tools PUBLIC nlohmann_json::nlohmann_json)
+
+add_executable(hone cli/main.cpp)
+target_link_libraries(hone PRIVATE hone_tools CLI11::CLI11)
+target_compile_definitions(hone PRIVATE HONE_VERSION="${PROJECT_VERSION}")
+add_dependencies(hone hone-runner)

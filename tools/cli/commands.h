@@ -1,0 +1,45 @@
+// Each command gives its result in both forms, and main() prints one. Errors are thrown.
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "tools/cli/options.h"
+
+namespace hone {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kExitFailed = 1;
+constexpr int kExitBadInput = 2;
+
+struct Result {
+  Json json = Json::object();
+  std::string text;
+  // For a command that has something to show although it failed.
+  std::string error;
+  int exit_status = 0;
+};
+
+Result list_tasks(const Options& options);
+Result tune_tasks(const Options& options);
+Result compile_tasks(const Options& options);
+Result run_task(const Options& options);
+Result bench_tasks(const Options& options);
+Result show_log(const Options& options);
+
+// Names may come from anywhere, so bytes that are not UTF-8 are replaced.
+inline std::string to_text(const Json& json) {
+  return json.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+inline Json to_json(const Setting& setting) {
+  return {{"device", setting.device.name}, {"target", setting.target}, {"threads", setting.threads}};
+}
+
+// A time of 0 was not measured.
+inline Json if_measured(double ms) {
+  return ms > 0 ? Json(ms) : Json();
+}
+
+}  // namespace hone

@@ -1,0 +1,166 @@
+// The `hone` command: its flags, and how results and errors are printed.
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <span>
+
+#include "ir/error.h"
+#include "rpc/child.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/format.h"
+#include "tuner/worker.h"
+
+namespace hone {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+using Command = Result (*)(const Options&);
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "hone " HONE_VERSION);
+    app_.require_subcommand(1);
+    declare_tasks();
+    declare_tune();
+    declare_compile();
+    declare_run_and_bench();
+    CLI::App* log = app_.add_subcommand("log", "Work with tuning logs")->require_subcommand(1);
+    add(*log, "show", "Summarise a log by device and task", show_log, "hone log show t.db")
+        .add_option("DB", options_.input, "The log")
+        ->required();
+  }
+
+  // Gives an exit status at once for --help and --version.
+  std::optional<int> parse(std::span<char*> arguments) {
+    options_.json = std::ranges::count(arguments, std::string_view("--json")) > 0;
+    try {
+      app_.parse(static_cast<int>(arguments.size()), arguments.data());
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      throw InputError("{}; see --help", error.what());
+    }
+    return std::nullopt;
+  }
+
+  Result run() const { return command_(options_); }
+  bool wants_json() const { return options_.json; }
+
+ private:
+  CLI::App& add(CLI::App& parent, const std::string& name, const std::string& purpose, Command command,
+                const std::string& example) {
+    CLI::App* added = parent.add_subcommand(name, purpose)->footer("Example: " + example);
+    added->callback([this, command] { command_ = command; });
+    added->add_flag("--json")->description("Print one JSON object");
+    return *added;
+  }
+
+  void add_input(CLI::App& command, const std::string& name, const std::string& meaning) {
+    command.add_option(name, options_.input, meaning)->required();
+    command.add_option("--task", options_.tasks, "Only these tasks, counted from 1: 3, or 1,4, or 2-5")
+        ->type_name("K");
+    command.add_option("--threads", options_.threads, "Threads that the kernels use")
+        ->check(CLI::Range(1, kMostThreads));
+  }
+
+  void add_task_list(CLI::App& command, const std::string& device_meaning) {
+    add_input(command, "INPUT", "A task list: Hone's own, or what TVM printed");
+    command.add_option("--target", options_.target,
+                       "cpu (the device's best), x86-64-avx512, x86-64-avx2, x86-64-sse4 or arm64");
+    command.add_option("--device", options_.device, device_meaning);
+  }
+
+  void add_records(CLI::App& command) {
+    add_task_list(command, "Whose records to use: a name in the log, or local");
+    command.add_option("--log", options_.log, "A log that `hone tune` wrote")->type_name("DB");
+    command.add_option("--records-from", options_.records_from,
+                       "Borrow the records of another device in the log");
+  }
+
+  void declare_tasks() {
+    add_records(add(app_, "tasks", "List tasks, with their times if a log is given", list_tasks,
+                    "hone tasks ops.hone --task 2 --log t.db"));
+  }
+
+  void declare_tune() {
+    CLI::App& tune = add(app_, "tune", "Search for the fastest kernels and log every trial", tune_tasks,
+                         "hone tune ops.hone --log t.db --time 90s");
+    add_task_list(tune, "Where to measure: local");
+    tune.add_option("--log", options_.log, "The log to add to; made if missing")->type_name("DB")->required();
+    tune.add_option("--time", options_.time,
+                    "A limit for this run, such as 90s or 10m; 5m if there is no other");
+    tune.add_option("--trials", options_.trials,
+                    "A limit for this run; 0 only times the defaults and the log's best")
+        ->check(CLI::Range(0, INT32_MAX));
+    tune.add_option("--seed", options_.seed, "Seeds the search");
+    tune.add_option("--device-name", options_.device_name, "The device's label in the log");
+    tune.add_option("--ranker", options_.ranker, "What picks candidates; the others are for comparison")
+        ->check(CLI::IsMember({"model", "prior", "random"}))
+        ->capture_default_str();
+  }
+
+  void declare_compile() {
+    CLI::App& compile = add(app_, "compile", "Build a library with a C header", compile_tasks,
+                            "hone compile ops.hone --log t.db -o out");
+    add_records(compile);
+    compile.add_option("-o,--output", options_.output, "The folder to write")->type_name("DIR")->required();
+    compile.add_option("--name", options_.prefix, "The prefix of its files and symbols")
+        ->capture_default_str();
+    compile.add_flag("--require-tuned", options_.require_tuned, "Fail if a task has no record");
+  }
+
+  void declare_run_and_bench() {
+    CLI::App& run = add(app_, "run", "Run a compiled task on .npy files", run_task,
+                        "hone run out --task 1 x.npy w=w.npy -o results");
+    CLI::App& bench = add(app_, "bench", "Time compiled tasks", bench_tasks, "hone bench out");
+    for (CLI::App* command : {&run, &bench}) {
+      add_input(*command, "DIR", "A folder that `hone compile` wrote");
+      command->add_option("--device", options_.device, "Where to run: local");
+    }
+    run.add_option("FILES", options_.tensors,
+                   "[NAME=]a.npy for each input, constants too, in declared order");
+    run.add_option("-o,--output", options_.output, "The folder for 0.npy, 1.npy, ...")
+        ->type_name("OUTDIR")
+        ->required();
+  }
+
+  CLI::App app_{"Hone finds the fastest correct kernels for a device, and remembers them.", "hone"};
+  Options options_;
+  Command command_ = nullptr;
+};
+
+int run_command(std::span<char*> arguments) {
+  CommandLine line;
+  Result result;
+  try {
+    if (const std::optional<int> status = line.parse(arguments)) return *status;
+    result = line.run();
+  } catch (const InputError& error) {
+    result = {.error = error.what(), .exit_status = kExitBadInput};
+  } catch (const ChildLost& lost) {
+    result = {.error = fmt::format("the runner was lost: {}", lost.what()), .exit_status = kExitFailed};
+  } catch (const std::exception& error) {
+    result = {.error = error.what(), .exit_status = kExitFailed};
+  }
+  if (!result.error.empty()) result.json["error"] = result.error;
+  const std::string output = line.wants_json() ? to_text(result.json) : printable(result.text);
+  const bool is_written = std::fputs(output.c_str(), stdout) >= 0 && std::fflush(stdout) == 0;
+  if (!result.error.empty()) fmt::print(stderr, "hone: {}\n", printable(result.error));
+  return is_written ? result.exit_status : kExitFailed;
+}
+
+}  // namespace
+}  // namespace hone
+
+int main(int argc, char** argv) try {
+  if (argc == 2 && std::string_view(argv[1]) == "build-worker") {
+    hone::serve_builds();
+    return 0;
+  }
+  return hone::run_command({argv, static_cast<size_t>(argc)});
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "hone: %s\n", error.what());
+  return hone::kExitFailed;
+}

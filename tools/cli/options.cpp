@@ -1,0 +1,113 @@
+#include "tools/cli/options.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <set>
+
+#include "frontend/input.h"
+#include "ir/error.h"
+#include "tools/cli/format.h"
+
+namespace hone {
+
+double parse_seconds(std::string_view text) {
+  static const RE2 part(R"(\s*(\d+(?:\.\d*)?|\.\d+)\s*(ms|h|min|m|sec|s|$))");
+  re2::StringPiece rest(text.data(), text.size());
+  double seconds = 0;
+  double count = 0;
+  std::string unit;
+  while (RE2::Consume(&rest, part, &count, &unit)) {
+    seconds += count * (unit == "ms" ? 1e-3 : (unit == "h" ? 3600 : (unit.starts_with('m') ? 60 : 1)));
+  }
+  if (text.empty() || !rest.empty())
+    throw InputError("--time '{}' is no duration; write 90s, 10m or 1h30m", text);
+  return seconds;
+}
+
+std::vector<int> parse_task_selection(std::string_view text, const std::vector<int>& available) {
+  if (text.empty()) return available;
+  static const RE2 item(R"(\s*(\d+)\s*(?:-\s*(\d+)\s*)?(?:,|$))");
+  std::set<int> chosen;
+  for (re2::StringPiece rest(text.data(), text.size()); !rest.empty();) {
+    int first = 0;
+    std::string last_text;
+    const bool parses = RE2::Consume(&rest, item, &first, &last_text);
+    int last = first;
+    if (!parses || (!last_text.empty() && !RE2::FullMatch(last_text, "(.*)", &last)) || last < first) {
+      throw InputError("--task '{}' is no list of tasks; write 3, 1,4 or 2-5", text);
+    }
+    for (const int end : {first, last}) {
+      if (std::ranges::binary_search(available, end)) continue;
+      const bool has_gaps = available.back() - available.front() + 1 > std::ssize(available);
+      throw InputError("--task {}: there is no task {}; choose from {}", text, end,
+                       has_gaps ? fmt::to_string(fmt::join(available, ", "))
+                                : fmt::format("{} to {}", available.front(), available.back()));
+    }
+    chosen.insert(std::ranges::lower_bound(available, first), std::ranges::upper_bound(available, last));
+  }
+  return {chosen.begin(), chosen.end()};
+}
+
+std::vector<ListedTask> selected_tasks(const Options& options) {
+  std::vector<ListedTask> tasks = load_tasks(options.input);
+  std::vector<int> indices(tasks.size());
+  std::ranges::transform(tasks, indices.begin(), &ListedTask::index);
+  const std::vector<int> chosen = parse_task_selection(options.tasks, indices);
+  std::erase_if(tasks,
+                [&](const ListedTask& listed) { return !std::ranges::binary_search(chosen, listed.index); });
+  return tasks;
+}
+
+std::vector<ListedTask> usable_tasks(const Options& options) {
+  std::vector<ListedTask> tasks = selected_tasks(options);
+  if (std::ranges::none_of(tasks, [](const ListedTask& listed) { return listed.task.has_value(); })) {
+    throw InputError("{}: nothing to do, as task {} is skipped: {}", options.input, tasks[0].index,
+                     tasks[0].skipped);
+  }
+  for (const ListedTask& listed : tasks) {
+    if (!listed.task) fmt::print(stderr, "task {} is skipped: {}\n", listed.index, printable(listed.skipped));
+  }
+  return tasks;
+}
+
+void make_output_folder(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw InputError("-o {}: cannot make this folder: {}", folder, error.message());
+}
+
+TargetChoice target_choice(const Options& options) {
+  return {options.target == "cpu" ? std::nullopt : std::optional(isa_named(options.target)), options.threads};
+}
+
+Programs programs_for(const Options& options) {
+  if (!options.device.empty() && options.device != "local") {
+    throw InputError("--device '{}': this Hone runs code on this machine only; use --device local",
+                     options.device);
+  }
+  return local_programs();
+}
+
+Programs local_programs() {
+  const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe");
+  return {.runner = {self.parent_path() / "hone-runner"}, .worker = {self, "build-worker"}};
+}
+
+ChosenSetting setting_from(const Options& options, const Log* log, const std::vector<ListedTask>& tasks) {
+  const TargetChoice target = target_choice(options);
+  if (log != nullptr) {
+    return choose_setting(*log, tasks, {options.device, options.records_from, target},
+                          [] { return probe_device(local_programs()); });
+  }
+  if (!options.records_from.empty() || (!options.device.empty() && options.device != "local")) {
+    throw InputError("a device's name means something only in a log; add --log");
+  }
+  Setting setting = setting_for(probe_device(local_programs()), target);
+  setting.device.name = "local";
+  return {setting, setting};
+}
+
+}  // namespace hone

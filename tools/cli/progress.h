@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+
+#include "tuner/tune.h"
+
+namespace hone {
+
+struct WeightedTimes {
+  double default_ms = 0;
+  double best_ms = 0;
+  double roofline_ms = 0;
+};
+
+// Over the tasks that have been timed.
+WeightedTimes weighted_times(const TuneReport& report);
+
+// On standard error: one line that is redrawn on a terminal, and a plain line now and then elsewhere.
+class ProgressDisplay {
+ public:
+  explicit ProgressDisplay(const TuneOptions& limits);
+  ~ProgressDisplay();
+  ProgressDisplay(const ProgressDisplay&) = delete;
+  ProgressDisplay& operator=(const ProgressDisplay&) = delete;
+
+  void show(const TuneReport& report, const std::string& activity);
+
+ private:
+  const TuneOptions& limits_;
+  bool is_live_;
+  double next_plain_line_seconds_ = 0;
+};
+
+}  // namespace hone

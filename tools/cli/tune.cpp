@@ -1,0 +1,104 @@
+// hone tune
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include "ir/error.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/format.h"
+#include "tools/cli/progress.h"
+
+namespace hone {
+namespace {
+
+constexpr double kUsualSeconds = 5 * 60;
+
+volatile std::sig_atomic_t was_interrupted = 0;
+
+// The first signal lets the trial in flight finish; a second ends the process at once, which the log
+// survives.
+void catch_interrupts() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { was_interrupted = 1; };
+  action.sa_flags = SA_RESETHAND | SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
+}
+
+TuneOptions limits_from(const Options& options) {
+  TuneOptions limits{
+      .trials = options.trials, .seed = options.seed, .is_interrupted = [] { return was_interrupted != 0; }};
+  if (!options.time.empty()) limits.seconds = parse_seconds(options.time);
+  if (!limits.seconds && !limits.trials) limits.seconds = kUsualSeconds;
+  if (options.ranker != "model") limits.ranker = options.ranker == "prior" ? Ranker::Prior : Ranker::Random;
+  return limits;
+}
+
+Result summarize(const TuneReport& report) {
+  Result result{{{"trials", report.trials},
+                 {"failed_trials", report.failures},
+                 {"seconds", report.seconds},
+                 {"basis", "measured"}}};
+  std::vector<Row> rows{{"task", "name", "weight", "trials", "default", "best", "speed-up", "roofline"}};
+  Json entries = Json::array();
+  for (const TunedTask& task : report.tasks) {
+    const SearchState& state = task.state;
+    entries.push_back({{"index", task.index},
+                       {"name", task.name},
+                       {"weight", task.weight},
+                       {"trials", state.trials},
+                       {"default_ms", if_measured(state.default_ms)},
+                       {"best_ms", if_measured(state.best_ms)},
+                       {"roofline_ms", if_measured(task.roofline_ms)}});
+    rows.push_back({std::to_string(task.index), abbreviated(task.name), std::to_string(task.weight),
+                    std::to_string(state.trials), format_ms(state.default_ms), format_ms(state.best_ms),
+                    format_ratio(state.default_ms, state.best_ms),
+                    format_ratio(state.best_ms, task.roofline_ms)});
+    if (task.problem.empty()) continue;
+    entries.back()["error"] = task.problem;
+    result.error += fmt::format("{}task {}: {}", result.error.empty() ? "" : "\n", task.index, task.problem);
+    result.exit_status = std::max(result.exit_status, task.problem_is_input ? kExitBadInput : kExitFailed);
+  }
+  const WeightedTimes total = weighted_times(report);
+  rows.push_back({"", "all, by weight", "", std::to_string(report.trials), format_ms(total.default_ms),
+                  format_ms(total.best_ms), format_ratio(total.default_ms, total.best_ms),
+                  format_ratio(total.best_ms, total.roofline_ms)});
+  result.text = format_table("><>>>>>>", rows) +
+                fmt::format("\n{} trials ({} failed) in {:.1f} s, measured on {}.\nThe roofline is at {}.\n",
+                            report.trials, report.failures, report.seconds, describe(report.setting),
+                            format_peaks(report.setting));
+  result.json.update(to_json(report.setting));
+  result.json.update({{"default_ms", if_measured(total.default_ms)},
+                      {"best_ms", if_measured(total.best_ms)},
+                      {"peak_flops_per_second", report.setting.peak_flops_per_second},
+                      {"peak_bytes_per_second", report.setting.peak_bytes_per_second},
+                      {"tasks", entries}});
+  if (report.was_interrupted) {
+    result.error = "interrupted; every finished trial is in the log, and the same command goes on from there";
+    result.exit_status = kExitFailed;
+  }
+  return result;
+}
+
+}  // namespace
+
+Result tune_tasks(const Options& options) {
+  // Everything is checked before the log is touched.
+  TuneOptions limits = limits_from(options);
+  const std::vector<ListedTask> tasks = usable_tasks(options);
+  const Programs programs = programs_for(options);
+  Setting setting = setting_for(probe_device(programs), target_choice(options));
+  require_runnable(setting);
+  if (options.device_name == "local")
+    throw InputError("--device-name 'local' would mean another machine to each reader; choose another");
+  setting.device.name = options.device_name;
+
+  Log log(options.log, Log::Mode::Write);
+  catch_interrupts();
+  ProgressDisplay display(limits);
+  limits.on_progress = [&](const TuneReport& report, const std::string& activity) {
+    display.show(report, activity);
+  };
+  return summarize(tune(tasks, log, setting, programs, limits));
+}
+
+}  // namespace hone
