@@ -6,6 +6,7 @@
 
 #include "codegen/operations.h"
 #include "codegen/values.h"
+#include "schedules/access.h"
 #include "schedules/loops.h"
 #include "schedules/prefetch.h"
 
@@ -114,8 +115,22 @@ class TileEmitter {
     return copies;
   }
 
+  // A broadcast operand that serves vectors of two widths makes LLVM rotate the accumulators through the
+  // registers, and spill. So a partial vector next to whole ones is reduced at full width, and narrowed
+  // afterwards.
+  Lanes lanes_in_reduction(Lanes lanes) const {
+    const auto is_shared = [&](const Access& access) {
+      return access.in_reduction && lane_pattern(access, tiling_) == LanePattern::Broadcast;
+    };
+    if (lanes.active > 1 && results_[0].lanes.width > lanes.width &&
+        std::ranges::any_of(nest_.summary.accesses, is_shared)) {
+      lanes.width = tiling_.lanes;
+    }
+    return lanes;
+  }
+
   Value all_lanes_of(size_t accumulator) const {
-    return ramp(0, 1, reduces_lanes_ ? tiling_.lanes : results_[accumulator].lanes.width);
+    return ramp(0, 1, reduces_lanes_ ? tiling_.lanes : lanes_in_reduction(results_[accumulator].lanes).width);
   }
 
   Value read_accumulator(size_t number) const {
@@ -172,7 +187,7 @@ class TileEmitter {
       for (size_t result = 0; result < results_.size(); ++result) {
         Copy copy = step;
         std::copy_n(results_[result].position.begin(), nest_.spatial_count, copy.position.begin());
-        if (!reduces_lanes_) copy.lanes = results_[result].lanes;
+        if (!reduces_lanes_) copy.lanes = lanes_in_reduction(results_[result].lanes);
         const size_t vector = reduces_lanes_ ? step.position[tiling_.vector_axis] / tiling_.lanes : 0;
         const size_t number = result * accumulators_per_result_ + vector;
 
@@ -203,14 +218,20 @@ class TileEmitter {
     return total;
   }
 
+  Value reduced_value(size_t result, Sequence& code) const {
+    if (reduces_lanes_) return fold_lanes(result, code);
+    const Value all = read_accumulator(result);
+    const int width = results_[result].lanes.width;
+    return code.bind(all.type().lanes() == width ? all
+                                                 : hl::Shuffle::make_slice(code.bind(all), 0, 1, width));
+  }
+
   Stmt epilogue() const {
     ValueEmitter values = new_emitter();
     for (size_t result = 0; result < results_.size(); ++result) {
       const Copy& copy = results_[result];
       if (nest_.reduce != Reduce::None) {
-        values.define(reduced_leaf(body_.term.dtype(), result),
-                      reduces_lanes_ ? fold_lanes(result, values.code())
-                                     : values.code().bind(read_accumulator(result)));
+        values.define(reduced_leaf(body_.term.dtype(), result), reduced_value(result, values.code()));
       }
       const Value value = values.emit(at(body_.value, copy, result, values), copy.lanes);
       values.emit_store(nest_.buffer, at(planned_.offset, copy, result, values), value, copy.lanes);

@@ -19,7 +19,7 @@ constexpr double kLoopInstructions = 3;
 constexpr double kTileCycles = 6;
 constexpr double kBlockCycles = 30;
 constexpr double kGuardInstructions = 4;
-constexpr double kL2BytesPerCycle = 24;
+constexpr double kL2BytesPerCycle = 40;
 constexpr double kMemoryBytesPerCycle = 7;
 constexpr double kWakeCycles = 3000;
 constexpr double kDecodedInstructionsCached = 1500;
@@ -175,7 +175,7 @@ NestEstimate estimate_nest(const Program& program, const Nest& nest, const Tilin
   const double prefetching = tiling.prefetch > 0 ? 1.02 : 1;
   const double computing = (estimate.reduction_cycles + estimate.epilogue_cycles) * decoding * prefetching;
   const double core =
-      std::max(computing, estimate.cache_cycles) + 0.3 * std::min(computing, estimate.cache_cycles);
+      std::max(computing, estimate.cache_cycles) + 0.2 * std::min(computing, estimate.cache_cycles);
   auto tiles = real(nest.bands);
   for (int k = 0; k < nest.spatial_count; ++k) tiles *= real(loops_of(nest, tiling, k).tiles);
   const double longer = std::max(core, estimate.memory_cycles);

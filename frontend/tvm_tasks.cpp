@@ -74,7 +74,7 @@ void set_output_shapes(Task& task, const DumpLine& key) {
 // For headers without a name: the stages' own, without TVM's prefix and its bookkeeping stages.
 std::string name_from(const std::vector<DumpLine>& statements) {
   static const RE2 stage(R"(^(?:T_)?(\w+)\()");
-  static const RE2 bookkeeping("(?i)pad|expand_dims|const");
+  static const RE2 bookkeeping("(?i)pad|expand_dims|const|^.$|tile|pack");
   std::string name;
   for (const DumpLine& statement : statements) {
     std::string part;

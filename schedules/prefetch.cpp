@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/builder.h"
 #include "schedules/access.h"
 #include "schedules/loops.h"
 
@@ -10,7 +11,7 @@ namespace {
 
 constexpr int64_t kLeastStreamedBytes = int64_t{64} << 10;
 constexpr int64_t kLeastTilesInStream = 8;
-constexpr int64_t kMaxRequestsAtOnce = 48;
+constexpr int64_t kMaxRequestsAtOnce = 32;
 
 // The innermost loop that is long enough to look ahead in, or else the longest.
 int streaming_axis(const Nest& nest, const Tiling& tiling) {
@@ -18,9 +19,36 @@ int streaming_axis(const Nest& nest, const Tiling& tiling) {
   return *std::ranges::max_element(tiling.order.rbegin(), tiling.order.rend(), {}, length);
 }
 
+// The stretch of the nest over which one set of requests is spread: a tile, with the short loops that lie
+// inside the streaming loop. Taking those in makes the requests contiguous, and none is made twice.
+struct Pace {
+  Shape extents;
+  Indices origin;  // For each spatial axis.
+  Expr pass = 0;
+  int64_t passes = 1;
+};
+
+Pace pace_of(const Nest& nest, const Tiling& tiling, int ahead_along, int paced_by) {
+  Pace pace{tiling.tile};
+  const auto count_in = [&](int number, int64_t trips) {
+    pace.pass = pace.pass * trips + axis(counter_of(number));
+    pace.passes *= trips;
+  };
+  for (int k = 0; k < nest.spatial_count; ++k)
+    pace.origin.push_back(loops_of(nest, tiling, k).origin(axis(counter_of(k))));
+  for (auto k = std::ranges::find(tiling.order, ahead_along) + 1; k != tiling.order.end(); ++k) {
+    const AxisLoops loops = loops_of(nest, tiling, *k);
+    if (loops.blocks > 1) continue;
+    pace.extents[*k] = loops.extent;
+    pace.origin[*k] = 0;
+    count_in(*k, loops.tiles);
+  }
+  if (paced_by >= 0) count_in(paced_by, loops_of(nest, tiling, paced_by).whole_tiles());
+  return pace;
+}
+
 // Of a sliding window only the leading edge is new: the rest was read for earlier tiles.
-Footprint new_data(const Access& access, const Nest& nest, const Tiling& tiling, Expr& start) {
-  Shape extents = tiling.tile;
+Footprint new_data(const Access& access, const Nest& nest, Shape extents, Expr& start) {
   for (int k = nest.spatial_count; k < nest.axis_count(); ++k) {
     extents[k] = nest.axes[k].extent;
     for (int slid = 0; slid < nest.spatial_count && access.strides[k] != 0; ++slid) {
@@ -32,27 +60,25 @@ Footprint new_data(const Access& access, const Nest& nest, const Tiling& tiling,
   return footprint_of(access, extents);
 }
 
-void add_requests(const Access& access, const Footprint& footprint, const Expr& start, const Expr& pass,
-                  int64_t passes, std::vector<Prefetch>& requests) {
+// Each contiguous piece is walked evenly, so that every address is a constant away from one pointer.
+void add_requests(const Access& access, const Footprint& footprint, const Expr& start, const Pace& pace,
+                  std::vector<Prefetch>& requests) {
   const int64_t line = kCacheLineBytes / access.element_bytes;
   const int64_t contiguous = footprint.contiguous_elements();
-  const int64_t lines_in_run = ceil_div(contiguous, line);
-  const int64_t lines = lines_in_run * (footprint.elements() / contiguous);
-  const int64_t per_pass = ceil_div(lines, passes);
-  if (per_pass > kMaxRequestsAtOnce || lines > INT32_MAX / passes) return;
+  const int64_t pieces = footprint.elements() / contiguous;
+  const int64_t step = ceil_div(contiguous, pace.passes);
+  if (pieces * ceil_div(step, line) > kMaxRequestsAtOnce) return;
 
-  for (int64_t k = 0; k < per_pass; ++k) {
-    Expr offset = pass * ceil_div(contiguous, passes) + k * line;
-    if (lines > lines_in_run) {
-      Expr rest = pass * lines / passes + k;
-      offset = rest % lines_in_run * line;
-      rest = rest / lines_in_run;
-      for (const Run& run : footprint.runs().subspan(contiguous > 1 ? 1 : 0)) {
-        offset = offset + rest % run.count * run.stride;
-        rest = rest / run.count;
-      }
+  for (int64_t piece = 0; piece < pieces; ++piece) {
+    int64_t first = 0;
+    int64_t rest = piece;
+    for (const Run& run : footprint.runs().subspan(contiguous > 1 ? 1 : 0)) {
+      first += rest % run.count * run.stride;
+      rest /= run.count;
     }
-    requests.push_back({access.buffer, start + offset});
+    for (int64_t within = 0; within < step; within += line) {
+      requests.push_back({access.buffer, start + pace.pass * step + (first + within)});
+    }
   }
 }
 
@@ -65,8 +91,7 @@ std::vector<Prefetch> prefetches_of(const PlannedNest& planned, const std::vecto
   std::vector<Prefetch> requests;
   if (tiling.prefetch == 0 || nest.spatial_count == 0) return requests;
   const int ahead_along = streaming_axis(nest, tiling);
-  const Expr pass = paced_by < 0 ? Expr(0) : axis(counter_of(paced_by));
-  const int64_t passes = paced_by < 0 ? 1 : loops_of(nest, tiling, paced_by).whole_tiles();
+  const Pace pace = pace_of(nest, tiling, ahead_along, paced_by);
 
   for (const Access& access : nest.summary.accesses) {
     const Buffer& buffer = buffers[access.buffer];
@@ -78,10 +103,9 @@ std::vector<Prefetch> prefetches_of(const PlannedNest& planned, const std::vecto
     if (!is_regular || !streams || ahead == 0 || ahead >= buffer.elements) continue;
 
     Expr start = axis(kBandAxis) * access.band_stride + access.first_offset + ahead;
-    for (int k = 0; k < nest.spatial_count; ++k)
-      start = start + loops_of(nest, tiling, k).origin(axis(counter_of(k))) * access.strides[k];
-    const Footprint footprint = new_data(access, nest, tiling, start);
-    add_requests(access, footprint, start, pass, passes, requests);
+    for (int k = 0; k < nest.spatial_count; ++k) start = start + pace.origin[k] * access.strides[k];
+    const Footprint footprint = new_data(access, nest, pace.extents, start);
+    add_requests(access, footprint, start, pace, requests);
   }
   return requests;
 }

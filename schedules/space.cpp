@@ -16,6 +16,16 @@ constexpr size_t kMaxLoweredKept = 512;
 constexpr size_t kMaxNestsTiledForDefault = 96;
 constexpr size_t kOneMutationInStructure = 12;
 constexpr size_t kMaxChangesInSample = 3;
+constexpr size_t kFineness = 1U << 20U;
+// Varying a nest with less of the work than this would only spend trials on kernels that are as good as
+// equal.
+constexpr double kNegligibleShare = 1e-3;
+
+double iterations_of(const Nest& nest) {
+  auto count = static_cast<double>(nest.bands);
+  for (const Axis& each : nest.axes) count *= static_cast<double>(each.extent);
+  return count;
+}
 
 bool has_same_loops(const Nest& a, const Nest& b) {
   return a.stage == b.stage && a.spatial_count == b.spatial_count && a.leads_step == b.leads_step &&
@@ -102,8 +112,12 @@ ScheduledTask Space::sample(Rng& rng) {
   for (size_t left = random_below(kMaxChangesInSample + 1, rng); left > 0; --left) {
     sampled.program = lowered(changed_at_random(sampled.program->structure, rng)).program;
   }
-  for (const Nest& nest : sampled.program->nests)
-    sampled.tilings.push_back(random_tiling(nest, target_, rng));
+  const std::vector<Nest>& nests = sampled.program->nests;
+  const double most = iterations_of(*std::ranges::max_element(nests, {}, iterations_of));
+  for (const Nest& nest : nests) {
+    const bool matters = iterations_of(nest) >= kNegligibleShare * most;
+    sampled.tilings.push_back(matters ? random_tiling(nest, target_, rng) : plain_tiling(nest, target_.isa));
+  }
   return sampled;
 }
 
@@ -118,12 +132,12 @@ ScheduledTask Space::mutate(const ScheduledTask& parent, Rng& rng) {
     }
     return child;
   }
-  // Of two nests drawn, the costlier one has more to gain.
-  const auto cost_of = [&](size_t k) { return cost_(*parent.program, nests[k], parent.tilings[k], target_); };
-  size_t chosen = random_below(nests.size(), rng);
-  if (const size_t other = random_below(nests.size(), rng);
-      other != chosen && cost_of(other) > cost_of(chosen))
-    chosen = other;
+  // A nest is drawn by its share of the cost, which is about what it has to gain.
+  size_t chosen = 0;
+  double left = total_cost(parent) * static_cast<double>(random_below(kFineness, rng)) / kFineness;
+  while (chosen + 1 < nests.size() &&
+         (left -= cost_(*parent.program, nests[chosen], parent.tilings[chosen], target_)) > 0)
+    ++chosen;
   ScheduledTask child = parent;
   child.tilings[chosen] = mutated_tiling(nests[chosen], parent.tilings[chosen], target_, rng);
   return child;
