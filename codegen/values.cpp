@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "codegen/operations.h"
+#include "ir/error.h"
 #include "schedules/access.h"
 
 namespace hone {
@@ -76,7 +77,9 @@ Value ValueEmitter::emit_index(const Expr& offset, Lanes lanes) {
   const int64_t stride = form.coefficient_of(lane);
   const int64_t constant = std::exchange(form.constant, 0);
   std::erase_if(form.terms, [&](const Affine::Term& term) { return term.atom == axis(lane); });
-  const Value base = form.terms.empty() ? int32(constant) : emit(to_expr(form), lanes) + int32(constant);
+  // A masked vector may start before its buffer. Halide asserts that no constant does, so it gets a variable.
+  const Value base = form.terms.empty() ? code_.bind(fmt::format("offset{}", constant), int32(constant))
+                                        : emit(to_expr(form), lanes) + int32(constant);
   // An index that comes from a vector of reduced values is a vector already.
   if (base.type().is_vector()) return base + ramp(0, stride, lanes.width);
   return stride == 0 ? base : ramp(base, stride, lanes.width);

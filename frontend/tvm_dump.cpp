@@ -64,7 +64,7 @@ class Splitter {
     static const RE2 input(R"(([A-Za-z_][\w.]*\s*=\s*PLACEHOLDER\b.*))");
     // A stage reads a tensor, is cut or is a number. That keeps out prose such as "relu(x) = max(x, 0)".
     static const RE2 stage(
-        R"(([A-Za-z_][\w.]*\([\w\s,.]*\)\s*(?:\+|\*|max|min|[a-z]+)?=(?:\s*|\s*\(.*|[^=].*(?:\[|OMITTED|\df\b).*|\s*-?\d+)$))");
+        R"(([A-Za-z_][\w.]*\([\w\s,.]*\)\s*(?:\+|\*|max|min|[a-z]+)?=(?:\s*|\s*\(.*|[^=].*(?:\[|\(\(|OMITTED|\df\b).*|\s*-?\d+)$))");
     std::optional<DumpLine> statement = find_in(line, input);
     if (!statement && !tasks_.empty()) statement = find_in(line, stage);
     if (!statement) return false;

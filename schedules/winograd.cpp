@@ -138,7 +138,7 @@ std::optional<Match> match(const Task& task, const Tensor& stage) {
     const Expr& weights = stage.body.arg(side);
     if (weights.op() == Op::Read && is_constant[weights.id()] &&
         std::ranges::none_of(weights.args(), &Expr::reads_data)) {
-      return match_operands(stage, stage.body.arg(1 - side), weights);
+      return match_operands(stage, Simplifier(ranges_of(stage.axes))(stage.body.arg(1 - side)), weights);
     }
   }
   return std::nullopt;

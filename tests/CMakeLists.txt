@@ -1,0 +1,18 @@
+# The library's tests are one GoogleTest program. Those of the commands, in tools/, run under pytest.
+find_package(GTest REQUIRED)
+
+# Tests spend their time in Hone and LLVM, so optimising them would only lengthen the build.
+add_compile_options(-O0)
+
+add_executable(faulty-worker support/faulty_worker.cpp)
+target_link_libraries(faulty-worker PRIVATE hone_tuner)
+
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
+add_executable(hone-tests ${test_sources} support/checks.cpp support/random_task.cpp)
+target_include_directories(hone-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(hone-tests PRIVATE hone_tools hone_runtime GTest::gmock GTest::gtest_main)
+target_compile_definitions(hone-tests PRIVATE HONE_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+add_dependencies(hone-tests hone faulty-worker)
+
+include(GoogleTest)
+gtest_discover_tests(hone-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)

@@ -9,3 +9,6 @@ add_executable(hone cli/main.cpp)
 target_link_libraries(hone PRIVATE hone_tools CLI11::CLI11)
 target_compile_definitions(hone PRIVATE HONE_VERSION="${PROJECT_VERSION}")
 add_dependencies(hone hone-runner)
+
+add_executable(rank-correlation bench/rank_correlation.cpp)
+target_link_libraries(rank-correlation PRIVATE hone_tuner)

@@ -1,0 +1,141 @@
+#include "codegen/kernel.h"
+
+#include <cstdlib>
+
+#include "cost_model/prior.h"
+#include "ir/task_parser.h"
+#include "schedules/lower.h"
+#include "support/checks.h"
+#include "support/random_task.h"
+
+namespace hone {
+namespace {
+
+Target small_target(const Isa& isa, int threads) {
+  // Tiny caches make small tasks use blocks, bands and prefetches.
+  return {.isa = isa, .threads = threads, .l1_bytes = 512, .l2_bytes = 4096};
+}
+
+ScheduledTask random_schedule(Space& space, Rng& rng) {
+  ScheduledTask scheduled = space.sample(rng);
+  for (size_t left = random_below(6, rng); left > 0; --left) scheduled = space.mutate(scheduled, rng);
+  return scheduled;
+}
+
+void expect_random_schedules_match(const Task& task, int count, Rng& rng) {
+  const std::vector<Isa> isas = runnable_isas();
+  for (int k = 0; k < count; ++k) {
+    const Target target = small_target(isas[random_below(isas.size(), rng)], 1 + k % 3);
+    Space space(task, target, prior_cycles);
+    EXPECT_TRUE(
+        matches_evaluator(task, k == 0 ? space.default_schedule() : random_schedule(space, rng), target));
+  }
+}
+
+class RandomTasks : public testing::TestWithParam<int> {};
+
+// --gtest_random_seed=N tries other tasks.
+TEST_P(RandomTasks, MatchTheEvaluatorUnderRandomSchedules) {
+  Rng rng(GetParam() + 1000 * GTEST_FLAG_GET(random_seed));
+  for (int k = 0; k < 10; ++k) expect_random_schedules_match(random_task(rng), 3, rng);
+}
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomTasks, testing::Range(0, 8));
+
+TEST(Convolutions, AreRightForEveryStridePaddingDilationGroupAndBatch) {
+  Rng rng(1);
+  for (const Convolution& conv : std::vector<Convolution>{
+           {.height = 11, .channels = 10, .filters = 24},
+           {.batch = 2, .stride = 2, .pad_after = 1},
+           {.filters = 17, .dilation = 2, .pad_before = 2, .pad_after = 1},
+           {.batch = 3, .channels = 12, .filters = 18, .groups = 3, .pad_before = 1, .pad_after = 1},
+           {.width = 17, .channels = 3, .filters = 40, .taps = 5, .stride = 3, .pad_before = 2},
+           {.height = 5, .width = 7, .channels = 33, .filters = 15, .taps = 1}}) {
+    expect_random_schedules_match(convolution_task(conv), 4, rng);
+  }
+}
+
+TEST(Convolutions, DepthwiseIsRightForStrideDilationAndMultiplierOneToThree) {
+  Rng rng(2);
+  for (int k = 0; k < 27; ++k) {
+    const int dilation = 1 + k / 3 % 3;
+    const Task task = convolution_task({.height = 5,
+                                        .width = 5,
+                                        .channels = 4,
+                                        .filters = 4 * (1 + k / int64_t{9}),
+                                        .groups = 4,
+                                        .stride = 1 + k % 3,
+                                        .dilation = dilation,
+                                        .pad_before = dilation,
+                                        .pad_after = dilation});
+    const Target target = small_target(runnable_isas()[0], 1);
+    Space space(task, target, prior_cycles);
+    EXPECT_TRUE(matches_evaluator(task, random_schedule(space, rng), target));
+  }
+}
+
+// Gives the schedules of the task that have a field, in a seeded order.
+void expect_family_matches(const Task& task, const std::string& field, int count) {
+  const Target target = small_target(runnable_isas()[0], 2);
+  Space space(task, target, prior_cycles);
+  Rng rng(3);
+  for (int attempt = 0; attempt < 3000 && count > 0; ++attempt) {
+    const ScheduledTask scheduled = space.sample(rng);
+    if (to_text(scheduled.schedule()).find(field) == std::string::npos) continue;
+    EXPECT_TRUE(matches_evaluator(task, scheduled, target));
+    --count;
+  }
+  EXPECT_EQ(count, 0) << "too few schedules have " << field;
+}
+
+TEST(Families, WinogradIsRightWithNoAndUnevenPaddingOnPoisonedScratch) {
+  for (const char* tile : {"winograd=2", "winograd=4"}) {
+    expect_family_matches(convolution_task({.height = 11, .channels = 10, .filters = 24}), tile, 2);
+    expect_family_matches(convolution_task({.batch = 2, .height = 6, .pad_before = 1, .pad_after = 2}), tile,
+                          2);
+  }
+}
+
+TEST(Families, WinogradIsNotOfferedForStridesOrDilation) {
+  for (const Convolution& conv : {Convolution{.stride = 2}, Convolution{.dilation = 2}}) {
+    const Program program = lower(convolution_task(conv), {{"s1", {.winograd = 2}}});
+    EXPECT_EQ(program.structure.at("s1").winograd, 0);
+  }
+}
+
+TEST(Families, BandsAreRight) {
+  expect_family_matches(convolution_task({.height = 12, .channels = 5, .pad_before = 1, .pad_after = 1}),
+                        "banded", 6);
+}
+
+TEST(Families, SplitReductionsAreRight) {
+  for (const char* kind : {"sum", "max"}) {
+    expect_family_matches(
+        parse_task(
+            fmt::format("task t {{ input x: f32[3, 1031] output y[i: 3] = {}(k: 1031) x[i, k] - 2 }}", kind)),
+        "split=", 4);
+  }
+}
+
+TEST(Kernels, AGlobalAverageOfSixesIsSix) {
+  const Task task = parse_task(R"(task t {
+    input x: f32[112, 112, 32] in [6, 6]
+    let total[c: 32] = sum(y: 112, x: 112) x[y, x, c]
+    output mean[c: 32] = total[c] / 12544 })");
+  Rng rng(4);
+  expect_random_schedules_match(task, 3, rng);
+}
+
+TEST(Kernels, BuildForEveryInstructionSetWithEqualBytesEachTime) {
+  const Task task = convolution_task({.height = 20, .filters = 21, .pad_before = 1, .pad_after = 1});
+  for (const Isa& isa : known_isas()) {
+    ScheduledTask scheduled = Space(task, small_target(isa, 2), prior_cycles).default_schedule();
+    scheduled.tilings.back().prefetch = 2;
+    const std::string object = compile_kernel(plan_kernel(scheduled, isa), isa, {});
+    constexpr size_t kElfMachineOffset = 18;
+    EXPECT_EQ(static_cast<uint8_t>(object.at(kElfMachineOffset)), isa.arch == Arch::X86_64 ? 62 : 183);
+    EXPECT_EQ(object, compile_kernel(plan_kernel(scheduled, isa), isa, {}));
+  }
+}
+
+}  // namespace
+}  // namespace hone

@@ -1,0 +1,85 @@
+#include "support/checks.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ir/evaluator.h"
+#include "ir/printer.h"
+#include "rpc/seeded.h"
+#include "tuner/worker.h"
+
+namespace hone {
+
+Programs built_programs() {
+  return {.runner = {HONE_BIN "/hone-runner"}, .worker = {HONE_BIN "/hone", "build-worker"}};
+}
+
+std::vector<Isa> runnable_isas() {
+  const Device device = probe_device(built_programs());
+  std::vector<Isa> isas;
+  for (const Isa& isa : known_isas()) {
+    if (std::ranges::count(device.features, isa.needs) > 0) isas.push_back(isa);
+  }
+  return isas;
+}
+
+std::vector<std::string> run_schedule(const Task& task, const ScheduledTask& scheduled, const Target& target,
+                                      AddTask tensors) {
+  const Built built = build({to_text(task), to_text(scheduled.schedule()), std::string(target.isa.name)});
+  RunnerClient runner(built_programs().runner);
+  runner.call(UseThreads{target.threads});
+  tensors.id = 1;
+  runner.call(tensors);
+  runner.call(AddCode{1, built.code});
+  runner.call(
+      AddKernel{.id = 1,
+                .task = 1,
+                .code = 1,
+                .packed_bytes = built.packed_bytes,
+                .scratch_bytes = built.shared_scratch_bytes + target.threads * built.thread_scratch_bytes});
+  return runner.call(Run{1}).data;
+}
+
+testing::AssertionResult matches_evaluator(const Task& task, const ScheduledTask& scheduled,
+                                           const Target& target) {
+  const auto failure = [&] {
+    return testing::AssertionFailure()
+           << to_text(task) << to_text(scheduled.schedule()) << "\non " << target.isa.name << ": ";
+  };
+  const AddTask tensors = describe_tensors(task, {-1, 1}, 7);
+  std::vector<std::string> outputs;
+  try {
+    outputs = run_schedule(task, scheduled, target, tensors);
+  } catch (const std::exception& error) {
+    return failure() << error.what();
+  }
+
+  const std::vector<int> inputs = task.inputs();
+  Evaluator evaluator(task, [&](int tensor, int64_t offset) {
+    const TensorSpec& spec = tensors.inputs[std::ranges::find(inputs, tensor) - inputs.begin()];
+    const double value = seeded_value(spec, offset);
+    return spec.is_float ? Scalar{.real = value} : Scalar{.integer = static_cast<int64_t>(value)};
+  });
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    const int position = task.outputs()[k];
+    const Tensor& output = task.tensors[position];
+    std::vector<Scalar> wanted;
+    double largest = 0;
+    for (int64_t offset = 0; offset < element_count(output.shape); ++offset) {
+      wanted.push_back(evaluator.at(position, offset));
+      if (std::isfinite(wanted.back().real)) largest = std::max(largest, std::abs(wanted.back().real));
+    }
+    for (size_t offset = 0; offset < wanted.size(); ++offset) {
+      const Scalar got = load_scalar(output.dtype, &outputs[k].at(offset * bytes_of(output.dtype)));
+      const auto [real, integer] = wanted[offset];
+      const bool is_close = got.real == real || std::abs(got.real - real) <= kFloatTolerance * largest;
+      if (!is_close || got.integer != integer) {
+        return failure() << output.name << "[" << offset << "] is " << got.real << "/" << got.integer
+                         << " and not " << real << "/" << integer;
+      }
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+}  // namespace hone

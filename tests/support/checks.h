@@ -1,0 +1,41 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <string>
+#include <vector>
+
+#include "ir/error.h"
+#include "ir/task.h"
+#include "rpc/client.h"
+#include "schedules/space.h"
+#include "tuner/device.h"
+
+namespace hone {
+
+Programs built_programs();
+
+// The instruction sets that this CPU runs, the best first.
+std::vector<Isa> runnable_isas();
+
+// Builds a schedule and runs it in a runner, between guard zones and on poisoned scratch. Gives the outputs'
+// bytes.
+std::vector<std::string> run_schedule(const Task& task, const ScheduledTask& scheduled, const Target& target,
+                                      AddTask tensors);
+
+// Whether every element of every output is the evaluator's: integers exactly, floats within kFloatTolerance.
+testing::AssertionResult matches_evaluator(const Task& task, const ScheduledTask& scheduled,
+                                           const Target& target);
+
+// The message of the InputError that `action` throws; empty if it throws none.
+template <typename Action>
+std::string refusal_of(const Action& action) {
+  try {
+    action();
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return {};
+}
+
+}  // namespace hone

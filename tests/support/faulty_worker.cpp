@@ -1,0 +1,62 @@
+// A build worker that spoils about half of the candidates, in the way that its argument names.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <map>
+#include <span>
+
+#include "codegen/kernel.h"
+#include "codegen/toolchain.h"
+#include "ir/hash.h"
+#include "ir/task_parser.h"
+#include "schedules/lower.h"
+#include "tuner/history.h"
+#include "tuner/worker.h"
+
+namespace hone {
+namespace {
+
+// Wraps the right kernel of a task that has two inputs and one output.
+Built wrapped(const BuildJob& job, std::string_view body) {
+  const Isa isa = isa_named(job.isa);
+  const KernelPlan plan =
+      plan_kernel(apply_schedule(parse_task(job.task), parse_schedule(job.schedule), isa), isa);
+  const std::string wrapper = fmt::format(R"(
+    int right_pack(void*, void* const*), right_run(void*, void* const*);
+    int kernel_pack(void* pool, void* const* buffers) {{ return right_pack(pool, buffers); }}
+    int kernel_run(void* pool, void* const* buffers) {{ volatile float* out = buffers[2]; {}; return 0; }})",
+                                          body);
+  Built built = build(job);
+  built.code = link_shared({compile_kernel(plan, isa, {"right"}), compile_c(wrapper, isa)}, "kernel",
+                           {"kernel_pack", "kernel_run"});
+  return built;
+}
+
+Built spoiled(const BuildJob& job, std::string_view fault) {
+  // The plain kernel is the reference, so it stays right.
+  const Space space = make_space(parse_task(job.task), {.target = job.isa});
+  if (job.schedule == to_text(space.plain_schedule().schedule()) || hash_of(job.schedule).low % 2 == 0)
+    return build(job);
+  if (fault == "build-aborts") std::abort();
+  if (fault == "build-hangs") pause();
+  const std::map<std::string_view, std::string_view> bodies{
+      {"corrupts", "right_run(pool, buffers); out[5] += 1"},
+      {"writes-nothing", ""},
+      {"strays", "right_run(pool, buffers); out[-1] = 0"},
+      {"crashes", "__builtin_trap()"},
+      {"hangs", "for (;;) out[0] = 0"},
+  };
+  return wrapped(job, bodies.at(fault));
+}
+
+}  // namespace
+}  // namespace hone
+
+int main(int argc, char** argv) try {
+  const std::string_view fault = std::span(argv, argc).back();
+  hone::serve_builds([&](const hone::BuildJob& job) { return hone::spoiled(job, fault); });
+  return 0;
+} catch (const std::exception&) {
+  return 1;
+}

@@ -1,0 +1,119 @@
+#include "tuner/tune.h"
+
+#include "codegen/toolchain.h"
+#include "ir/printer.h"
+#include "ir/task_parser.h"
+#include "support/checks.h"
+#include "tuner/compile.h"
+
+namespace hone {
+namespace {
+
+using testing::HasSubstr;
+
+std::vector<ListedTask> dense(int columns = 40) {
+  return parse_task_list(fmt::format(R"(task dense {{
+    input x: f32[24, 16]
+    const w: f32[16, {0}]
+    output y[i: 24, j: {0}] = sum(k: 16) x[i, k] * w[k, j] }})",
+                                     columns),
+                         "dense");
+}
+
+class Tuning : public testing::Test {
+ public:
+  std::map<std::string, std::string> compiled(const std::vector<ListedTask>& tasks) {
+    const ChosenSetting chosen =
+        choose_setting(log, tasks, {.device = "local"}, [&] { return setting.device; });
+    return compile_library(choose_schedules(tasks, &log, chosen), chosen.compile_for, "k", built_programs());
+  }
+
+  WorkFolder folder;
+  Log log{folder.path_of("t.db"), Log::Mode::Write};
+  Setting setting = setting_for(probe_device(built_programs()), {.threads = 1});
+};
+
+class Faults : public Tuning, public testing::WithParamInterface<std::pair<const char*, Status>> {};
+
+TEST_P(Faults, CostOneTrialEachAndNeverWin) {
+  const auto [fault, status] = GetParam();
+  const Programs programs{built_programs().runner, {HONE_BIN "/faulty-worker", fault}};
+  const bool is_slow = status == Status::TimedOut || status == Status::BuildTimedOut;
+  const std::string key = task_key(dense()[0].task.value());
+  TuneOptions options{.trials = 200};
+  if (status == Status::BuildTimedOut) options.build_timeout = std::chrono::seconds(6);
+  options.is_interrupted = [&] {
+    std::map<Status, int64_t> counts = log.trial_counts(key, setting);
+    return counts[status] >= (is_slow ? 1 : 2) && counts[Status::Ok] >= 1;
+  };
+  const TuneReport report = tune(dense(), log, setting, programs, options);
+
+  EXPECT_EQ(report.tasks[0].problem, "");
+  EXPECT_GT(report.failures, 0);
+  for (const Trial& trial : log.trials(key, setting)) {
+    if (trial.status == Status::Ok) continue;
+    EXPECT_EQ(trial.status, status) << trial.message;
+    EXPECT_THAT(trial.samples_ms, testing::IsEmpty());
+    EXPECT_NE(trial.configuration, log.best(key, setting).value().winner);
+  }
+}
+INSTANTIATE_TEST_SUITE_P(OfCandidates, Faults,
+                         testing::Values(std::pair("corrupts", Status::WrongOutput),
+                                         std::pair("writes-nothing", Status::WrongOutput),
+                                         std::pair("strays", Status::WrongOutput),
+                                         std::pair("crashes", Status::Crashed),
+                                         std::pair("hangs", Status::TimedOut),
+                                         std::pair("build-aborts", Status::BuildFailed),
+                                         std::pair("build-hangs", Status::BuildTimedOut)),
+                         [](const auto& info) { return std::to_string(info.index); });
+
+TEST_F(Tuning, NamesTheFailingStageWhenNothingBuilds) {
+  const TuneReport report = tune(dense(), log, setting, {built_programs().runner, {"false"}}, {.trials = 3});
+  EXPECT_THAT(report.tasks[0].problem, HasSubstr("building the plain kernel"));
+  EXPECT_EQ(log.total_trials(), 0);
+}
+
+TEST_F(Tuning, RefusesAReferenceThatProvesNothing) {
+  for (const auto& [body, cause] :
+       {std::pair("tanh(x[i] + 100)", "saturated"), std::pair("log(x[i] - 100)", "not finite")}) {
+    const auto tasks =
+        parse_task_list(fmt::format("task t {{ input x: f32[99] output y[i: 99] = {} }}", body), "t");
+    EXPECT_THAT(tune(tasks, log, setting, built_programs(), {.trials = 1}).tasks[0].problem,
+                HasSubstr(cause));
+  }
+}
+
+TEST_F(Tuning, ASecondRunRepeatsNoTrial) {
+  for (int run = 0; run < 2; ++run)
+    EXPECT_EQ(tune(dense(), log, setting, built_programs(), {.trials = 6}).trials, 6);
+  std::set<std::string> distinct;
+  for (const Trial& trial : log.trials(task_key(dense()[0].task.value()), setting))
+    distinct.insert(trial.configuration);
+  EXPECT_EQ(distinct.size(), 12);
+}
+
+TEST_F(Tuning, AMissNamesTheNearestRecordAndWhatDiffers) {
+  tune(dense(), log, setting, built_programs(), {.trials = 1});
+  RecordFinder finder(log, setting);
+  EXPECT_TRUE(finder.find(parse_task(canonical_text(dense()[0].task.value()))).best);
+  EXPECT_THAT(finder.find(dense(48)[0].task.value()).miss,
+              testing::AllOf(HasSubstr("nearest is 'dense'"), HasSubstr("[16, 40]"), HasSubstr("[16, 48]")));
+}
+
+TEST_F(Tuning, AnotherDevicesRecordsChangeNoByte) {
+  const std::vector<ListedTask> tasks = dense();
+  tune(tasks, log, setting, built_programs(), {.trials = 1});
+  const std::map<std::string, std::string> before = compiled(tasks);
+
+  Setting other = setting;
+  other.device.cpu_model = "Another CPU";
+  log.add_setting(other);
+  const Subject subject{task_key(tasks[0].task.value())};
+  log.add_trial(subject, other, {});
+  log.add_final_round(subject, other, {"s0 stored loops tile=1,1,1 block=0,0 order=0,1", 1e-9, 1});
+  EXPECT_TRUE(compiled(tasks) == before);
+  EXPECT_THAT(refusal_of([&] { choose_setting(log, tasks, {}, {}); }), HasSubstr("--device another-cpu"));
+}
+
+}  // namespace
+}  // namespace hone

@@ -1,0 +1,32 @@
+"""NumPy arrays as kernels take them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+TOLERANCE = 1e-4
+
+
+def aligned(values: Array) -> Array:
+    """A copy that starts on a cache line, as every runtime's own tensors do."""
+    memory = np.empty(values.nbytes + 64, np.uint8)
+    start = -memory.ctypes.data % 64
+    copy = memory[start : start + values.nbytes].view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
+def random_inputs(described: list[dict[str, Any]], lo: float = -1, hi: float = 1) -> list[Array]:
+    random = np.random.default_rng(0)
+    return [aligned(random.uniform(lo, hi, each["shape"]).astype(each["dtype"])) for each in described]
+
+
+def relative_error(got: Array, wanted: Array) -> float:
+    """The largest difference as a share of the largest wanted value; infinite for a NaN or another shape."""
+    if got.shape != wanted.shape:
+        return float("inf")
+    difference = np.abs(got.astype(np.float64) - wanted).max(initial=0)
+    error = difference / max(float(np.abs(wanted.astype(np.float64)).max(initial=0)), 1e-30)
+    return float("inf") if np.isnan(error) else float(error)
