@@ -109,6 +109,37 @@ class FloatMath {
         x, choose(less(square, number(0.36)), near, choose(less(x, number(0)), negate(far), far)));
   }
 
+  // sin(x + quarter_turns * pi / 2). The multiple of pi is taken off in double precision.
+  Value sin(const Value& x, int quarter_turns) {
+    const Halide::Type wide = Halide::Float(64, lanes_);
+    const Value bounded = min(max(x, number(-0x1p30)), number(0x1p30));
+    const Value turns = code_.bind(hl::Cast::make(wide, choose(equal(x, x), bounded, number(0))) *
+                                   hl::make_const(wide, std::numbers::inv_pi));
+    const Value shift = hl::make_const(wide, 0.5 * quarter_turns);
+    const Value n = code_.bind(Halide::round(turns + shift));
+    const Value r =
+        code_.bind(hl::Cast::make(x.type(), (turns - (n - shift)) * hl::make_const(wide, std::numbers::pi)));
+    const Value series =
+        mul(r, polynomial(mul(r, r), std::array{1., -1. / 6, 1. / 120, -1. / 5040, 1. / 362880,
+                                                -1. / 39916800, 1. / 6227020800}));
+    const Value result = from_bits(bits(series) ^ (hl::Cast::make(Halide::Int(32, lanes_), n) << 31));
+    return choose(less(abs(x), number(kInfinity)), min(max(result, number(-1)), number(1)), number(NAN));
+  }
+
+  // The series, after a turn by pi / 4 or pi / 2 has brought the argument below tan(pi / 8).
+  Value atan(const Value& x) {
+    const Value size = abs(x);
+    const Value is_small = less(size, number(std::numbers::sqrt2 - 1));
+    const Value is_large = less(number(std::numbers::sqrt2 + 1), size);
+    const Value t = div(choose(is_small, size, choose(is_large, number(-1), sub(size, number(1)))),
+                        choose(is_small, number(1), choose(is_large, size, add(size, number(1)))));
+    const Value series = mul(t, polynomial(mul(t, t), std::array{1., -1. / 3, 1. / 5, -1. / 7, 1. / 9,
+                                                                 -1. / 11, 1. / 13, -1. / 15}));
+    const Value turn = choose(is_small, number(0),
+                              choose(is_large, number(std::numbers::pi / 2), number(std::numbers::pi / 4)));
+    return keeping_nan(x, from_bits(bits(add(turn, series)) | (bits(x) & INT32_MIN)));
+  }
+
  private:
   // The high part has few enough bits that its product with an exponent is exact.
   static constexpr double kLn2High = 0.693359375;
@@ -168,6 +199,9 @@ Value on_floats(const Expr& node, const Value& a, const Value& b, Sequence& code
     case Op::Log: return math.log(a);
     case Op::Tanh:
     case Op::FastTanh: return math.tanh(a);
+    case Op::Sin: return math.sin(a, 0);
+    case Op::Cos: return math.sin(a, 1);
+    case Op::Atan: return math.atan(a);
     case Op::Erf: return math.erf(a);
     case Op::Sigmoid: return math.div(math.number(1), math.add(math.number(1), math.exp(math.negate(a))));
     default: bug("no float code for an operation");

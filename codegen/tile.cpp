@@ -30,8 +30,7 @@ Expr reduced_leaf(DType dtype, size_t number) {
 }
 
 Expr combine(Reduce reduce, const Expr& total, const Expr& term) {
-  return reduce == Reduce::Sum ? total + term
-                               : apply(reduce == Reduce::Max ? Op::Max : Op::Min, {total, term});
+  return apply(combiner_of(reduce), {total, term});
 }
 
 class TileEmitter {

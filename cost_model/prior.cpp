@@ -19,11 +19,13 @@ constexpr double kLoopInstructions = 3;
 constexpr double kTileCycles = 6;
 constexpr double kBlockCycles = 30;
 constexpr double kGuardInstructions = 4;
+constexpr double kLoadsHoisted = 5;
 constexpr double kL2BytesPerCycle = 40;
 constexpr double kMemoryBytesPerCycle = 7;
 constexpr double kWakeCycles = 3000;
 constexpr double kDecodedInstructionsCached = 1500;
 constexpr double kLongStreamBytes = 2048;
+constexpr double kExposedByScatter = 0.2;  // Hardware prefetchers do not follow short pieces.
 // A request should go out about one memory latency ahead of its use.
 constexpr double kBestPrefetchCycles = 1500;
 
@@ -92,7 +94,9 @@ double registers_needed(const Nest& nest, const Tiling& tiling, const TileSize& 
     smallest = operands++ == 0 ? in_step : std::min(smallest, in_step);
     if (vectors_touched(access, nest, tiling, true) < in_step * real(size.steps)) shared += in_step;
   }
-  return real(size.accumulators) + (operands > 1 ? smallest : 0) + shared + 1;
+  // LLVM also hoists a few loads of the next step.
+  const double hoisted = size.steps > 1 && smallest < kLoadsHoisted ? kLoadsHoisted - smallest : 0;
+  return real(size.accumulators) + (operands > 1 ? smallest : 0) + shared + hoisted + 1;
 }
 
 // Ports do not overlap perfectly: the nearer two limits are to each other, the more both count.
@@ -167,7 +171,7 @@ NestEstimate estimate_nest(const Program& program, const Nest& nest, const Tilin
   const Traffic& traffic = estimate.traffic;
   const bool is_scattered = traffic.streams > 1 && traffic.stream_bytes < kLongStreamBytes;
   const double scatter = is_scattered ? 1.25 + 32 / std::max(traffic.stream_bytes, 64.0)
-                                      : 1 + 0.01 * std::min(traffic.streams, 32.0);
+                                      : 1 + 0.04 * std::min(traffic.streams, 32.0);
   estimate.cache_cycles = traffic.into_l1_bytes / kL2BytesPerCycle;
   estimate.memory_cycles = scatter * traffic.into_l2_bytes / kMemoryBytesPerCycle;
 
@@ -179,8 +183,8 @@ NestEstimate estimate_nest(const Program& program, const Nest& nest, const Tilin
   auto tiles = real(nest.bands);
   for (int k = 0; k < nest.spatial_count; ++k) tiles *= real(loops_of(nest, tiling, k).tiles);
   const double longer = std::max(core, estimate.memory_cycles);
-  const double serial =
-      longer + exposed_share(tiling, longer / tiles) * std::min(core, estimate.memory_cycles);
+  const double exposed = exposed_share(tiling, longer / tiles) + (is_scattered ? kExposedByScatter : 0);
+  const double serial = longer + exposed * std::min(core, estimate.memory_cycles);
 
   // The other nests of a banded step follow its leader, which is taken to use the threads.
   const bool uses_threads = target.threads > 1 && (tiling.parallel || !nest.leads_step);

@@ -1,4 +1,5 @@
 hone_folder(frontend
-  SOURCES input.cpp text_file.cpp tvm_dump.cpp tvm_shapes.cpp tvm_stages.cpp tvm_tasks.cpp
+  SOURCES graph_builder.cpp input.cpp ops/elementwise.cpp ops/movement.cpp ops/reductions.cpp ops/resampling.cpp
+          ops/windows.cpp text_file.cpp tvm/dump.cpp tvm/shapes.cpp tvm/stages.cpp tvm/tasks.cpp
   USES ir
   PRIVATE ICU::uc PkgConfig::re2)

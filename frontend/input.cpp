@@ -3,7 +3,7 @@
 #include <re2/re2.h>
 
 #include "frontend/text_file.h"
-#include "frontend/tvm_tasks.h"
+#include "frontend/tvm/tasks.h"
 #include "ir/error.h"
 #include "ir/limits.h"
 #include "ir/task_parser.h"

@@ -8,18 +8,10 @@
 #include <unordered_map>
 #include <vector>
 
+#include "ir/scalar.h"
 #include "ir/task.h"
 
 namespace hone {
-
-// One element: `real` for floats, `integer` for the other types.
-struct Scalar {
-  double real = 0;
-  int64_t integer = 0;
-};
-
-Scalar load_scalar(DType dtype, const void* element);
-void store_scalar(DType dtype, Scalar value, void* element);
 
 // Evaluates single elements on demand, and only what they depend on, so that large tasks can be sampled.
 // Each float operation rounds to f32; a sum is kept in double until it ends.

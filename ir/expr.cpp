@@ -40,6 +40,9 @@ constexpr auto kSpelledOps = std::to_array<OpInfo>({
     {Op::FastTanh, "fast_tanh", 1, 0, 20},
     {Op::Erf, "erf", 1, 0, 30},
     {Op::Sigmoid, "sigmoid", 1, 0, 22},
+    {Op::Sin, "sin", 1, 0, 20},
+    {Op::Cos, "cos", 1, 0, 20},
+    {Op::Atan, "atan", 1, 0, 20},
 });
 
 constexpr int kSaturatedSize = 1 << 24;
@@ -217,6 +220,15 @@ Expr rewrite(const Expr& root, const std::function<std::optional<Expr>(const Exp
     return done.emplace(node, *result).first->second;
   };
   return walk(walk, root);
+}
+
+Expr rewrite_reads(const Expr& root, const std::function<Expr(const Expr&)>& replace) {
+  return rewrite(root, [&](const Expr& node) -> std::optional<Expr> {
+    if (node.op() != Op::Read) return std::nullopt;
+    std::vector<Expr> indices;
+    for (const Expr& index : node.args()) indices.push_back(rewrite_reads(index, replace));
+    return replace(node.with_args(std::move(indices)));
+  });
 }
 
 Expr substitute(const Expr& root, std::span<const Expr> values) {

@@ -26,7 +26,7 @@ enum class Op : uint8_t {
   Cast, Select,
   Add, Sub, Mul, Div, Mod, Min, Max, Neg, Abs,
   Less, LessEqual, Equal, NotEqual, And, Or, Not,
-  Floor, Ceil, Round, Sqrt, Exp, Log, Tanh, FastTanh, Erf, Sigmoid,
+  Floor, Ceil, Round, Sqrt, Exp, Log, Tanh, FastTanh, Erf, Sigmoid, Sin, Cos, Atan,
 };
 // clang-format on
 
@@ -169,6 +169,9 @@ std::vector<Expr> find_all(const Expr& root, Op op);
 
 // Replaces each outermost node for which `replace` gives a value. Shared nodes are asked once.
 Expr rewrite(const Expr& root, const std::function<std::optional<Expr>(const Expr&)>& replace);
+
+// Replaces each read by what `replace` makes of it, after the reads in its indices.
+Expr rewrite_reads(const Expr& root, const std::function<Expr(const Expr&)>& replace);
 
 // Puts `values[k]` in the place of axis k.
 Expr substitute(const Expr& root, std::span<const Expr> values);

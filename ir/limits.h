@@ -6,6 +6,9 @@
 namespace hone {
 
 constexpr int64_t kMaxTaskFileBytes = int64_t{16} << 20;
+constexpr int64_t kMaxModelFileBytes = (int64_t{1} << 31) - 2;  // That of protobuf and FlatBuffers.
+constexpr int64_t kMaxConstantBytes = int64_t{8} << 30;  // Of one model, with those that folding makes.
+constexpr int kMaxModelStages = 1'000'000;
 constexpr int64_t kMaxTaskWeight = 1'000'000'000;
 constexpr int kMaxTensorsPerTask = 1024;
 constexpr int kMaxRank = 8;                         // Also the most axes that one stage reduces.

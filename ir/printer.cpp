@@ -59,14 +59,15 @@ std::string axes_text(std::span<const Axis> axes) {
 
 std::string tensor_text(const Task& task, const Tensor& tensor) {
   std::string text = fmt::format("  {} {}", to_text(tensor.role), tensor.name);
+  const std::string strides =
+      tensor.strides.empty() ? "" : fmt::format(" strides [{}]", fmt::join(tensor.strides, ", "));
   if (tensor.is_input()) {
-    text += fmt::format(": {}[{}]", short_name(tensor.dtype), fmt::join(tensor.shape, ", "));
-    if (!tensor.strides.empty()) text += fmt::format(" strides [{}]", fmt::join(tensor.strides, ", "));
+    text += fmt::format(": {}[{}]{}", short_name(tensor.dtype), fmt::join(tensor.shape, ", "), strides);
     if (tensor.range) text += fmt::format(" in [{}, {}]", tensor.range->lo, tensor.range->hi);
     return text + "\n";
   }
   const std::span<const Axis> axes = tensor.axes;
-  text += fmt::format("[{}] = ", axes_text(axes.first(tensor.shape.size())));
+  text += fmt::format("[{}]{} = ", axes_text(axes.first(tensor.shape.size())), strides);
   if (tensor.reduce != Reduce::None) {
     text += fmt::format("{}({}) ", to_text(tensor.reduce), axes_text(axes.subspan(tensor.shape.size())));
   }
@@ -98,6 +99,7 @@ std::string_view to_text(Reduce reduce) {
     case Reduce::Sum: return "sum";
     case Reduce::Max: return "max";
     case Reduce::Min: return "min";
+    case Reduce::Product: return "product";
   }
   bug("unknown reduction");
 }

@@ -1,8 +1,26 @@
 #include "ir/simplify.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace hone {
+
+namespace {
+
+// x / d * d + x % d is x, which undoes a reshape.
+Affine rejoined(Affine form) {
+  for (const auto& [atom, coefficient] : form.terms) {
+    const int64_t divisor = atom.op() == Op::Mod ? atom.arg(1).as_integer().value_or(0) : 0;
+    if (divisor <= 0) continue;
+    const Expr quotient = atom.arg(0) / divisor;
+    const auto partner = std::ranges::find(form.terms, quotient, &Affine::Term::atom);
+    if (partner == form.terms.end() || partner->coefficient != coefficient * divisor) continue;
+    return rejoined(add_scaled(form, to_affine(atom.arg(0) - quotient * divisor - atom), coefficient));
+  }
+  return form;
+}
+
+}  // namespace
 
 Expr Simplifier::operator()(const Expr& expr) {
   if (expr.op() == Op::Literal) return expr;
@@ -42,7 +60,7 @@ Expr Simplifier::simplify_node(const Expr& node) {
     case Op::Add:
     case Op::Sub:
     case Op::Mul:
-    case Op::Neg: return node.dtype() == DType::I32 ? to_expr(to_affine(node)) : node;
+    case Op::Neg: return node.dtype() == DType::I32 ? to_expr(rejoined(to_affine(node))) : node;
     case Op::Div:
     case Op::Mod: {
       const int64_t divisor = node.arg(1).as_integer().value_or(0);

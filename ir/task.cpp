@@ -30,6 +30,12 @@ Shape dense_strides(const Shape& shape) {
   return strides;
 }
 
+Expr offset_of(const std::vector<Expr>& indices, const Shape& strides) {
+  Expr offset = 0;
+  for (size_t dim = 0; dim < indices.size(); ++dim) offset = offset + indices[dim] * strides[dim];
+  return offset;
+}
+
 std::vector<Interval> ranges_of(const std::vector<Axis>& axes) {
   std::vector<Interval> ranges;
   ranges.reserve(axes.size());
@@ -37,7 +43,17 @@ std::vector<Interval> ranges_of(const std::vector<Axis>& axes) {
   return ranges;
 }
 
+Op combiner_of(Reduce reduce) {
+  switch (reduce) {
+    case Reduce::Max: return Op::Max;
+    case Reduce::Min: return Op::Min;
+    case Reduce::Product: return Op::Mul;
+    default: return Op::Add;
+  }
+}
+
 Expr identity_of(Reduce reduce, DType dtype) {
+  if (reduce == Reduce::Product) return literal(dtype, 1);
   if (reduce == Reduce::Sum) return literal(dtype, 0);
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   if (is_float(dtype)) return reduce == Reduce::Max ? -kInfinity : kInfinity;

@@ -15,6 +15,9 @@ using Shape = std::vector<int64_t>;
 int64_t element_count(const Shape& shape);
 Shape dense_strides(const Shape& shape);  // Row-major, in elements.
 
+// Where `indices` lie in a tensor with these strides.
+Expr offset_of(const std::vector<Expr>& indices, const Shape& strides);
+
 struct Axis {
   std::string name;
   int64_t extent = 1;
@@ -29,7 +32,10 @@ enum class Role : uint8_t {
   Output,
 };
 
-enum class Reduce : uint8_t { None, Sum, Max, Min };
+enum class Reduce : uint8_t { None, Sum, Max, Min, Product };
+
+// The operation that joins the terms of a reduction.
+Op combiner_of(Reduce reduce);
 
 // The value with which a reduction starts.
 Expr identity_of(Reduce reduce, DType dtype);
@@ -46,8 +52,9 @@ struct Tensor {
   DType dtype = DType::F32;
   Shape shape;
 
+  Shape strides;  // Of an input or output, in elements; empty means dense and row-major.
+
   // Inputs only.
-  Shape strides;                    // In elements; empty means dense and row-major.
   std::optional<ValueRange> range;  // The values to try kernels on. Code never relies on it.
 
   // Stages only.
@@ -75,6 +82,12 @@ struct Task {
 // Hashes structure, shapes, types, roles and strides. Names and value ranges do not count.
 std::string task_key(const Task& task);
 
+// One operator of a model's file.
+struct Layer {
+  std::string name;
+  std::string op;
+};
+
 // One entry of a task list.
 struct ListedTask {
   int index = 0;  // From 1.
@@ -83,6 +96,7 @@ struct ListedTask {
   std::optional<Task> task;        // Absent when skipped.
   std::string skipped;             // Why.
   std::vector<std::string> notes;  // What had to be inferred.
+  std::vector<Layer> layers;       // Those of a model that it computes, over all its uses.
 };
 
 }  // namespace hone

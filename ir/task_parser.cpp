@@ -64,7 +64,7 @@ std::vector<Axis> parse_axes(Lexer& lexer, std::string_view stage, std::string_v
 
 // `max(k: 3) ...` reduces and `max(a, b)` does not: the colon tells.
 Reduce accept_reduction(Lexer& lexer) {
-  for (const Reduce reduce : {Reduce::Sum, Reduce::Max, Reduce::Min}) {
+  for (const Reduce reduce : {Reduce::Sum, Reduce::Max, Reduce::Min, Reduce::Product}) {
     Lexer ahead = lexer;
     if (!ahead.accept(to_text(reduce)) || !ahead.accept("(")) continue;
     const Lexer at_axes = ahead;
@@ -103,11 +103,12 @@ Scope scope_of(const Task& task, const std::vector<Axis>& axes) {
   return {variable, element, call};
 }
 
-// name[axes] = [reduction(axes)] expression
+// name[axes] [strides [steps]] = [reduction(axes)] expression
 Tensor parse_stage(Lexer& lexer, const Task& task, Role role) {
   const std::string name = lexer.expect_word("the stage's name");
   lexer.expect("[");
   std::vector<Axis> axes = parse_axes(lexer, name, "]");
+  Shape strides = lexer.accept("strides") ? parse_extents(lexer) : Shape();
   lexer.expect("=");
   const Reduce reduce = accept_reduction(lexer);
   const std::vector<Axis> reduced =
@@ -115,6 +116,7 @@ Tensor parse_stage(Lexer& lexer, const Task& task, Role role) {
 
   Tensor stage = make_stage(name, std::move(axes), {}, reduce, reduced);
   stage.role = role;
+  stage.strides = std::move(strides);
   stage.body = parse_expr(lexer, scope_of(task, stage.axes));
   stage.dtype = stage.body.dtype();
   return stage;

@@ -22,15 +22,25 @@ void validate_name(std::string_view name) {
   }
 }
 
-void validate_input(const Tensor& input) {
-  if (!input.strides.empty()) {
-    const bool in_range =
-        std::ranges::all_of(input.strides, [](int64_t s) { return s >= 1 && s <= kMaxElements; });
-    if (input.strides.size() != input.shape.size() || !in_range || input.storage_elements() > kMaxElements) {
-      throw InputError("'{}' needs one positive stride for each dimension, spanning at most {} elements",
-                       input.name, kMaxElements);
-    }
+void validate_strides(const Tensor& tensor) {
+  if (tensor.strides.empty()) return;
+  const bool in_range =
+      std::ranges::all_of(tensor.strides, [](int64_t s) { return s >= 1 && s <= kMaxElements; });
+  if (tensor.strides.size() != tensor.shape.size() || !in_range || tensor.storage_elements() > kMaxElements) {
+    throw InputError("'{}' needs one positive stride for each dimension, spanning at most {} elements",
+                     tensor.name, kMaxElements);
   }
+  if (tensor.is_input()) return;
+  int64_t span = 1;
+  for (int dim = tensor.rank() - 1; dim >= 0; --dim) {
+    if (tensor.role != Role::Output || (tensor.shape[dim] > 1 && tensor.strides[dim] < span))
+      throw InputError("'{}' cannot have these strides; an output's rows may lie apart, but in order",
+                       tensor.name);
+    span += (tensor.shape[dim] - 1) * tensor.strides[dim];
+  }
+}
+
+void validate_range(const Tensor& input) {
   if (input.range) {
     const auto [lo, hi] = *input.range;
     const Interval limits = limits_of(input.dtype);
@@ -140,8 +150,9 @@ void validate_next_tensor(const Task& task, const Tensor& tensor) {
     throw InputError("'{}' is defined twice; rename one", tensor.name);
   }
   validate_shape(tensor.name, tensor.shape);
+  validate_strides(tensor);
   if (tensor.is_input()) {
-    validate_input(tensor);
+    validate_range(tensor);
   } else {
     validate_stage(task, tensor);
   }

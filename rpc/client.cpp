@@ -53,7 +53,11 @@ AddTask describe_tensors(const Task& task, ValueRange usual, uint64_t seed) {
     spec.hi = range.hi;
     spec.seed = hash_of(std::array<uint64_t, 2>{seed, described.inputs.size()}).low;
   }
-  for (const int position : task.outputs()) described.outputs.push_back(spec_of(task.tensors[position]));
+  for (const int position : task.outputs()) {
+    const Tensor& output = task.tensors[position];
+    TensorSpec& spec = described.outputs.emplace_back(spec_of(output));
+    if (!output.strides.empty()) std::tie(spec.shape, spec.strides) = std::pair(output.shape, output.strides);
+  }
   return described;
 }
 

@@ -91,8 +91,14 @@ struct TensorSpec {
   double hi = 0;
   uint64_t seed = 0;
   std::string data;
+
+  // Of an output that has gaps, which a kernel must not touch. Its data and offsets in messages leave them
+  // out.
+  std::vector<int64_t> shape;
+  std::vector<int64_t> strides;
+
   static auto fields(auto& m) {
-    return std::tie(m.is_float, m.element_bytes, m.elements, m.lo, m.hi, m.seed, m.data);
+    return std::tie(m.is_float, m.element_bytes, m.elements, m.lo, m.hi, m.seed, m.data, m.shape, m.strides);
   }
 };
 

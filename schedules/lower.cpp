@@ -65,7 +65,8 @@ class Lowering {
     for (const OpenNest& each : open_) {
       const bool is_constant = is_constant_[each.nest.buffer];
       Nest nest = drop_unit_axes(flatten(each.nest, each.stored_at, each.is_wanted, layouts_));
-      if (!is_constant && program_.structure.at(nest.stage).merge) nest = merge_axes(std::move(nest));
+      if (!is_constant && program_.structure.at(nest.stage).merge)
+        nest = merge_axes(split_axes(std::move(nest)));
       nest.summary = summarize(nest, program_.buffers);
       (is_constant ? program_.constant_nests : program_.nests).push_back(std::move(nest));
     }
@@ -178,16 +179,10 @@ class Lowering {
     for (size_t k = 0; k < uses.size(); ++k) {
       if (k > 0 && uses[k].nest == uses[k - 1].nest && uses[k].in_term == uses[k - 1].in_term) continue;
       Nest& nest = open_[uses[k].nest].nest;
-      const auto expand = [&](const auto& self, const Expr& expr) -> Expr {
-        return rewrite(expr, [&](const Expr& node) -> std::optional<Expr> {
-          if (node.op() != Op::Read || node.id() != uses[k].access.id()) return std::nullopt;
-          Indices indices;
-          for (const Expr& index : node.args()) indices.push_back(self(self, index));
-          return instantiate(stage, std::move(indices), nest);
-        });
-      };
       Expr& reader = uses[k].in_term ? nest.term : nest.value;
-      reader = expand(expand, reader);
+      reader = rewrite_reads(reader, [&](const Expr& access) {
+        return access.id() == uses[k].access.id() ? instantiate(stage, access.args(), nest) : access;
+      });
     }
   }
 

@@ -20,6 +20,23 @@ Nest without_axis(Nest nest, int removed) {
   return nest;
 }
 
+// A divisor by which some index divides the axis; 0 if there is none that fits its extent.
+int64_t divisor_of(const Nest& nest, int number) {
+  const int64_t extent = nest.axes[number].extent;
+  int64_t found = 0;
+  const auto note = [&](const Expr& node) {
+    if ((node.op() != Op::Div && node.op() != Op::Mod) || node.dtype() != DType::I32 || node.reads_data())
+      return;
+    const int64_t divisor = node.arg(1).as_integer().value_or(0);
+    if (found == 0 && divisor > 1 && divisor < extent && extent % divisor == 0 &&
+        to_affine(node.arg(0)).coefficient_of(number) == 1)
+      found = divisor;
+  };
+  visit(nest.term, note);
+  visit(nest.value, note);
+  return found;
+}
+
 bool can_merge(const Nest& nest, int outer) {
   const int inner = outer + 1;
   const auto steps_as_one = [&](const Expr& offset) {
@@ -44,6 +61,26 @@ bool can_merge(const Nest& nest, int outer) {
 Nest drop_unit_axes(Nest nest) {
   for (int number = nest.axis_count() - 1; number >= 0; --number) {
     if (nest.axes[number].extent == 1) nest = without_axis(std::move(nest), number);
+  }
+  return nest;
+}
+
+Nest split_axes(Nest nest) {
+  for (int number = 0; number < nest.spatial_count && nest.axis_count() < kBandAxis / 2;) {
+    const int64_t divisor = divisor_of(nest, number);
+    if (divisor == 0) {
+      ++number;
+      continue;
+    }
+    Indices renumbered = first_axes(kBandAxis + 1);
+    for (int later = number + 1; later < nest.axis_count(); ++later) renumbered[later] = axis(later + 1);
+    renumbered[number] = axis(number) * divisor + axis(number + 1);
+    nest.axes[number].extent /= divisor;
+    nest.axes.insert(nest.axes.begin() + number + 1, {nest.axes[number].name + "_part", divisor});
+    ++nest.spatial_count;
+    Simplifier simplify(nest.ranges());
+    for (Expr* expr : {&nest.term, &nest.value, &nest.offset})
+      *expr = simplify(substitute(*expr, renumbered));
   }
   return nest;
 }

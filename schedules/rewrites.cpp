@@ -44,15 +44,6 @@ std::optional<Tensor> split_reduction(const Tensor& stage, int parts, const std:
   return make_stage(stage.name, spatial, read(partial, stage.dtype, at), stage.reduce, {with_part[0]});
 }
 
-Expr renumber_reads(const Expr& body, const std::vector<int>& positions) {
-  return rewrite(body, [&](const Expr& node) -> std::optional<Expr> {
-    if (node.op() != Op::Read) return std::nullopt;
-    Indices indices;
-    for (const Expr& index : node.args()) indices.push_back(renumber_reads(index, positions));
-    return read(positions[node.id()], node.dtype(), std::move(indices));
-  });
-}
-
 }  // namespace
 
 int RewrittenTask::add(Tensor helper, const std::string& stage, const std::string& suffix) {
@@ -68,10 +59,13 @@ RewrittenTask apply_rewrites(const Task& task, const Structure& wishes) {
   int stage_count = 0;
   for (Tensor tensor : task.tensors) {
     const std::string key = tensor.is_input() ? "" : fmt::format("s{}", stage_count++);
-    tensor.body = renumber_reads(tensor.body, positions);
+    tensor.body = rewrite_reads(tensor.body, [&](const Expr& access) {
+      return read(positions[access.id()], access.dtype(), access.args());
+    });
     if (const auto wish = wishes.find(key); wish != wishes.end()) {
       const StageForm& form = wish->second;
       const Role role = tensor.role;
+      const Shape strides = tensor.strides;
       if (auto transformed = winograd(tensor, form.winograd, key, result)) {
         tensor = *std::move(transformed);
         result.applied[key].winograd = form.winograd;
@@ -80,6 +74,7 @@ RewrittenTask apply_rewrites(const Task& task, const Structure& wishes) {
         result.applied[key].split = form.split;
       }
       tensor.role = role;
+      tensor.strides = strides;
     }
     positions.push_back(static_cast<int>(result.stages.size()));
     result.task.tensors.push_back(std::move(tensor));

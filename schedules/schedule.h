@@ -23,7 +23,7 @@ struct StageForm {
   int winograd = 0;       // The output tile of Winograd's algorithm; 0 is direct.
   int split = 0;          // The number of partial results that a reduction is split into.
   int64_t band_rows = 0;  // Of a stage whose producers are banded.
-  bool merge = false;     // Whether neighbouring axes that step through memory as one become one.
+  bool merge = false;     // Whether axes are regrouped to suit the accesses; see merge_axes.h.
 
   auto operator<=>(const StageForm&) const = default;
 };

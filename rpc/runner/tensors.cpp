@@ -16,8 +16,8 @@ constexpr int64_t kGuardBytes = 4096;
 constexpr int64_t kAlignment = 64;
 constexpr char kPoison = static_cast<char>(0xFF);
 
-std::span<const float> as_floats(const char* bytes, int64_t count) {
-  return {reinterpret_cast<const float*>(bytes), static_cast<size_t>(count)};
+std::span<const float> as_floats(std::string_view bytes) {
+  return {reinterpret_cast<const float*>(bytes.data()), bytes.size() / sizeof(float)};
 }
 
 void fill(TensorSpec& spec, const GuardedBuffer& buffer) {
@@ -34,6 +34,21 @@ void fill(TensorSpec& spec, const GuardedBuffer& buffer) {
       std::memcpy(buffer.data() + k * spec.element_bytes, &value, spec.element_bytes);
     }
   }
+}
+
+// Calls `visit` with the offset and length in bytes of each contiguous piece of a tensor, in order.
+template <typename Visit>
+void for_each_piece(const TensorSpec& spec, const Visit& visit, size_t dim = 0, int64_t offset = 0) {
+  const bool is_row = dim + 1 == spec.shape.size() && spec.strides.at(dim) == 1;
+  if (dim < spec.shape.size() && !is_row) {
+    for (int64_t k = 0; k < spec.shape[dim]; ++k)
+      for_each_piece(spec, visit, dim + 1, offset + k * spec.strides.at(dim));
+    return;
+  }
+  const int64_t count = spec.shape.empty() ? spec.elements : (is_row ? spec.shape[dim] : 1);
+  if (offset < 0 || count < 0 || offset + count > spec.elements)
+    throw std::runtime_error("a tensor's strides leave it");
+  visit(offset * spec.element_bytes, count * spec.element_bytes);
 }
 
 void summarize_floats(std::span<const float> values, OutputSummary& summary) {
@@ -110,13 +125,15 @@ TaskTensors::TaskTensors(AddTask task) : task_(std::move(task)) {
 
 void TaskTensors::poison_outputs() {
   for (size_t k = 0; k < task_.outputs.size(); ++k) {
-    if (task_.outputs[k].is_float || reference_.empty()) {
-      output(k).poison();
-    } else {
-      // Any one integer could be the right one, but never the complement.
-      std::ranges::transform(reference_[k], output(k).data(),
-                             [](char byte) { return static_cast<char>(~byte); });
-    }
+    output(k).poison();
+    if (task_.outputs[k].is_float || reference_.empty()) continue;
+    // Any one integer could be the right one, but never the complement.
+    const char* right = reference_[k].data();
+    for_each_piece(task_.outputs[k], [&](int64_t offset, int64_t bytes) {
+      std::transform(right, right + bytes, output(k).data() + offset,
+                     [](char byte) { return static_cast<char>(~byte); });
+      right += bytes;
+    });
   }
 }
 
@@ -128,36 +145,53 @@ std::vector<OutputSummary> TaskTensors::keep_as_reference(const std::vector<Offs
     const TensorSpec& spec = task_.outputs[k];
     for (const int64_t offset : samples.at(k).values)
       summaries[k].samples += reference_[k].substr(offset * spec.element_bytes, spec.element_bytes);
-    if (spec.is_float) summarize_floats(as_floats(output(k).data(), spec.elements), summaries[k]);
+    if (spec.is_float) summarize_floats(as_floats(reference_[k]), summaries[k]);
     tolerances_.push_back(static_cast<float>(kFloatTolerance * summaries[k].largest));
   }
   return summaries;
 }
 
+std::string TaskTensors::without_gaps(size_t number) const {
+  std::string data;
+  for_each_piece(task_.outputs[number],
+                 [&](int64_t offset, int64_t bytes) { data.append(output(number).data() + offset, bytes); });
+  return data;
+}
+
 std::vector<std::string> TaskTensors::output_data() const {
   std::vector<std::string> data;
   data.reserve(task_.outputs.size());
-  for (size_t k = 0; k < task_.outputs.size(); ++k) data.emplace_back(output(k).data(), output(k).bytes());
+  for (size_t k = 0; k < task_.outputs.size(); ++k) data.push_back(without_gaps(k));
   return data;
 }
 
 std::string TaskTensors::check_guards() const {
-  return std::ranges::all_of(buffers_, &GuardedBuffer::has_intact_guards) ? "" : "it wrote outside a tensor";
+  bool is_intact = std::ranges::all_of(buffers_, &GuardedBuffer::has_intact_guards);
+  for (size_t k = 0; k < task_.outputs.size(); ++k) {
+    int64_t gap = 0;
+    for_each_piece(task_.outputs[k], [&](int64_t offset, int64_t bytes) {
+      for (; gap < offset; ++gap) is_intact = is_intact && output(k).data()[gap] == kPoison;
+      gap += bytes;
+    });
+  }
+  return is_intact ? "" : "it wrote outside a tensor";
 }
 
 std::string TaskTensors::check_outputs() const {
   if (reference_.empty()) throw std::runtime_error("the task has no reference to check against");
   for (size_t k = 0; k < reference_.size(); ++k) {
     const TensorSpec& spec = task_.outputs[k];
+    const std::string gathered = spec.shape.empty() ? "" : without_gaps(k);
+    const std::string_view got =
+        spec.shape.empty() ? std::string_view(output(k).data(), output(k).bytes()) : gathered;
     std::string fault;
     if (spec.is_float) {
-      fault = compare_floats(as_floats(output(k).data(), spec.elements),
-                             as_floats(reference_[k].data(), spec.elements), tolerances_[k]);
-    } else if (const auto at =
-                   std::mismatch(reference_[k].begin(), reference_[k].end(), output(k).data()).first;
-               at != reference_[k].end()) {
+      fault = compare_floats(as_floats(got), as_floats(reference_[k]), tolerances_[k]);
+    } else if (got != reference_[k]) {
       fault =
-          "the element at " + std::to_string((at - reference_[k].begin()) / spec.element_bytes) + " differs";
+          "the element at " +
+          std::to_string((std::ranges::mismatch(got, reference_[k]).in1 - got.begin()) / spec.element_bytes) +
+          " differs";
     }
     if (!fault.empty()) return "output " + std::to_string(k) + ": " + fault;
   }

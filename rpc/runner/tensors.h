@@ -45,6 +45,8 @@ class TaskTensors {
  private:
   const GuardedBuffer& output(size_t number) const { return buffers_[input_count() + number]; }
 
+  std::string without_gaps(size_t number) const;
+
   AddTask task_;
   std::vector<GuardedBuffer> buffers_;
   std::vector<void*> pointers_;

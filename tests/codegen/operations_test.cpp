@@ -51,6 +51,7 @@ TEST(MathFunctions, KeepTheirStatedBoundsAndPassNaNOn) {
                                   {"log", std::log, 0, 3e-7},
                                   {"erf", std::erf, 4e-7, 0},
                                   {"sigmoid", [](double x) { return 1 / (1 + std::exp(-x)); }, 2e-38, 4e-7},
+                                  {"atan", std::atan, 1e-37, 4e-7},
                                   {"sqrt", std::sqrt, 0, 6e-8},
                                   {"round", std::nearbyint, 0, 0},
                                   {"floor", std::floor, 0, 0}};
@@ -65,6 +66,20 @@ TEST(MathFunctions, KeepTheirStatedBoundsAndPassNaNOn) {
                                      std::abs(results[k] - wanted) <= absolute + relative * std::abs(wanted);
         ASSERT_TRUE(is_right) << function << "(" << values[k] << ") = " << results[k] << " on " << isa.name;
       }
+    }
+  }
+}
+
+TEST(MathFunctions, SineAndCosineKeepTheirBoundUpToABillion) {
+  std::vector<float> values = hard_values();
+  std::erase_if(values, [](float value) { return !(std::abs(value) < 1e9); });
+  values.push_back(987654321);
+  for (const Isa& isa : runnable_isas()) {
+    const std::vector<float> sines = on_device("sin(x[i])", values, isa);
+    const std::vector<float> cosines = on_device("cos(x[i])", values, isa);
+    for (size_t k = 0; k < values.size(); ++k) {
+      ASSERT_NEAR(sines[k], std::sin(double{values[k]}), 4e-7) << values[k];
+      ASSERT_NEAR(cosines[k], std::cos(double{values[k]}), 4e-7) << values[k];
     }
   }
 }

@@ -24,6 +24,7 @@ Expr random_index(std::mt19937& rng, int depth) {
                           a * b,
                           a / number,
                           a % number,
+                          a / number * number * 2 + b + a % number * 2,
                           a / b,
                           min(a, b),
                           max(a, b),
@@ -53,6 +54,7 @@ TEST(Simplifier, UndoesASplit) {
   Simplifier simplify({{0, 9}, {0, 3}});
   EXPECT_EQ(simplify((axis(0) * 4 + axis(1)) / 4), axis(0));
   EXPECT_EQ(simplify((axis(0) * 4 + axis(1)) % 4), axis(1));
+  EXPECT_EQ(simplify(axis(0) / 3 * 3 + axis(0) % 3), axis(0));
 }
 
 TEST(Evaluator, GivesValuesWorkedOutByHand) {

@@ -38,7 +38,13 @@ class Chain {
       (this->*kSteps.at(random_below(kSteps.size(), rng_)))();
       if (left == 1 || random_below(6, rng_) == 0) outputs.push_back(last_);
     }
-    return builder_.finish(outputs);
+    Task task = builder_.finish(outputs);
+    if (pick({false, false, true})) {
+      Shape roomy = shape_;
+      roomy.back() += 3;
+      if (shape_.size() > 1) task.tensors.back().strides = dense_strides(roomy);
+    }
+    return task;
   }
 
  private:

@@ -63,9 +63,8 @@ def main() -> None:
         each = [totals[ranker, seed] for seed in range(options.seeds)]
         means[ranker] = geometric_mean(each)
         print(f"{ranker:>6}: {means[ranker]:.1f} ms, measured; by seed {[round(ms, 1) for ms in each]}")
-    print(
-        f"prior / model: {means['prior'] / means['model']:.3f}, random / prior: {means['random'] / means['prior']:.3f}"
-    )
+    print(f"prior / model: {means['prior'] / means['model']:.3f}")
+    print(f"random / prior: {means['random'] / means['prior']:.3f}")
 
     for unseen in RANKERS:
         pairs = [

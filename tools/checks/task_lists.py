@@ -26,9 +26,8 @@ def check(file: Path, flags: list[object], folder: Path) -> bool:
             errors[task["index"]] = relative_error(got, compute(layer, inputs)) if layer else float("inf")
     wrong = [index for index, error in errors.items() if error > TOLERANCE]
     worst = max(errors.values(), default=0)
-    print(
-        f"{file.name}: {len(tasks)} compiled, {len(layers) - len(tasks)} skipped, worst error {worst:.1e}, wrong {wrong}"
-    )
+    skipped = len(layers) - len(tasks)
+    print(f"{file.name}: {len(tasks)} compiled, {skipped} skipped, worst error {worst:.1e}, wrong {wrong}")
     return not wrong
 
 

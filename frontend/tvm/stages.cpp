@@ -1,4 +1,4 @@
-#include "frontend/tvm_stages.h"
+#include "frontend/tvm/stages.h"
 
 #include <fmt/format.h>
 #include <re2/re2.h>

@@ -1,4 +1,4 @@
-#include "frontend/tvm_dump.h"
+#include "frontend/tvm/dump.h"
 
 #include <re2/re2.h>
 

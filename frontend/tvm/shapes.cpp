@@ -1,4 +1,4 @@
-#include "frontend/tvm_shapes.h"
+#include "frontend/tvm/shapes.h"
 
 #include <algorithm>
 #include <bit>
@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "frontend/tvm_stages.h"
+#include "frontend/tvm/stages.h"
 #include "ir/bounds.h"
 #include "ir/limits.h"
 

@@ -1,4 +1,4 @@
-#include "frontend/tvm_tasks.h"
+#include "frontend/tvm/tasks.h"
 
 #include <fmt/format.h>
 #include <re2/re2.h>
@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "frontend/tvm_shapes.h"
-#include "frontend/tvm_stages.h"
+#include "frontend/tvm/shapes.h"
+#include "frontend/tvm/stages.h"
 #include "ir/builder.h"
 #include "ir/validate.h"
 

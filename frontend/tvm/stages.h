@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "frontend/tvm_dump.h"
+#include "frontend/tvm/dump.h"
 #include "ir/task.h"
 
 namespace hone {

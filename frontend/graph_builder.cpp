@@ -1,0 +1,205 @@
+#include "frontend/graph_builder.h"
+
+#include <algorithm>
+#include <span>
+
+#include "ir/limits.h"
+#include "ir/scalar.h"
+#include "ir/simplify.h"
+#include "ir/validate.h"
+
+namespace hone {
+namespace {
+
+// Past these, a stage of constants is left to run time: it is slow to fold, or far larger than what it is
+// made from.
+constexpr int64_t kMostStepsFolded = int64_t{1} << 30;
+constexpr int64_t kElementsAlwaysFolded = int64_t{1} << 18;
+constexpr int64_t kMostGrowthFolded = 16;
+
+std::vector<Scalar> elements_of(const Value& value, std::string_view what) {
+  require(value.is_constant(),
+          "{} is computed from the model's inputs, and data-dependent shapes are not supported; make it a "
+          "constant",
+          what);
+  require(value.elements() <= kElementsAlwaysFolded * kMostGrowthFolded, "{} has too many elements", what);
+  const std::string& bytes = *value.graph->node(value).data;
+  std::vector<Scalar> elements;
+  for (size_t place = 0; place < bytes.size(); place += bytes_of(value.dtype))
+    elements.push_back(load_scalar(value.dtype, &bytes[place]));
+  return elements;
+}
+
+Tensor checked_stage(Reduce kind, const Shape& shape, const Shape& reduced, const GraphBuilder::Body& body) {
+  require(std::ranges::count(shape, 0) + std::ranges::count(reduced, 0) == 0,
+          "tensors without elements are not supported");
+  validate_shape("its result", shape);
+  validate_shape("its reduction", reduced);
+  std::vector<Axis> spatial;
+  std::vector<Axis> summed;
+  for (const int64_t extent : shape) spatial.push_back({fmt::format("i{}", spatial.size()), extent});
+  for (const int64_t extent : reduced) summed.push_back({fmt::format("k{}", summed.size()), extent});
+  Tensor stage = make_stage("", spatial, body(first_axes(shape.size() + reduced.size())), kind, summed);
+  require(stage.iterations() <= kMaxStageIterations && stage.body.size() <= kMaxExprSize &&
+              stage.body.depth() <= kMaxExprDepth,
+          "it is larger than Hone's limits for one layer; split it");
+  require(kind == Reduce::None || stage.dtype != DType::Bool, "it takes numbers, not bool");
+  stage.body = Simplifier(ranges_of(stage.axes))(stage.body);
+  if (element_count(reduced) == 1) {
+    stage.axes.resize(shape.size());
+    stage.reduce = Reduce::None;
+  }
+  return stage;
+}
+
+// A balanced tree, so that its depth stays small for any number of parts.
+Expr pick_among(std::span<const Value> parts, int dim, int64_t start, Indices at) {
+  if (parts.size() == 1) {
+    at[dim] = at[dim] - start;
+    return read(parts[0].position, parts[0].dtype, at);
+  }
+  const size_t half = parts.size() / 2;
+  int64_t middle = start;
+  for (const Value& part : parts.first(half)) middle += part.shape[dim];
+  return select(at[dim] < middle, pick_among(parts.first(half), dim, start, at),
+                pick_among(parts.subspan(half), dim, middle, at));
+}
+
+}  // namespace
+
+Expr Value::operator[](Indices indices) const {
+  require(indices.size() == shape.size(), "an operand has {} dimension(s) where {} are needed", rank(),
+          indices.size());
+  require(elements() > 0, "tensors without elements are not supported");
+  if (rank() > 0 || !is_constant()) return read(position, dtype, std::move(indices));
+  const Scalar value = elements_of(*this, "")[0];
+  return is_float(dtype) ? Expr(value.real) : literal(dtype, value.integer);
+}
+
+int Value::dim(int64_t number) const {
+  require(number >= -rank() && number < rank(), "axis {} is out of range for {} dimension(s)", number,
+          rank());
+  return static_cast<int>(number < 0 ? number + rank() : number);
+}
+
+bool Value::is_constant() const {
+  return graph->node(*this).data != nullptr;
+}
+
+Shape Value::integers(std::string_view what) const {
+  Shape values;
+  for (const Scalar element : elements_of(*this, what))
+    values.push_back(convert(dtype, DType::I64, element).integer);
+  return values;
+}
+
+std::vector<float> Value::reals(std::string_view what) const {
+  std::vector<float> values;
+  for (const Scalar element : elements_of(*this, what))
+    values.push_back(is_float(dtype) ? static_cast<float>(element.real)
+                                     : static_cast<float>(element.integer));
+  return values;
+}
+
+Value GraphBuilder::add(Node node) {
+  require(graph_.size() < kMaxModelStages, "the model has over {} stages, Hone's limit; split it",
+          kMaxModelStages);
+  node.layer = static_cast<int>(graph_.layers.size()) - 1;
+  const Tensor& tensor = graph_.nodes.emplace_back(std::move(node)).tensor;
+  return {this, graph_.size() - 1, tensor.dtype, tensor.shape};
+}
+
+Value GraphBuilder::add_copy(const Value& value) {
+  return add({checked_stage(Reduce::None, value.shape, {}, [&](const Indices& at) { return value[at]; })});
+}
+
+void GraphBuilder::reserve_constant(int64_t bytes) {
+  constant_bytes_ += bytes;
+  require(constant_bytes_ <= kMaxConstantBytes, "the model's constants take over {} GiB, Hone's limit",
+          kMaxConstantBytes >> 30);
+}
+
+Value GraphBuilder::input(std::string name, DType dtype, Shape shape) {
+  validate_shape(name, shape);
+  graph_.inputs.push_back(graph_.size());
+  return add(
+      {{.name = std::move(name), .role = Role::Activation, .dtype = dtype, .shape = std::move(shape)}});
+}
+
+Value GraphBuilder::constant(DType dtype, Shape shape, std::string bytes) {
+  Shape without_zeros = shape;
+  std::ranges::replace(without_zeros, 0, 1);
+  validate_shape("a constant", without_zeros);
+  require(std::ssize(bytes) == element_count(shape) * bytes_of(dtype),
+          "a constant of shape [{}] has {} bytes of data; the file is damaged", fmt::join(shape, ", "),
+          bytes.size());
+  if (dtype == DType::Bool) std::ranges::replace_if(bytes, [](char byte) { return byte != 0; }, 1);
+  reserve_constant(std::ssize(bytes));
+  return add({{.role = Role::Constant, .dtype = dtype, .shape = std::move(shape)},
+              std::make_shared<const std::string>(std::move(bytes))});
+}
+
+Value GraphBuilder::reals(Shape shape, const std::vector<float>& values) {
+  return constant(DType::F32, std::move(shape),
+                  {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)});
+}
+
+Value GraphBuilder::integers(Shape shape, const Shape& values, DType dtype) {
+  const size_t size = bytes_of(dtype);
+  std::string bytes(values.size() * size, '\0');
+  for (size_t k = 0; k < values.size(); ++k) store_scalar(dtype, {.integer = values[k]}, &bytes[k * size]);
+  return constant(dtype, std::move(shape), std::move(bytes));
+}
+
+Value GraphBuilder::reduce(Reduce kind, const Shape& shape, const Shape& reduced, const Body& body) {
+  Tensor stage = checked_stage(kind, shape, reduced, body);
+  int64_t operand_elements = 0;
+  for (const int operand : operands_of(stage)) {
+    if (!graph_.nodes[operand].data) return add({std::move(stage)});
+    operand_elements += element_count(graph_.tensor(operand).shape);
+  }
+  const int64_t affordable = std::max(kElementsAlwaysFolded, kMostGrowthFolded * operand_elements);
+  if (element_count(shape) > affordable ||
+      stage.iterations() > std::min(kMostStepsFolded, affordable * kMostGrowthFolded))
+    return add({std::move(stage)});
+  reserve_constant(element_count(shape) * bytes_of(stage.dtype));
+  return add(
+      {{.role = Role::Constant, .dtype = stage.dtype, .shape = shape}, evaluate_constant(graph_, stage)});
+}
+
+Value GraphBuilder::concatenate(const std::vector<Value>& parts, int dim) {
+  Shape shape = parts[0].shape;
+  shape[dim] = 0;
+  for (const Value& part : parts) shape[dim] += part.shape[dim];
+  if (std::ranges::all_of(parts, &Value::is_constant))
+    return compute(shape, [&](const Indices& at) { return pick_among(parts, dim, 0, at); });
+
+  std::vector<Value> copies;
+  copies.reserve(parts.size());
+  for (const Value& part : parts) copies.push_back(add_copy(part));
+  // The choice is not simplified, so that each part's place can be read from its indices.
+  Tensor whole = checked_stage(Reduce::None, shape, {},
+                               [&](const Indices& at) { return pick_among(copies, dim, 0, at); });
+  whole.body = pick_among(copies, dim, 0, first_axes(shape.size()));
+  return add({.tensor = std::move(whole), .is_concatenation = true});
+}
+
+void GraphBuilder::name(const Value& value, const std::string& name) {
+  Tensor& tensor = graph_.nodes[value.position].tensor;
+  if (!tensor.is_input() && tensor.name.empty()) tensor.name = name;
+}
+
+void GraphBuilder::output(std::string name, const Value& value) {
+  graph_.outputs.push_back(add_copy(value).position);
+  Node& added = graph_.nodes.back();
+  added.tensor.name = std::move(name);
+  added.tensor.role = Role::Output;
+  added.layer = node(value).tensor.role == Role::Activation ? -1 : node(value).layer;
+}
+
+Graph GraphBuilder::finish() {
+  require(!graph_.outputs.empty(), "the model has no output");
+  return std::move(graph_);
+}
+
+}  // namespace hone

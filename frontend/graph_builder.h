@@ -1,0 +1,82 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/builder.h"
+#include "ir/error.h"
+#include "ir/graph.h"
+
+// What importers build a graph with. Constants fold as they go, so a shape that a model computes is known at
+// once. Everything here throws InputError; the importer adds the file and the layer.
+namespace hone {
+
+class GraphBuilder;
+
+struct Value {
+  GraphBuilder* graph = nullptr;
+  int position = 0;
+  DType dtype = DType::F32;
+  Shape shape;
+
+  int rank() const { return static_cast<int>(shape.size()); }
+  int64_t elements() const { return element_count(shape); }
+
+  // A constant of rank 0 reads as a literal. Others are weights, whose values stay out of a task's key.
+  Expr operator[](Indices indices) const;
+
+  // Counts from the end if negative.
+  int dim(int64_t number) const;
+
+  bool is_constant() const;
+
+  // The elements of a constant. `what` names it if it is none: "its shape".
+  Shape integers(std::string_view what) const;
+  std::vector<float> reals(std::string_view what) const;
+};
+
+class GraphBuilder {
+ public:
+  using Body = std::function<Expr(const Indices&)>;
+
+  // What is added from now on belongs to this layer.
+  void begin_layer(Layer layer) { graph_.layers.push_back(std::move(layer)); }
+
+  Value input(std::string name, DType dtype, Shape shape);
+
+  // Only a constant may have no elements.
+  Value constant(DType dtype, Shape shape, std::string bytes);
+  Value reals(Shape shape, const std::vector<float>& values);
+  Value integers(Shape shape, const Shape& values, DType dtype = DType::I64);
+
+  Value compute(const Shape& shape, const Body& body) { return reduce(Reduce::None, shape, {}, body); }
+  Value reduce(Reduce kind, const Shape& shape, const Shape& reduced, const Body& body);
+
+  // `parts` have equal types, and equal shapes but for `dim`.
+  Value concatenate(const std::vector<Value>& parts, int dim);
+
+  // Gives a stage the name that the model has for it, unless it has one.
+  void name(const Value& value, const std::string& name);
+  void output(std::string name, const Value& value);
+
+  const Node& node(const Value& value) const { return graph_.nodes[value.position]; }
+  Graph finish();
+
+ private:
+  Value add(Node node);
+  Value add_copy(const Value& value);
+  void reserve_constant(int64_t bytes);
+
+  Graph graph_;
+  int64_t constant_bytes_ = 0;
+};
+
+template <typename... Args>
+void require(bool holds, fmt::format_string<Args...> format, Args&&... args) {
+  if (!holds) throw InputError(format, std::forward<Args>(args)...);
+}
+
+}  // namespace hone

@@ -1,0 +1,139 @@
+#include "frontend/ops/elementwise.h"
+
+#include <cmath>
+#include <numbers>
+
+namespace hone::ops {
+namespace {
+
+constexpr int kLargestUnrolledPower = 16;
+constexpr int kExponentBits = 6;  // A greater power of any integer but 0, 1 and -1 overflows.
+
+Expr whole_power(const Expr& x, int exponent) {
+  if (exponent < 0) return 1 / whole_power(x, -exponent);
+  if (exponent < 2) return exponent == 0 ? literal(x.dtype(), 1) : x;
+  const Expr root = whole_power(x, exponent / 2);
+  return exponent % 2 == 0 ? root * root : root * root * x;
+}
+
+Expr integer_power(const Expr& x, const Expr& exponent) {
+  const Expr bits = cast(DType::I64, exponent);
+  Expr result = literal(x.dtype(), 1);
+  for (int bit = 0; bit < kExponentBits; ++bit)
+    result = result * select(equal(bits / (1 << bit) % 2, 1), whole_power(x, 1 << bit), 1);
+  return select((bits < 0 && apply(Op::Abs, {x}) > 1) || (bits > 0 && equal(x, 0)), 0, result);
+}
+
+Expr real_power(const Expr& x, const Expr& y) {
+  const Expr size = apply(Op::Exp, {y * apply(Op::Log, {apply(Op::Abs, {x})})});
+  const auto is_whole = [](const Expr& value) { return equal(apply(Op::Floor, {value}), value); };
+  const Expr of_negative = select(is_whole(y * 0.5), size, select(is_whole(y), -size, NAN));
+  return select(equal(y, 0) || equal(x, 1), 1, select(x < 0, of_negative, size));
+}
+
+}  // namespace
+
+Shape broadcast_shapes(const Shape& a, const Shape& b) {
+  Shape result = a.size() > b.size() ? a : b;
+  const Shape& shorter = a.size() > b.size() ? b : a;
+  for (size_t k = 0; k < shorter.size(); ++k) {
+    int64_t& extent = result[result.size() - shorter.size() + k];
+    require(extent == 1 || shorter[k] == 1 || extent == shorter[k],
+            "the shapes [{}] and [{}] do not broadcast", fmt::join(a, ", "), fmt::join(b, ", "));
+    if (extent == 1) extent = shorter[k];
+  }
+  return result;
+}
+
+Expr broadcast_at(const Value& x, const Indices& at) {
+  Indices own(at.end() - x.rank(), at.end());
+  for (int dim = 0; dim < x.rank(); ++dim) own[dim] = x.shape[dim] == 1 ? 0 : own[dim];
+  return x[own];
+}
+
+Value map(const Value& x, const std::function<Expr(const Expr&)>& formula) {
+  if (x.elements() == 0) return x.graph->constant(formula(literal(x.dtype, 1)).dtype(), x.shape, {});
+  return x.graph->compute(x.shape, [&](const Indices& at) { return formula(x[at]); });
+}
+
+Value zip(const Value& a, const Value& b, const std::function<Expr(const Expr&, const Expr&)>& formula) {
+  return a.graph->compute(broadcast_shapes(a.shape, b.shape), [&](const Indices& at) {
+    return formula(broadcast_at(a, at), broadcast_at(b, at));
+  });
+}
+
+Value zip(const Value& a, const Value& b, Op op) {
+  return zip(a, b,
+             [&](const Expr& x, const Expr& y) { return op == Op::Div ? divide(x, y) : apply(op, {x, y}); });
+}
+
+Value where(const Value& condition, const Value& a, const Value& b) {
+  return a.graph->compute(
+      broadcast_shapes(condition.shape, broadcast_shapes(a.shape, b.shape)), [&](const Indices& at) {
+        return select(broadcast_at(condition, at), broadcast_at(a, at), broadcast_at(b, at));
+      });
+}
+
+Value power(const Value& base, const Value& exponent) {
+  const double known = exponent.is_constant() && exponent.elements() == 1 ? exponent.reals("")[0] : NAN;
+  return zip(base, exponent, [&](const Expr& x, const Expr& y) {
+    if (known == std::floor(known) && std::abs(known) <= kLargestUnrolledPower &&
+        (known >= 0 || is_float(base.dtype)))
+      return whole_power(x, static_cast<int>(known));
+    if (is_float(base.dtype)) return known == 0.5 ? apply(Op::Sqrt, {x}) : real_power(x, cast(DType::F32, y));
+    require(!is_float(exponent.dtype),
+            "a float power of an integer is not supported; cast the base to float");
+    return integer_power(x, y);
+  });
+}
+
+Expr relu(const Expr& x) {
+  return max(x, 0);
+}
+
+Expr prelu(const Expr& x, const Expr& slope) {
+  return select(x < 0, x * slope, x);
+}
+
+// exp(x) - 1, without its cancellation near 0.
+Expr elu(const Expr& x, double alpha) {
+  return select(x < 0, apply(Op::Tanh, {x * 0.5}) * (apply(Op::Exp, {x}) + 1) * alpha, x);
+}
+
+Expr hard_swish(const Expr& x) {
+  return x * clamp(x * (1.0 / 6) + 0.5, 0, 1);
+}
+
+Expr gelu(const Expr& x, bool by_tanh) {
+  const Expr gate = by_tanh
+                        ? apply(Op::Tanh, {(x + x * x * x * 0.044715) * std::sqrt(2 * std::numbers::inv_pi)})
+                        : apply(Op::Erf, {x * (1 / std::numbers::sqrt2)});
+  return x * 0.5 * (gate + 1);
+}
+
+Expr softplus(const Expr& x) {
+  return relu(x) + log1p(apply(Op::Exp, {-apply(Op::Abs, {x})}));
+}
+
+Expr log1p(const Expr& x) {
+  return select(apply(Op::Abs, {x}) < 0.03, x * (1 - x * (0.5 - x * (1.0 / 3 - x * 0.25))),
+                apply(Op::Log, {x + 1}));
+}
+
+Expr sign(const Expr& x) {
+  return select(x > 0, literal(x.dtype(), 1), x.dtype() == DType::U8 ? x : select(x < 0, -1, x));
+}
+
+Expr divide(const Expr& a, const Expr& b) {
+  return is_float(a.dtype()) ? a / b : (a - truncated_remainder(a, b)) / b;
+}
+
+Expr truncated_remainder(const Expr& a, const Expr& b) {
+  return select(a < 0 && a % b > 0, a % b - apply(Op::Abs, {b}), a % b);
+}
+
+Expr floored_remainder(const Expr& a, const Expr& b) {
+  return select(b < 0 && a % b > 0, a % b + b, a % b);
+}
+
+}  // namespace hone::ops

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "frontend/graph_builder.h"
+
+// The operators that every format has, a family to a file. They take channels first, whatever the format: a
+// layout is chosen later, and makes the transposes around them free. All throw InputError for operands that
+// do not fit.
+namespace hone::ops {
+
+// NumPy's rule.
+Shape broadcast_shapes(const Shape& a, const Shape& b);
+
+// Reads `x` where a result that it is broadcast to has the indices `at`.
+Expr broadcast_at(const Value& x, const Indices& at);
+
+Value map(const Value& x, const std::function<Expr(const Expr&)>& formula);
+Value zip(const Value& a, const Value& b, const std::function<Expr(const Expr&, const Expr&)>& formula);
+Value zip(const Value& a, const Value& b, Op op);
+Value where(const Value& condition, const Value& a, const Value& b);
+
+Value power(const Value& base, const Value& exponent);
+
+// Formulas for map() and zip().
+Expr relu(const Expr& x);
+Expr prelu(const Expr& x, const Expr& slope);
+Expr elu(const Expr& x, double alpha);
+Expr hard_swish(const Expr& x);
+Expr gelu(const Expr& x, bool by_tanh);
+Expr softplus(const Expr& x);
+Expr log1p(const Expr& x);
+Expr sign(const Expr& x);
+
+// Integers round towards zero, as in C.
+Expr divide(const Expr& a, const Expr& b);
+// Of integers, with the sign of the dividend or of the divisor.
+Expr truncated_remainder(const Expr& a, const Expr& b);
+Expr floored_remainder(const Expr& a, const Expr& b);
+
+}  // namespace hone::ops

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "frontend/graph_builder.h"
+#include "frontend/ops/movement.h"
+
+// Reading between the elements. Formats differ in where they put a pixel, so their importers give the
+// coordinates.
+namespace hone::ops {
+
+struct Filter {
+  enum class Kind : uint8_t { Nearest, Linear, Cubic };
+  Kind kind = Kind::Linear;
+  double cubic_coefficient = -0.75;
+  double width = 1;               // Above 1, it also smooths.
+  bool excludes_outside = false;  // Or else the edge repeats.
+};
+
+// The coordinate of each of `count` results along one dimension. For Nearest they are whole numbers.
+using Coordinates = std::function<float(float place)>;
+Value resample(const Value& x, int dim, int64_t count, const Coordinates& coordinate_of,
+               const Filter& filter);
+
+// `grid` is batch, space, then coordinates from -1 to 1, of which the first is for the last dimension of `x`.
+Value grid_sample(const Value& x, const Value& grid, Filter::Kind kind, Border border, bool aligns_corners);
+
+// The grid that the matrices in `theta` make of an even one over `space`.
+Value affine_grid(const Value& theta, const Shape& space, bool aligns_corners);
+
+}  // namespace hone::ops

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "frontend/graph_builder.h"
+
+// Convolutions and pools over any number of dimensions. Data is batch, channels, then space.
+namespace hone::ops {
+
+// Along one dimension of space.
+struct Window {
+  int64_t taps = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad_before = 0;
+  int64_t pad_after = 0;
+
+  int64_t span() const { return (taps - 1) * dilation + 1; }
+};
+using Windows = std::vector<Window>;
+
+// Without padding. Each list needs one sensible number for each dimension of `x`'s space.
+Windows make_windows(const Value& x, const Shape& taps, const Shape& strides, const Shape& dilations);
+
+// Pads so that each stride gives one result. An odd element of padding goes behind, or with `odd_first` in
+// front.
+Windows padded_to_same(Windows windows, const Value& x, bool odd_first = false);
+
+// `weights` is filters, channels of a group, then taps.
+Value convolution(const Value& x, const Value& weights, const std::optional<Value>& bias,
+                  const Windows& windows, int64_t groups);
+
+// `weights` is channels, filters of a group, then taps. The windows' padding is cut from the result; where it
+// is negative, the result grows.
+Value transposed_convolution(const Value& x, const Value& weights, const std::optional<Value>& bias,
+                             const Windows& windows, int64_t groups);
+
+// With `rounds_up`, a last window may reach past the padding, as long as it starts before the data ends.
+Value pool(Reduce kind, const Value& x, const Windows& windows, bool rounds_up);
+Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool counts_padding);
+
+// The offsets in `x` of a max pool's results, whose space is counted in either order.
+Value offsets_of_maxima(const Value& x, const Value& maxima, const Windows& windows, bool is_column_major);
+
+}  // namespace hone::ops

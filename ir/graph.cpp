@@ -1,0 +1,60 @@
+#include "ir/graph.h"
+
+#include <algorithm>
+
+#include "ir/array_evaluator.h"
+
+namespace hone {
+
+std::vector<int> operands_of(const Tensor& stage) {
+  std::vector<int> operands;
+  for (const Expr& access : find_all(stage.body, Op::Read)) {
+    if (std::ranges::find(operands, access.id()) == operands.end()) operands.push_back(access.id());
+  }
+  return operands;
+}
+
+std::vector<std::vector<int>> readers_in(const Graph& graph) {
+  std::vector<std::vector<int>> readers(graph.nodes.size());
+  for (int position = graph.size() - 1; position >= 0; --position) {
+    if (readers[position].empty() && graph.tensor(position).role != Role::Output) continue;
+    for (const int operand : operands_of(graph.tensor(position))) readers[operand].push_back(position);
+  }
+  for (std::vector<int>& each : readers) std::ranges::reverse(each);
+  return readers;
+}
+
+Bytes evaluate_constant(const Graph& graph, const Tensor& stage) {
+  return std::make_shared<const std::string>(evaluate_stage(stage, [&](int operand) {
+    return Operand{*graph.nodes[operand].data, graph.tensor(operand).layout()};
+  }));
+}
+
+void evaluate_graph(const Graph& graph, const std::vector<Bytes>& inputs,
+                    const std::function<void(int, const Bytes&)>& observe) {
+  const std::vector<std::vector<int>> readers = readers_in(graph);
+  std::vector<Bytes> values(graph.nodes.size());
+  std::ranges::transform(graph.nodes, values.begin(), &Node::data);
+  for (size_t k = 0; k < inputs.size(); ++k) values[graph.inputs[k]] = inputs[k];
+  const auto operand_of = [&](int operand) {
+    const Tensor& tensor = graph.tensor(operand);
+    return Operand{*values[operand], tensor.is_input() ? tensor.layout() : dense_strides(tensor.shape)};
+  };
+  for (int position = 0; position < graph.size(); ++position) {
+    const Tensor& stage = graph.tensor(position);
+    if (stage.is_input() || (readers[position].empty() && stage.role != Role::Output)) continue;
+    values[position] = std::make_shared<const std::string>(evaluate_stage(stage, operand_of));
+    observe(position, values[position]);
+    for (const int operand : operands_of(stage)) {
+      if (readers[operand].back() == position) values[operand].reset();
+    }
+  }
+}
+
+Graph graph_of(const Task& task) {
+  Graph graph{.inputs = task.inputs(), .outputs = task.outputs()};
+  for (const Tensor& tensor : task.tensors) graph.nodes.push_back({tensor});
+  return graph;
+}
+
+}  // namespace hone

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/task.h"
+
+// A whole model as tensor expressions, before it is cut into tasks.
+namespace hone {
+
+using Bytes = std::shared_ptr<const std::string>;
+
+struct Node {
+  // Its name is the model's own, which may be any text, or empty for a tensor that the model does not have.
+  Tensor tensor;
+  Bytes data;      // Of a constant.
+  int layer = -1;  // That it was made for.
+
+  // Dimension k here is the model's dimension order[k]; empty until a layout is chosen.
+  std::vector<int> order;
+
+  // It only picks among stages that nothing else reads, and which together tile it.
+  bool is_concatenation = false;
+};
+
+struct Graph {
+  std::vector<Node> nodes;  // A stage reads inputs, constants and earlier stages, by their position here.
+  std::vector<Layer> layers;
+
+  // In the model's order. Each output is a stage of its own that nothing reads.
+  std::vector<int> inputs;
+  std::vector<int> outputs;
+
+  const Tensor& tensor(int position) const { return nodes[position].tensor; }
+  int size() const { return static_cast<int>(nodes.size()); }
+};
+
+// The distinct tensors that a stage reads, in the order in which it first does.
+std::vector<int> operands_of(const Tensor& stage);
+
+// For each node, the stages that read it, rising. Stages that no output needs are left out.
+std::vector<std::vector<int>> readers_in(const Graph& graph);
+
+// Evaluates a stage whose operands are all constants.
+Bytes evaluate_constant(const Graph& graph, const Tensor& stage);
+
+// Evaluates the model on `inputs`, and shows `observe` each stage that an output needs, in order. Keeps only
+// what is still to be read.
+void evaluate_graph(const Graph& graph, const std::vector<Bytes>& inputs,
+                    const std::function<void(int position, const Bytes& values)>& observe);
+
+// A task as a model whose inputs are all the task's, constants too.
+Graph graph_of(const Task& task);
+
+}  // namespace hone
