@@ -1,5 +1,19 @@
+set(tflite_schema ${CMAKE_CURRENT_BINARY_DIR}/schema_generated.h)
+add_custom_command(OUTPUT ${tflite_schema} DEPENDS tflite/schema.fbs
+  COMMAND ${FLATC} --cpp --scoped-enums ${CMAKE_CURRENT_SOURCE_DIR}/tflite/schema.fbs)
+
 hone_folder(frontend
-  SOURCES graph_builder.cpp input.cpp ops/elementwise.cpp ops/movement.cpp ops/reductions.cpp ops/resampling.cpp
-          ops/windows.cpp text_file.cpp tvm/dump.cpp tvm/shapes.cpp tvm/stages.cpp tvm/tasks.cpp
+  SOURCES graph_builder.cpp input.cpp model_file.cpp text_file.cpp
+          onnx/elementwise.cpp onnx/generators.cpp onnx/import.cpp onnx/movement.cpp onnx/node.cpp
+          onnx/normalizations.cpp onnx/reductions.cpp onnx/resampling.cpp onnx/tensors.cpp onnx/windows.cpp
+          ops/einsum.cpp ops/elementwise.cpp ops/generators.cpp ops/movement.cpp ops/reductions.cpp
+          ops/resampling.cpp ops/windows.cpp
+          passes/copies.cpp passes/extract.cpp passes/fold_scales.cpp passes/fusion.cpp passes/layout.cpp
+          passes/placement.cpp
+          tflite/call.cpp tflite/elementwise.cpp tflite/import.cpp tflite/movement.cpp tflite/reductions.cpp
+          tflite/windows.cpp ${tflite_schema}
+          tvm/dump.cpp tvm/shapes.cpp tvm/stages.cpp tvm/tasks.cpp
   USES ir
-  PRIVATE ICU::uc PkgConfig::re2)
+  PRIVATE ICU::uc PkgConfig::re2 ${ONNX_PROTO_LIBRARY} PkgConfig::protobuf)
+target_include_directories(hone_frontend SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(hone_frontend PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)

@@ -93,6 +93,11 @@ Shape Value::integers(std::string_view what) const {
   return values;
 }
 
+int64_t Value::integer(std::string_view what) const {
+  require(elements() == 1, "{} must be one number", what);
+  return integers(what)[0];
+}
+
 std::vector<float> Value::reals(std::string_view what) const {
   std::vector<float> values;
   for (const Scalar element : elements_of(*this, what))
@@ -186,7 +191,7 @@ Value GraphBuilder::concatenate(const std::vector<Value>& parts, int dim) {
 
 void GraphBuilder::name(const Value& value, const std::string& name) {
   Tensor& tensor = graph_.nodes[value.position].tensor;
-  if (!tensor.is_input() && tensor.name.empty()) tensor.name = name;
+  if (!tensor.is_input() && tensor.name.empty() && names_.insert(name).second) tensor.name = name;
 }
 
 void GraphBuilder::output(std::string name, const Value& value) {

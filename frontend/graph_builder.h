@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "ir/builder.h"
@@ -35,6 +36,7 @@ struct Value {
 
   // The elements of a constant. `what` names it if it is none: "its shape".
   Shape integers(std::string_view what) const;
+  int64_t integer(std::string_view what) const;  // The only one.
   std::vector<float> reals(std::string_view what) const;
 };
 
@@ -58,7 +60,7 @@ class GraphBuilder {
   // `parts` have equal types, and equal shapes but for `dim`.
   Value concatenate(const std::vector<Value>& parts, int dim);
 
-  // Gives a stage the name that the model has for it, unless it has one.
+  // Gives a stage the name that the model has for it, unless it has one or the name is taken.
   void name(const Value& value, const std::string& name);
   void output(std::string name, const Value& value);
 
@@ -71,6 +73,7 @@ class GraphBuilder {
   void reserve_constant(int64_t bytes);
 
   Graph graph_;
+  std::unordered_set<std::string> names_;
   int64_t constant_bytes_ = 0;
 };
 

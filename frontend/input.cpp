@@ -1,8 +1,13 @@
 #include "frontend/input.h"
 
+#include <strings.h>
+
 #include <re2/re2.h>
 
+#include "frontend/onnx/import.h"
+#include "frontend/passes/extract.h"
 #include "frontend/text_file.h"
+#include "frontend/tflite/import.h"
 #include "frontend/tvm/tasks.h"
 #include "ir/error.h"
 #include "ir/limits.h"
@@ -10,20 +15,46 @@
 
 namespace hone {
 
-std::vector<ListedTask> load_tasks(const std::filesystem::path& file) {
-  if (file.extension() == ".onnx" || file.extension() == ".tflite") {
-    throw InputError("{}: this Hone reads task lists, not models; see docs/task-language.md", file.string());
+namespace {
+
+bool has_extension(const std::filesystem::path& file, const char* extension) {
+  return strcasecmp(file.extension().c_str(), extension) == 0;
+}
+
+}  // namespace
+
+bool is_model_file(const std::filesystem::path& file) {
+  return has_extension(file, ".onnx") || has_extension(file, ".tflite");
+}
+
+Graph load_graph(const std::filesystem::path& file, const InputShapes& shapes) {
+  const std::string bytes = read_input_file(file, kMaxModelFileBytes);
+  refuse_lfs_pointer(bytes, file.string());
+  return concerning(file.string(), [&] {
+    return has_extension(file, ".onnx")
+               ? import_onnx(bytes, std::filesystem::absolute(file).parent_path(), shapes)
+               : import_tflite(bytes, shapes);
+  });
+}
+
+Workload load_workload(const std::filesystem::path& file, const InputShapes& shapes) {
+  if (is_model_file(file)) {
+    Graph graph = load_graph(file, shapes);
+    return concerning(file.string(), [&] { return extract_tasks(std::move(graph)); });
   }
-  return tasks_from_bytes(read_input_file(file, kMaxTaskFileBytes), file.string());
+  if (!shapes.empty()) throw InputError("--shape is for models, and {} is a task list", file.string());
+  return {tasks_from_bytes(read_input_file(file, kMaxTaskFileBytes), file.string())};
 }
 
 std::vector<ListedTask> tasks_from_bytes(std::string_view bytes, std::string_view file) {
   static const RE2 own_header(R"((?m)^\s*task\s+(\w+|"[^"]*")\s*(weight\s+\d+\s*)?\{)");
   static const RE2 tvm_input(R"(=\s*PLACEHOLDER\b)");
 
+  refuse_lfs_pointer(bytes, file);
   const std::string text = decode_text(bytes);
   if (text.find('\0') != std::string::npos)
-    throw InputError("{}: this is a binary file; give a task list", file);
+    throw InputError("{}: this is a binary file; give a task list, or a model named *.onnx or *.tflite",
+                     file);
   const bool from_tvm = !RE2::PartialMatch(text, own_header) && RE2::PartialMatch(text, tvm_input);
   std::vector<ListedTask> list = from_tvm ? parse_tvm_tasks(text, file) : parse_task_list(text, file);
   if (list.empty()) throw InputError("{}: there is no task in this file; see docs/task-language.md", file);

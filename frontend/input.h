@@ -5,15 +5,23 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/task.h"
+#include "frontend/model_file.h"
+#include "ir/model.h"
 
 namespace hone {
 
-// Reads a task list, Hone's own or TVM's; the contents tell which. Throws InputError, also when it has no
-// task.
-std::vector<ListedTask> load_tasks(const std::filesystem::path& file);
+// Whether the name ends in .onnx or .tflite. Any other file is a task list, Hone's own or TVM's.
+bool is_model_file(const std::filesystem::path& file);
 
-// The same from a file's bytes; `file` names it in messages.
+// All of these throw InputError.
+
+// A model as its file defines it, before any pass.
+Graph load_graph(const std::filesystem::path& file, const InputShapes& shapes);
+
+// Has at least one task.
+Workload load_workload(const std::filesystem::path& file, const InputShapes& shapes);
+
+// A task list from a file's bytes; `file` names it in messages.
 std::vector<ListedTask> tasks_from_bytes(std::string_view bytes, std::string_view file);
 
 }  // namespace hone

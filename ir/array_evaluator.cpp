@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "ir/affine.h"
+#include "ir/builder.h"
 #include "ir/scalar.h"
 
 namespace hone {
@@ -245,6 +246,12 @@ std::string evaluate_stage(const Tensor& stage, const std::function<Operand(int)
   }
   for (std::future<void>& share : shares) share.get();
   return result;
+}
+
+std::string made_dense(const Tensor& tensor, std::string_view storage) {
+  const Tensor copy =
+      make_stage("", unnamed_axes(tensor.shape), read(0, tensor.dtype, first_axes(tensor.shape.size())));
+  return evaluate_stage(copy, [&](int) { return Operand{storage, tensor.layout()}; });
 }
 
 }  // namespace hone

@@ -19,4 +19,7 @@ struct Operand {
 // outside an operand gives 0.
 std::string evaluate_stage(const Tensor& stage, const std::function<Operand(int tensor)>& operand_of);
 
+// The elements of a tensor that has strides, dense and row-major.
+std::string made_dense(const Tensor& tensor, std::string_view storage);
+
 }  // namespace hone

@@ -14,6 +14,12 @@ Indices first_axes(size_t count) {
   return indices;
 }
 
+std::vector<Axis> unnamed_axes(const Shape& shape) {
+  std::vector<Axis> axes;
+  for (const int64_t extent : shape) axes.push_back({"", extent});
+  return axes;
+}
+
 Tensor make_stage(std::string name, std::vector<Axis> axes, const Expr& body, Reduce reduce,
                   const std::vector<Axis>& reduced) {
   Tensor stage{.name = std::move(name),

@@ -23,6 +23,9 @@ using Indices = std::vector<Expr>;
 
 Indices first_axes(size_t count);
 
+// For a stage that is only ever evaluated.
+std::vector<Axis> unnamed_axes(const Shape& shape);
+
 struct TensorRef {
   int position = 0;
   DType dtype = DType::F32;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/array_evaluator.h"
+#include "ir/builder.h"
 
 namespace hone {
 
@@ -28,6 +29,14 @@ Bytes evaluate_constant(const Graph& graph, const Tensor& stage) {
   return std::make_shared<const std::string>(evaluate_stage(stage, [&](int operand) {
     return Operand{*graph.nodes[operand].data, graph.tensor(operand).layout()};
   }));
+}
+
+int add_folded(Graph& graph, const Shape& shape, const Expr& value) {
+  Bytes data = evaluate_constant(graph, make_stage("", unnamed_axes(shape), value));
+  Node& added = graph.nodes.emplace_back(
+      Node{{.role = Role::Constant, .dtype = value.dtype(), .shape = shape}, std::move(data)});
+  for (int dim = 0; dim < added.tensor.rank(); ++dim) added.order.push_back(dim);
+  return graph.size() - 1;
 }
 
 void evaluate_graph(const Graph& graph, const std::vector<Bytes>& inputs,

@@ -46,6 +46,9 @@ std::vector<std::vector<int>> readers_in(const Graph& graph);
 // Evaluates a stage whose operands are all constants.
 Bytes evaluate_constant(const Graph& graph, const Tensor& stage);
 
+// Appends the constant whose elements are `value`, which reads only constants, and gives its position.
+int add_folded(Graph& graph, const Shape& shape, const Expr& value);
+
 // Evaluates the model on `inputs`, and shows `observe` each stage that an output needs, in order. Keeps only
 // what is still to be read.
 void evaluate_graph(const Graph& graph, const std::vector<Bytes>& inputs,

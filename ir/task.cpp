@@ -85,6 +85,12 @@ std::vector<int> Task::stages() const {
   return positions_where(*this, [](const Tensor& tensor) { return !tensor.is_input(); });
 }
 
+std::vector<Tensor> Task::at(const std::vector<int>& positions) const {
+  std::vector<Tensor> picked;
+  for (const int position : positions) picked.push_back(tensors[position]);
+  return picked;
+}
+
 std::string task_key(const Task& task) {
   return to_string(hash_of(canonical_text(task)));
 }

@@ -77,6 +77,8 @@ struct Task {
   std::vector<int> inputs() const;
   std::vector<int> outputs() const;
   std::vector<int> stages() const;
+
+  std::vector<Tensor> at(const std::vector<int>& positions) const;
 };
 
 // Hashes structure, shapes, types, roles and strides. Names and value ranges do not count.

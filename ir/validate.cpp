@@ -22,24 +22,6 @@ void validate_name(std::string_view name) {
   }
 }
 
-void validate_strides(const Tensor& tensor) {
-  if (tensor.strides.empty()) return;
-  const bool in_range =
-      std::ranges::all_of(tensor.strides, [](int64_t s) { return s >= 1 && s <= kMaxElements; });
-  if (tensor.strides.size() != tensor.shape.size() || !in_range || tensor.storage_elements() > kMaxElements) {
-    throw InputError("'{}' needs one positive stride for each dimension, spanning at most {} elements",
-                     tensor.name, kMaxElements);
-  }
-  if (tensor.is_input()) return;
-  int64_t span = 1;
-  for (int dim = tensor.rank() - 1; dim >= 0; --dim) {
-    if (tensor.role != Role::Output || (tensor.shape[dim] > 1 && tensor.strides[dim] < span))
-      throw InputError("'{}' cannot have these strides; an output's rows may lie apart, but in order",
-                       tensor.name);
-    span += (tensor.shape[dim] - 1) * tensor.strides[dim];
-  }
-}
-
 void validate_range(const Tensor& input) {
   if (input.range) {
     const auto [lo, hi] = *input.range;
@@ -138,6 +120,24 @@ void validate_shape(std::string_view name, const Shape& shape) {
                        fmt::join(shape, ", "), name, kMaxElements);
     }
     elements *= extent;
+  }
+}
+
+void validate_strides(const Tensor& tensor) {
+  if (tensor.strides.empty()) return;
+  const bool in_range =
+      std::ranges::all_of(tensor.strides, [](int64_t s) { return s >= 1 && s <= kMaxElements; });
+  if (tensor.strides.size() != tensor.shape.size() || !in_range || tensor.storage_elements() > kMaxElements) {
+    throw InputError("'{}' needs one positive stride for each dimension, spanning at most {} elements",
+                     tensor.name, kMaxElements);
+  }
+  if (tensor.is_input()) return;
+  int64_t span = 1;
+  for (int dim = tensor.rank() - 1; dim >= 0; --dim) {
+    if (tensor.role != Role::Output || (tensor.shape[dim] > 1 && tensor.strides[dim] < span))
+      throw InputError("'{}' cannot have these strides; an output's rows may lie apart, but in order",
+                       tensor.name);
+    span += (tensor.shape[dim] - 1) * tensor.strides[dim];
   }
 }
 

@@ -11,6 +11,8 @@ namespace hone {
 // Checks rank, extents and size, without overflowing on any input.
 void validate_shape(std::string_view name, const Shape& shape);
 
+void validate_strides(const Tensor& tensor);
+
 // Checks a tensor that is about to be appended to `task`: the limits, and that every read stays inside its
 // tensor wherever the enclosing selects let it happen.
 void validate_next_tensor(const Task& task, const Tensor& tensor);

@@ -56,6 +56,14 @@ Value map(const Value& x, const std::function<Expr(const Expr&)>& formula) {
   return x.graph->compute(x.shape, [&](const Indices& at) { return formula(x[at]); });
 }
 
+Value map(const Value& x, Op op) {
+  return map(x, [&](const Expr& value) { return apply(op, {value}); });
+}
+
+Value converted(const Value& x, DType dtype) {
+  return x.dtype == dtype ? x : map(x, [&](const Expr& value) { return cast(dtype, value); });
+}
+
 Value zip(const Value& a, const Value& b, const std::function<Expr(const Expr&, const Expr&)>& formula) {
   return a.graph->compute(broadcast_shapes(a.shape, b.shape), [&](const Indices& at) {
     return formula(broadcast_at(a, at), broadcast_at(b, at));
@@ -95,9 +103,13 @@ Expr prelu(const Expr& x, const Expr& slope) {
   return select(x < 0, x * slope, x);
 }
 
-// exp(x) - 1, without its cancellation near 0.
+// Without the cancellation near 0.
+Expr expm1(const Expr& x) {
+  return apply(Op::Tanh, {x * 0.5}) * (apply(Op::Exp, {x}) + 1);
+}
+
 Expr elu(const Expr& x, double alpha) {
-  return select(x < 0, apply(Op::Tanh, {x * 0.5}) * (apply(Op::Exp, {x}) + 1) * alpha, x);
+  return select(x < 0, expm1(x) * alpha, x);
 }
 
 Expr hard_swish(const Expr& x) {

@@ -14,6 +14,8 @@ Shape broadcast_shapes(const Shape& a, const Shape& b);
 Expr broadcast_at(const Value& x, const Indices& at);
 
 Value map(const Value& x, const std::function<Expr(const Expr&)>& formula);
+Value map(const Value& x, Op op);
+Value converted(const Value& x, DType dtype);
 Value zip(const Value& a, const Value& b, const std::function<Expr(const Expr&, const Expr&)>& formula);
 Value zip(const Value& a, const Value& b, Op op);
 Value where(const Value& condition, const Value& a, const Value& b);
@@ -28,6 +30,7 @@ Expr hard_swish(const Expr& x);
 Expr gelu(const Expr& x, bool by_tanh);
 Expr softplus(const Expr& x);
 Expr log1p(const Expr& x);
+Expr expm1(const Expr& x);
 Expr sign(const Expr& x);
 
 // Integers round towards zero, as in C.

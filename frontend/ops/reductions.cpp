@@ -8,10 +8,6 @@
 namespace hone::ops {
 namespace {
 
-Value exp_of(const Value& x) {
-  return map(x, [](const Expr& value) { return apply(Op::Exp, {value}); });
-}
-
 Indices with_index(Indices at, int rank, int dim, const Expr& index) {
   at.resize(rank);
   at[dim] = index;
@@ -28,7 +24,7 @@ Shape dims_from(const Value& x, int first) {
 
 Value reduce(Reduce kind, const Value& x, const Shape& dims) {
   if (x.dtype == DType::Bool) {
-    const Value numbers = map(x, [](const Expr& truth) { return cast(DType::U8, truth); });
+    const Value numbers = converted(x, DType::U8);
     return map(reduce(kind, numbers, dims), [](const Expr& number) { return number > 0; });
   }
   Shape shape = x.shape;
@@ -86,14 +82,13 @@ Value matmul(const Value& a, const Value& b) {
 }
 
 Value softmax(const Value& x, const Shape& dims) {
-  const Value powers = exp_of(zip(x, reduce(Reduce::Max, x, dims), Op::Sub));
+  const Value powers = map(zip(x, reduce(Reduce::Max, x, dims), Op::Sub), Op::Exp);
   return zip(powers, reduce(Reduce::Sum, powers, dims), Op::Div);
 }
 
 Value log_softmax(const Value& x, const Shape& dims) {
   const Value shifted = zip(x, reduce(Reduce::Max, x, dims), Op::Sub);
-  const Value logs =
-      map(reduce(Reduce::Sum, exp_of(shifted), dims), [](const Expr& sum) { return apply(Op::Log, {sum}); });
+  const Value logs = map(reduce(Reduce::Sum, map(shifted, Op::Exp), dims), Op::Log);
   return zip(shifted, logs, Op::Sub);
 }
 
@@ -101,7 +96,7 @@ Value log_sum_exp(const Value& x, const Shape& dims) {
   const Value shift = map(reduce(Reduce::Max, x, dims), [](const Expr& most) {
     return select(apply(Op::Abs, {most}) < INFINITY, most, 0);
   });
-  const Value sums = reduce(Reduce::Sum, exp_of(zip(x, shift, Op::Sub)), dims);
+  const Value sums = reduce(Reduce::Sum, map(zip(x, shift, Op::Sub), Op::Exp), dims);
   return zip(sums, shift,
              [](const Expr& sum, const Expr& shifted_by) { return apply(Op::Log, {sum}) + shifted_by; });
 }

@@ -4,6 +4,7 @@
 #include <bit>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "frontend/tvm/stages.h"
@@ -97,10 +98,9 @@ class ShapeSolver {
 
   bool copy_backward() {
     bool settled = false;
-    for (auto at = subscripts_.rbegin(); at != subscripts_.rend(); ++at) {
-      if (!is_plain(*at) || size_of(at->tensor, at->dim) != kUnknownExtent || unknown_axes(*at) != 0)
-        continue;
-      extent(at->tensor, at->dim) = extent(at->stage, at->index.id());
+    for (const auto& at : std::views::reverse(subscripts_)) {
+      if (!is_plain(at) || size_of(at.tensor, at.dim) != kUnknownExtent || unknown_axes(at) != 0) continue;
+      extent(at.tensor, at.dim) = extent(at.stage, at.index.id());
       settled = true;
     }
     return settled;

@@ -1,0 +1,41 @@
+// What the importers of model files share.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "ir/error.h"
+#include "ir/task.h"
+
+namespace hone {
+
+// What --shape says, by input name. The empty name means the only input.
+using InputShapes = std::map<std::string, Shape>;
+
+struct DeclaredInput {
+  std::string name;
+  std::optional<Shape> shape;  // Absent if even the rank is open. An open extent is below 1.
+};
+
+// The shape of each input. Throws InputError, with the --shape to pass, if one stays open or contradicts the
+// model.
+std::vector<Shape> resolve_shapes(const std::vector<DeclaredInput>& inputs, InputShapes given);
+
+// Throws one InputError that names them all, unless there are none.
+void refuse_unsupported(const std::vector<Layer>& layers);
+
+// Runs `action`, and puts what it was working on before the message of any InputError.
+template <typename Action>
+auto concerning(std::string_view subject, const Action& action) {
+  try {
+    return action();
+  } catch (const InputError& error) {
+    throw InputError("{}: {}", subject, error.what());
+  }
+}
+
+// Little-endian IEEE halves, as floats.
+std::string widen_halves(std::string_view bytes);
+
+}  // namespace hone

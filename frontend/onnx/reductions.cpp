@@ -1,0 +1,84 @@
+#include "frontend/ops/reductions.h"
+
+#include "frontend/onnx/node.h"
+#include "frontend/ops/einsum.h"
+#include "frontend/ops/elementwise.h"
+#include "frontend/ops/movement.h"
+
+namespace hone {
+namespace {
+
+using Reduction = std::function<Value(const Value&, const Shape&)>;
+
+Value gemm(OnnxNode& node) {
+  node.ignore("broadcast");
+  const auto operand = [&](size_t number, const char* transposes) {
+    const Value matrix = node.input(number);
+    require(matrix.rank() == 2, "it takes matrices, not [{}]", fmt::join(matrix.shape, ", "));
+    return node.flag(transposes) ? ops::transpose(matrix, {1, 0}) : matrix;
+  };
+  const auto scaled = [](const Value& x, double factor) {
+    return factor == 1 ? x : ops::map(x, [&](const Expr& value) { return value * factor; });
+  };
+  const Value a = operand(0, "transA");
+  const Value product = scaled(ops::matmul(a, operand(1, "transB")), node.real("alpha", 1));
+  const double beta = node.real("beta", 1);
+  const std::optional<Value> c = node.optional_input(2);
+  return c && beta != 0 ? ops::zip(product, scaled(*c, beta), Op::Add) : product;
+}
+
+void add_reduction(OnnxOperators& table, const std::string& name, const Reduction& reduction) {
+  table.add(name, [=](OnnxNode& node) {
+    const Value x = node.input(0);
+    Shape dims = node.integers_from("axes", 1, Shape());
+    if (!node.flag("noop_with_empty_axes") && dims.empty()) dims = ops::dims_from(x, 0);
+    const Value result = reduction(x, dims);
+    return node.flag("keepdims", true) || dims.empty() ? result : ops::squeeze(result, dims);
+  });
+}
+
+Value index_of(OnnxNode& node, Reduce extreme) {
+  const Value x = node.input(0);
+  const int dim = x.dim(node.integer("axis", 0));
+  const Value indices =
+      ops::converted(ops::index_of(extreme, x, dim, node.flag("select_last_index")), DType::I64);
+  return node.flag("keepdims", true) ? indices : ops::squeeze(indices, {dim});
+}
+
+Value cumulative_sum(OnnxNode& node) {
+  const Value x = node.input(0);
+  return ops::running_sum(x, x.dim(node.input(1).integer("its axis")), node.flag("exclusive"),
+                          node.flag("reverse"));
+}
+
+}  // namespace
+
+void add_reductions(OnnxOperators& table) {
+  table.begin_family("Products");
+  table.add("Gemm", gemm);
+  table.add("MatMul", [](OnnxNode& node) { return ops::matmul(node.input(0), node.input(1)); });
+  table.add("Einsum", [](OnnxNode& node) { return ops::einsum(node.text("equation"), node.inputs()); });
+
+  table.begin_family("Reductions");
+  add_reduction(table, "ReduceSum", std::bind_front(ops::reduce, Reduce::Sum));
+  add_reduction(table, "ReduceMax", std::bind_front(ops::reduce, Reduce::Max));
+  add_reduction(table, "ReduceMin", std::bind_front(ops::reduce, Reduce::Min));
+  add_reduction(table, "ReduceProd", std::bind_front(ops::reduce, Reduce::Product));
+  add_reduction(table, "ReduceMean", ops::mean);
+  add_reduction(table, "ReduceSumSquare", ops::sum_of_squares);
+  add_reduction(table, "ReduceLogSumExp", ops::log_sum_exp);
+  add_reduction(table, "ReduceL1", [](const Value& x, const Shape& dims) {
+    return ops::reduce(Reduce::Sum, ops::map(x, Op::Abs), dims);
+  });
+  add_reduction(table, "ReduceL2", [](const Value& x, const Shape& dims) {
+    return ops::map(ops::sum_of_squares(x, dims), Op::Sqrt);
+  });
+  add_reduction(table, "ReduceLogSum", [](const Value& x, const Shape& dims) {
+    return ops::map(ops::reduce(Reduce::Sum, x, dims), Op::Log);
+  });
+  table.add("ArgMax", [](OnnxNode& node) { return index_of(node, Reduce::Max); });
+  table.add("ArgMin", [](OnnxNode& node) { return index_of(node, Reduce::Min); });
+  table.add("CumSum", cumulative_sum);
+}
+
+}  // namespace hone

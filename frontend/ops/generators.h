@@ -1,0 +1,15 @@
+// Operators that make a tensor from a few numbers.
+#pragma once
+
+#include "frontend/graph_builder.h"
+
+namespace hone::ops {
+
+// All three are constants of one element.
+Value range(const Value& start, const Value& limit, const Value& step);
+
+// `dim` counts in the result. With `wraps`, a negative index counts from the back; otherwise it marks
+// nothing.
+Value one_hot(const Value& indices, int64_t depth, int64_t dim, const Expr& on, const Expr& off, bool wraps);
+
+}  // namespace hone::ops

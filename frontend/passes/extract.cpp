@@ -1,0 +1,213 @@
+#include "frontend/passes/extract.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "frontend/model_file.h"
+#include "frontend/passes/copies.h"
+#include "frontend/passes/fold_scales.h"
+#include "frontend/passes/fusion.h"
+#include "frontend/passes/layout.h"
+#include "ir/builder.h"
+#include "ir/scalar.h"
+
+namespace hone {
+namespace {
+
+constexpr int kNoStep = -1;
+
+// Integer constants are often indices, and a kernel is best tried on such. The range is never a single value.
+std::optional<ValueRange> range_of(const Node& constant) {
+  const DType dtype = constant.tensor.dtype;
+  if (is_float(dtype)) return std::nullopt;
+  ValueRange range{0, 1};
+  for (size_t place = 0; place < constant.data->size(); place += bytes_of(dtype)) {
+    const auto value = static_cast<double>(
+        std::clamp<int64_t>(load_scalar(dtype, &(*constant.data)[place]).integer, INT32_MIN, INT32_MAX));
+    range = {std::min(range.lo, value), std::max(range.hi, value)};
+  }
+  return range;
+}
+
+class Extraction {
+ public:
+  explicit Extraction(const Graph& graph)
+      : graph_(graph),
+        placed_(place_in_wholes(graph)),
+        locations_(graph.nodes.size()),
+        step_of_(graph.nodes.size(), kNoStep) {}
+
+  Workload run() {
+    for (int number = 0; number < std::ssize(graph_.inputs); ++number) {
+      locations_[graph_.inputs[number]] =
+          add_memory(placed_.memories, graph_.tensor(graph_.inputs[number]), {Memory::Kind::Input, number});
+    }
+    const std::vector<bool> ends_task = choose_task_ends(graph_, placed_);
+    for (int position = 0; position < graph_.size(); ++position) {
+      if (graph_.tensor(position).is_input()) continue;
+      if (!locate_without_work(position) && ends_task[position]) add_step(position);
+      add_probe(position);
+    }
+    credit_layers();
+
+    for (const std::vector<int>& positions : {graph_.inputs, graph_.outputs}) {
+      for (const int position : positions) {
+        const Tensor& tensor = graph_.tensor(position);
+        model_.signature.tensors.push_back(
+            {.name = tensor.name, .role = tensor.role, .dtype = tensor.dtype, .shape = tensor.shape});
+      }
+    }
+    model_.memories = std::move(placed_.memories);
+    return {std::move(tasks_), std::move(model_)};
+  }
+
+ private:
+  bool locate_without_work(int position) {
+    const Tensor& stage = graph_.tensor(position);
+    if (placed_.is_filled_by_operands[position]) {
+      locations_[position] = placed_.homes[position];
+      for (const int operand : operands_of(stage))
+        step_of_[position] = std::max(step_of_[position], step_of_[operand]);
+      return true;
+    }
+    if (placed_.homes[position] || !only_moves(stage) || !locations_[stage.body.id()]) return false;
+    const auto [address, strides] = *locations_[stage.body.id()];
+    const std::optional<View> view = view_of(stage, strides);
+    if (!view) return false;
+    locations_[position] = {{address.memory, address.offset_bytes + view->offset * bytes_of(stage.dtype)},
+                            view->strides};
+    step_of_[position] = step_of_[stage.body.id()];
+    return true;
+  }
+
+  // Adds a node to the task, after all that it reads, and gives its position there.
+  int add_to_task(int position, TaskBuilder& builder, std::map<int, int>& added) {
+    if (const auto known = added.find(position); known != added.end()) return known->second;
+    const Node& node = graph_.nodes[position];
+    Tensor tensor = node.tensor;
+    if (node.data || locations_[position]) {
+      const Location location = node.data ? location_of_constant(position) : *locations_[position];
+      model_.steps.back().arguments.push_back(location.address);
+      tensor = {.role = node.data ? Role::Constant : Role::Activation,
+                .dtype = tensor.dtype,
+                .shape = tensor.shape,
+                .strides = location.strides,
+                .range = node.data ? range_of(node) : std::nullopt};
+    } else {
+      tensor.body = rewrite_reads(tensor.body, [&](const Expr& access) {
+        return read(add_to_task(access.id(), builder, added), access.dtype(), access.args());
+      });
+      step_of_[position] = static_cast<int>(model_.steps.size()) - 1;
+      computed_.push_back(position);
+      tensor.role = Role::Temporary;
+      if (position == last_of_task_)
+        std::tie(tensor.role, tensor.strides) = std::pair(Role::Output, placed_.homes[position]->strides);
+    }
+    tensor.name = fmt::format("{}{}", tensor.is_input() ? (node.data ? 'w' : 'x') : 't',
+                              builder.so_far().tensors.size());
+    return added[position] = builder.add(std::move(tensor)).position;
+  }
+
+  Location location_of_constant(int position) {
+    const auto [entry, is_new] = constants_.try_emplace(position);
+    if (is_new)
+      entry->second = add_memory(placed_.memories, graph_.tensor(position),
+                                 {.kind = Memory::Kind::Constant, .data = graph_.nodes[position].data});
+    return entry->second;
+  }
+
+  void add_step(int last) {
+    std::optional<Location>& home = placed_.homes[last];
+    if (!home) home = add_memory(placed_.memories, graph_.tensor(last), {});
+    last_of_task_ = last;
+    Step& step = model_.steps.emplace_back();
+    const int layer = graph_.nodes[last].layer;
+    Task task = concerning(
+        fmt::format("node '{}'", layer < 0 ? graph_.tensor(last).name : graph_.layers[layer].name), [&] {
+          TaskBuilder builder("");
+          std::map<int, int> added;
+          add_to_task(last, builder, added);
+          return builder.finish();
+        });
+    step.arguments.push_back(home->address);
+    locations_[last] = home;
+
+    const auto [entry, is_new] = task_by_key_.emplace(task_key(task), tasks_.size());
+    if (is_new)
+      tasks_.push_back({.index = static_cast<int>(tasks_.size()) + 1, .weight = 0, .task = std::move(task)});
+    step.task = entry->second;
+    ++tasks_[step.task].weight;
+  }
+
+  void add_probe(int position) {
+    const Node& node = graph_.nodes[position];
+    if (node.tensor.name.empty() || node.tensor.role == Role::Output || !locations_[position] ||
+        step_of_[position] == kNoStep)
+      return;
+    Tensor seen{.name = node.tensor.name,
+                .dtype = node.tensor.dtype,
+                .shape = node.tensor.shape,
+                .strides = node.tensor.shape};
+    for (int k = 0; k < seen.rank(); ++k) {
+      seen.shape[node.order[k]] = node.tensor.shape[k];
+      seen.strides[node.order[k]] = locations_[position]->strides[k];
+    }
+    model_.steps[step_of_[position]].probes.push_back({std::move(seen), locations_[position]->address});
+  }
+
+  // A layer that takes no work, such as a reshape, is listed with the step that makes its input.
+  void credit_layers() {
+    std::vector<std::set<int>> layers(model_.steps.size());
+    std::set<int> credited{-1};
+    for (const int position : computed_) {
+      const int layer = graph_.nodes[position].layer;
+      if (layer >= 0) layers[step_of_[position]].insert(*credited.insert(layer).first);
+    }
+    for (int position = 0; position < graph_.size(); ++position) {
+      int& step = step_of_[position];
+      for (const int operand : operands_of(graph_.tensor(position)))
+        step = step == kNoStep ? step_of_[operand] : step;
+      if (step != kNoStep && credited.insert(graph_.nodes[position].layer).second)
+        layers[step].insert(graph_.nodes[position].layer);
+    }
+
+    for (size_t k = 0; k < layers.size(); ++k) {
+      Step& step = model_.steps[k];
+      ListedTask& listed = tasks_[step.task];
+      std::vector<std::string_view> ops;
+      for (const int layer : layers[k]) {
+        step.layers.push_back(graph_.layers[layer]);
+        listed.layers.push_back(graph_.layers[layer]);
+        ops.emplace_back(graph_.layers[layer].op);
+      }
+      if (listed.name.empty())
+        listed.name = listed.task->name = ops.empty() ? "copy" : fmt::to_string(fmt::join(ops, "+"));
+    }
+  }
+
+  const Graph& graph_;
+  Placements placed_;
+  std::vector<std::optional<Location>> locations_;  // Of the activations that are in memory so far.
+  std::map<int, Location> constants_;
+  std::vector<int> step_of_;  // After which a node is complete.
+  std::vector<int> computed_;
+  int last_of_task_ = 0;
+  std::map<std::string, size_t> task_by_key_;
+  std::vector<ListedTask> tasks_;
+  Model model_;
+};
+
+}  // namespace
+
+Workload extract_tasks(Graph graph) {
+  fold_scales(graph);
+  choose_layouts(graph);
+  bypass_copies(graph);
+  arrange_constants(graph);
+  return Extraction(graph).run();
+}
+
+}  // namespace hone

@@ -1,0 +1,59 @@
+#include "frontend/passes/placement.h"
+
+#include <algorithm>
+
+#include "frontend/passes/copies.h"
+#include "ir/affine.h"
+
+namespace hone {
+namespace {
+
+// Where the operand of a copy would have to lie for the copy to be needless.
+std::optional<Location> home_for_operand(const Graph& graph, const Tensor& copy, const Location& home) {
+  if (reads_in_place(graph, copy, copy.body)) return home;
+  const Shape& shape = graph.tensor(copy.body.id()).shape;
+  const std::optional<View> view = view_of(copy, dense_strides(shape));
+  const bool only_reshapes =
+      view && view->strides == dense_strides(copy.shape) && element_count(shape) == element_count(copy.shape);
+  if (!only_reshapes || home.strides != view->strides) return std::nullopt;
+  return Location{home.address, dense_strides(shape)};
+}
+
+}  // namespace
+
+Placements place_in_wholes(const Graph& graph) {
+  const std::vector<std::vector<int>> readers = readers_in(graph);
+  Placements placed{.homes = std::vector<std::optional<Location>>(graph.nodes.size()),
+                    .is_filled_by_operands = std::vector<bool>(graph.nodes.size())};
+  for (int number = 0; number < std::ssize(graph.outputs); ++number) {
+    placed.homes[graph.outputs[number]] =
+        add_memory(placed.memories, graph.tensor(graph.outputs[number]), {Memory::Kind::Output, number});
+  }
+  for (int position = graph.size() - 1; position >= 0; --position) {
+    const Tensor& stage = graph.tensor(position);
+    std::optional<Location>& home = placed.homes[position];
+    if (graph.nodes[position].is_concatenation && !readers[position].empty()) {
+      if (!home) home = add_memory(placed.memories, stage, {});
+      for (const Expr& part : find_all(stage.body, Op::Read)) {
+        const int64_t start = -to_affine(offset_of(part.args(), home->strides)).constant;
+        placed.homes[part.id()] = {
+            {home->address.memory, home->address.offset_bytes + start * bytes_of(stage.dtype)},
+            tidy_strides(graph.tensor(part.id()).shape, home->strides)};
+      }
+      placed.is_filled_by_operands[position] = true;
+    } else if (home && only_moves(stage) && !graph.tensor(stage.body.id()).is_input() &&
+               !placed.homes[stage.body.id()]) {
+      placed.homes[stage.body.id()] = home_for_operand(graph, stage, *home);
+      placed.is_filled_by_operands[position] = placed.homes[stage.body.id()].has_value();
+    }
+  }
+  return placed;
+}
+
+Location add_memory(std::vector<Memory>& memories, const Tensor& tensor, Memory memory) {
+  memory.bytes = element_count(tensor.shape) * bytes_of(tensor.dtype);
+  memories.push_back(std::move(memory));
+  return {{static_cast<int>(memories.size()) - 1}, dense_strides(tensor.shape)};
+}
+
+}  // namespace hone

@@ -1,0 +1,51 @@
+// What the lowering of a TFLite operator sees of one use of it. Private to the importer.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "frontend/graph_builder.h"
+#include "frontend/operator_table.h"
+#include "schema_generated.h"
+
+namespace hone {
+
+struct TfliteCall {
+  GraphBuilder& graph;
+  const tfl::Operator& op;
+  std::vector<std::optional<Value>> operands;
+  tfl::Type output_type;  // Of the first.
+
+  Value input(size_t number) const;
+  std::optional<Value> optional_input(size_t number) const {
+    return number < operands.size() ? operands[number] : std::nullopt;
+  }
+  std::vector<Value> inputs() const;
+  int64_t output_count() const { return op.outputs()->size(); }
+  DType output_dtype() const;
+};
+
+const void* empty_table();
+
+// As in TFLite itself, options that are absent or of another kind count as all defaults.
+template <typename Table>
+const Table& or_defaults(const Table* options) {
+  return options != nullptr ? *options : *static_cast<const Table*>(empty_table());
+}
+
+// Throws InputError for the types that Hone lacks.
+DType dtype_from_tflite(tfl::Type type);
+
+Shape shape_from(const flatbuffers::Vector<int32_t>* numbers);
+
+Value activated(const Value& x, tfl::Activation activation);
+
+using TfliteOperators = OperatorTable<const TfliteCall>;
+
+// The families, each in a file of its own.
+void add_windows(TfliteOperators& table);
+void add_reductions(TfliteOperators& table);
+void add_elementwise(TfliteOperators& table);
+void add_movement(TfliteOperators& table);
+
+}  // namespace hone

@@ -1,0 +1,262 @@
+#include "frontend/ops/movement.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "frontend/ops/generators.h"
+#include "frontend/ops/reductions.h"
+#include "frontend/tflite/call.h"
+#include "ir/limits.h"
+#include "ir/validate.h"
+
+namespace hone {
+namespace {
+
+using ops::Border;
+
+Value reshape(const TfliteCall& call) {
+  const std::optional<Value> given = call.optional_input(1);
+  if (given && given->rank() == 1) return ops::reshape(call.input(0), given->integers("its shape"));
+  const Shape shape = shape_from(or_defaults(call.op.options_as_Reshape()).values());
+  // Early converters wrote [0] for a scalar.
+  return ops::reshape(call.input(0), shape == Shape{0} ? Shape() : shape);
+}
+
+Value transpose(const TfliteCall& call) {
+  Shape order = call.input(1).integers("its permutation");
+  for (int64_t& dim : order) dim = call.input(0).dim(dim);
+  return ops::transpose(call.input(0), order);
+}
+
+Value concatenation(const TfliteCall& call) {
+  const auto& options = or_defaults(call.op.options_as_Concatenation());
+  return activated(ops::concatenate(call.inputs(), options.axis()), options.activation());
+}
+
+Value pack(const TfliteCall& call) {
+  const int64_t dim = or_defaults(call.op.options_as_Pack()).axis();
+  std::vector<Value> parts = call.inputs();
+  for (Value& part : parts) part = ops::unsqueeze(part, {dim});
+  return ops::concatenate(parts, dim);
+}
+
+Results unpack(const TfliteCall& call) {
+  const int dim = call.input(0).dim(or_defaults(call.op.options_as_Unpack()).axis());
+  std::vector<Value> parts = ops::split(call.input(0), dim, Shape(call.output_count(), 1));
+  for (Value& part : parts) part = ops::squeeze(part, {dim});
+  return parts;
+}
+
+Results split(const TfliteCall& call) {
+  const Value x = call.input(1);
+  const int dim = x.dim(call.input(0).integer("its axis"));
+  return ops::split(x, dim, Shape(call.output_count(), x.shape[dim] / call.output_count()));
+}
+
+Results split_unevenly(const TfliteCall& call) {
+  const Value x = call.input(0);
+  const int dim = x.dim(call.input(2).integer("its axis"));
+  Shape extents = call.input(1).integers("its sizes");
+  for (int64_t& extent : extents) extent = std::clamp<int64_t>(extent, -2, kMaxElements + 1);
+  if (const auto open = std::ranges::find(extents, -1); open != extents.end())
+    *open = x.shape[dim] - 1 - std::reduce(extents.begin(), extents.end());
+  return ops::split(x, dim, extents);
+}
+
+Value slice(const TfliteCall& call) {
+  Value x = call.input(0);
+  const Shape begins = call.input(1).integers("its beginning");
+  const Shape sizes = call.input(2).integers("its size");
+  require(begins.size() == x.shape.size() && sizes.size() == begins.size(),
+          "it needs a beginning and a size for each dimension");
+  for (int dim = 0; dim < x.rank(); ++dim) {
+    require(begins[dim] >= 0 && sizes[dim] >= -1 && sizes[dim] <= x.shape[dim] - begins[dim],
+            "it reaches outside its input");
+    x = ops::slice(x, dim, begins[dim], sizes[dim] == -1 ? x.shape[dim] : begins[dim] + sizes[dim]);
+  }
+  return x;
+}
+
+Value strided_slice(const TfliteCall& call) {
+  const auto& options = or_defaults(call.op.options_as_StridedSlice());
+  Value x = call.input(0);
+  const Shape begins = call.input(1).integers("its beginning");
+  const Shape ends = call.input(2).integers("its end");
+  const Shape steps = call.input(3).integers("its strides");
+  require(
+      ends.size() == begins.size() && steps.size() == begins.size() && begins.size() <= size_t{2} * kMaxRank,
+      "its beginning, end and strides do not fit");
+  require(!options.ends_are_offsets(), "ends that are offsets are not supported");
+  for (int k = 0, dim = 0; k < std::ssize(begins); ++k) {
+    const auto has = [&](int32_t mask) { return ((static_cast<uint32_t>(mask) >> k) & 1U) != 0; };
+    if (has(options.ellipsis_mask())) {
+      const uint32_t later = ((1U << begins.size()) - 1) & ~((2U << k) - 1);
+      dim = x.rank() - std::popcount(later & ~static_cast<uint32_t>(options.new_axis_mask()));
+      require(dim >= 0, "it has more entries than dimensions");
+    } else if (has(options.new_axis_mask())) {
+      x = ops::unsqueeze(x, {dim++});
+    } else if (has(options.shrink_mask())) {
+      x = ops::gather(x, call.graph.integers({}, {has(options.begin_mask()) ? 0 : begins[k]}), x.dim(dim));
+    } else {
+      const int64_t far = steps[k] > 0 ? INT32_MAX : INT32_MIN;
+      x = ops::slice(x, x.dim(dim++), has(options.begin_mask()) ? -far : begins[k],
+                     has(options.end_mask()) ? far : ends[k], steps[k]);
+    }
+  }
+  return x;
+}
+
+// The first and second column of a table of amounts, after `skipped` rows of zeros and up to `rank` rows.
+std::pair<Shape, Shape> amounts_of(const Value& table, size_t skipped, int rank) {
+  const Shape pairs = table.integers("its padding");
+  require(pairs.size() % 2 == 0 && std::cmp_less_equal(skipped + pairs.size() / 2, rank),
+          "it needs two amounts for each dimension");
+  std::pair amounts(Shape(rank, 0), Shape(rank, 0));
+  for (size_t k = 0; k < pairs.size(); ++k) {
+    require(pairs[k] >= 0, "its padding is negative");
+    (k % 2 == 0 ? amounts.first : amounts.second)[skipped + k / 2] = pairs[k];
+  }
+  return amounts;
+}
+
+Value pad(Border border, const TfliteCall& call) {
+  const Value x = call.input(0);
+  const auto [before, after] = amounts_of(call.input(1), 0, x.rank());
+  const std::optional<Value> fill = call.optional_input(2);
+  return ops::pad(x, before, after, border, fill ? ops::reshape(*fill, {})[{}] : literal(x.dtype, 0));
+}
+
+Shape blocks_of(const TfliteCall& call) {
+  const Shape blocks = call.input(1).integers("its block shape");
+  validate_shape("its block shape", blocks);
+  require(std::ssize(blocks) < call.input(0).rank(), "its block shape has too many dimensions");
+  return blocks;
+}
+
+Value space_to_batch(const TfliteCall& call) {
+  const Shape blocks = blocks_of(call);
+  const auto [before, after] = amounts_of(call.input(2), 1, call.input(0).rank());
+  const Value x = ops::pad(call.input(0), before, after, Border::Constant, literal(call.input(0).dtype, 0));
+  Shape shape = x.shape;
+  shape[0] *= element_count(blocks);
+  for (size_t k = 0; k < blocks.size(); ++k) shape[1 + k] /= blocks[k];
+  const Shape strides = dense_strides(blocks);
+  return call.graph.compute(shape, [&](Indices at) {
+    for (size_t k = 0; k < blocks.size(); ++k)
+      at[1 + k] = at[1 + k] * blocks[k] + at[0] / (x.shape[0] * strides[k]) % blocks[k];
+    at[0] = at[0] % x.shape[0];
+    return x[at];
+  });
+}
+
+Value batch_to_space(const TfliteCall& call) {
+  const Value x = call.input(0);
+  const Shape blocks = blocks_of(call);
+  const std::pair crops = amounts_of(call.input(2), 1, x.rank());
+  Shape shape = x.shape;
+  shape[0] /= element_count(blocks);
+  for (size_t k = 1; k <= blocks.size(); ++k)
+    shape[k] = shape[k] * blocks[k - 1] - std::min(crops.first[k], kMaxElements) -
+               std::min(crops.second[k], kMaxElements);
+  const Shape strides = dense_strides(blocks);
+  return call.graph.compute(shape, [&](Indices at) {
+    for (size_t k = 0; k < blocks.size(); ++k) {
+      const Expr place = at[1 + k] + crops.first[1 + k];
+      at[0] = at[0] + place % blocks[k] * (strides[k] * shape[0]);
+      at[1 + k] = place / blocks[k];
+    }
+    return x[at];
+  });
+}
+
+Value regrouped(decltype(ops::depth_to_space)* move, const Value& x, const tfl::Blocks* blocks) {
+  return ops::channels_last(move(ops::channels_first(x), or_defaults(blocks).size(), true));
+}
+
+Value gather(const TfliteCall& call) {
+  const auto& options = or_defaults(call.op.options_as_Gather());
+  const Value indices = call.input(1);
+  return ops::gather(call.input(0), indices, call.input(0).dim(options.axis()),
+                     options.batch_dims() + (options.batch_dims() < 0 ? indices.rank() : 0));
+}
+
+Value reverse(const TfliteCall& call) {
+  Value x = call.input(0);
+  for (const int64_t dim : call.input(1).integers("its axes"))
+    x = ops::slice(x, x.dim(dim), -1, INT32_MIN, -1);
+  return x;
+}
+
+void add_generators(TfliteOperators& table) {
+  table.begin_family("Constants and shapes");
+  table.add("SHAPE", [](const TfliteCall& call) {
+    return call.graph.integers({call.input(0).rank()}, call.input(0).shape, call.output_dtype());
+  });
+  table.add("RANK", [](const TfliteCall& call) {
+    return call.graph.integers({}, {call.input(0).rank()}, DType::I32);
+  });
+  table.add("FILL", [](const TfliteCall& call) {
+    return ops::expand(call.input(1), call.input(0).integers("its shape"));
+  });
+  table.add("ZEROS_LIKE", [](const TfliteCall& call) {
+    return ops::expand(call.graph.integers({}, {0}, call.input(0).dtype), call.input(0).shape);
+  });
+  table.add("RANGE",
+            [](const TfliteCall& call) { return ops::range(call.input(0), call.input(1), call.input(2)); });
+  table.add("ONE_HOT", [](const TfliteCall& call) {
+    return ops::one_hot(call.input(0), call.input(1).integer("its depth"),
+                        or_defaults(call.op.options_as_OneHot()).axis(), ops::reshape(call.input(2), {})[{}],
+                        ops::reshape(call.input(3), {})[{}], false);
+  });
+}
+
+}  // namespace
+
+void add_movement(TfliteOperators& table) {
+  table.begin_family("Movement");
+  table.add("RESHAPE", reshape);
+  table.add("SQUEEZE", [](const TfliteCall& call) {
+    return ops::squeeze(call.input(0), shape_from(or_defaults(call.op.options_as_Squeeze()).values()));
+  });
+  table.add("EXPAND_DIMS", [](const TfliteCall& call) {
+    return ops::unsqueeze(call.input(0), {call.input(1).integer("its axis")});
+  });
+  table.add("TRANSPOSE", transpose);
+  table.add("CONCATENATION", concatenation);
+  table.add("PACK", pack);
+  table.add("UNPACK", unpack);
+  table.add("SPLIT", split);
+  table.add("SPLIT_V", split_unevenly);
+  table.add("SLICE", slice);
+  table.add("STRIDED_SLICE", strided_slice, "no ends that are offsets");
+  table.add("REVERSE_V2", reverse);
+  table.add("PAD", std::bind_front(pad, Border::Constant));
+  table.add("PADV2", std::bind_front(pad, Border::Constant));
+  table.add("MIRROR_PAD", [](const TfliteCall& call) {
+    return pad(or_defaults(call.op.options_as_MirrorPad()).repeats_edge() ? Border::Mirror : Border::Reflect,
+               call);
+  });
+  table.add("BROADCAST_TO", [](const TfliteCall& call) {
+    return ops::expand(call.input(0), call.input(1).integers("its shape"));
+  });
+  table.add("TILE", [](const TfliteCall& call) {
+    return ops::tile(call.input(0), call.input(1).integers("its multiples"));
+  });
+  table.add("GATHER", gather);
+  table.add("GATHER_ND",
+            [](const TfliteCall& call) { return ops::gather_nd(call.input(0), call.input(1), 0); });
+  table.add("EMBEDDING_LOOKUP", [](const TfliteCall& call) {
+    return ops::gather(call.input(1), call.input(0), call.input(1).dim(0));
+  });
+  table.add("DEPTH_TO_SPACE", [](const TfliteCall& call) {
+    return regrouped(ops::depth_to_space, call.input(0), call.op.options_as_DepthToSpace());
+  });
+  table.add("SPACE_TO_DEPTH", [](const TfliteCall& call) {
+    return regrouped(ops::space_to_depth, call.input(0), call.op.options_as_SpaceToDepth());
+  });
+  table.add("SPACE_TO_BATCH_ND", space_to_batch);
+  table.add("BATCH_TO_SPACE_ND", batch_to_space);
+  add_generators(table);
+}
+
+}  // namespace hone

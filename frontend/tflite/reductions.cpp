@@ -1,0 +1,109 @@
+#include "frontend/ops/reductions.h"
+
+#include <set>
+
+#include "frontend/ops/elementwise.h"
+#include "frontend/ops/movement.h"
+#include "frontend/tflite/call.h"
+
+namespace hone {
+namespace {
+
+Value with_last_two_swapped(const Value& x) {
+  Shape order = ops::dims_from(x, 0);
+  std::swap(order[x.dim(-2)], order[x.dim(-1)]);
+  return ops::transpose(x, order);
+}
+
+Value fully_connected(const TfliteCall& call) {
+  const auto& options = or_defaults(call.op.options_as_FullyConnected());
+  require(options.weights_format() == 0, "shuffled weights are not supported");
+  const Value weights = ops::transpose(call.input(1), {1, 0});
+  const Value x = options.keeps_dims() ? call.input(0) : ops::reshape(call.input(0), {-1, weights.shape[0]});
+  const Value product = ops::matmul(x, weights);
+  const std::optional<Value> bias = call.optional_input(2);
+  return activated(bias ? ops::zip(product, *bias, Op::Add) : product, options.activation());
+}
+
+Value batch_matmul(const TfliteCall& call) {
+  const auto& options = or_defaults(call.op.options_as_BatchMatMul());
+  const Value a = options.transposes_a() ? with_last_two_swapped(call.input(0)) : call.input(0);
+  return ops::matmul(a, options.transposes_b() ? with_last_two_swapped(call.input(1)) : call.input(1));
+}
+
+void add_reduction(TfliteOperators& table, const std::string& name,
+                   const std::function<Value(const Value&, const Shape&)>& reduction) {
+  table.add(name, [=](const TfliteCall& call) {
+    const Value x = call.input(0);
+    std::set<int64_t> distinct;
+    for (const int64_t dim : call.input(1).integers("its axes")) distinct.insert(x.dim(dim));
+    const Shape dims(distinct.begin(), distinct.end());
+    const Value result = reduction(x, dims);
+    return or_defaults(call.op.options_as_Reducer()).keeps_dims() || dims.empty()
+               ? result
+               : ops::squeeze(result, dims);
+  });
+}
+
+Value index_of(Reduce extreme, const TfliteCall& call) {
+  const Value x = call.input(0);
+  const int dim = x.dim(call.input(1).integer("its axis"));
+  return ops::squeeze(ops::converted(ops::index_of(extreme, x, dim, false), call.output_dtype()), {dim});
+}
+
+Value cumulative_sum(const TfliteCall& call) {
+  const auto& options = or_defaults(call.op.options_as_Cumsum());
+  return ops::running_sum(call.input(0), call.input(0).dim(call.input(1).integer("its axis")),
+                          options.exclusive(), options.reverse());
+}
+
+Value softmax(const TfliteCall& call) {
+  const double beta = or_defaults(call.op.options_as_Softmax()).beta();
+  return ops::softmax(
+      beta == 1 ? call.input(0) : ops::map(call.input(0), [&](const Expr& x) { return x * beta; }), {-1});
+}
+
+Value l2_normalization(const TfliteCall& call) {
+  const Value x = call.input(0);
+  const Value unit = ops::zip(x, ops::sum_of_squares(x, {-1}), [](const Expr& value, const Expr& sum) {
+    return value / max(apply(Op::Sqrt, {sum}), 1e-6);
+  });
+  return activated(unit, or_defaults(call.op.options_as_L2Norm()).activation());
+}
+
+Value local_response(const TfliteCall& call) {
+  const auto& options = or_defaults(call.op.options_as_LocalResponse());
+  const Value x = call.input(0);
+  return ops::local_response(x, x.dim(-1), options.radius(), options.radius(), options.bias(),
+                             options.alpha(), options.beta());
+}
+
+}  // namespace
+
+void add_reductions(TfliteOperators& table) {
+  table.begin_family("Products");
+  table.add("FULLY_CONNECTED", fully_connected);
+  table.add("BATCH_MATMUL", batch_matmul);
+
+  table.begin_family("Reductions");
+  add_reduction(table, "MEAN", ops::mean);
+  for (const auto& [name, kind] : std::map<std::string, Reduce>{{"SUM", Reduce::Sum},
+                                                                {"REDUCE_PROD", Reduce::Product},
+                                                                {"REDUCE_MAX", Reduce::Max},
+                                                                {"REDUCE_MIN", Reduce::Min},
+                                                                {"REDUCE_ANY", Reduce::Max},
+                                                                {"REDUCE_ALL", Reduce::Min}}) {
+    add_reduction(table, name, std::bind_front(ops::reduce, kind));
+  }
+  table.add("ARG_MAX", std::bind_front(index_of, Reduce::Max));
+  table.add("ARG_MIN", std::bind_front(index_of, Reduce::Min));
+  table.add("CUMSUM", cumulative_sum);
+
+  table.begin_family("Normalisation");
+  table.add("SOFTMAX", softmax);
+  table.add("LOG_SOFTMAX", [](const TfliteCall& call) { return ops::log_softmax(call.input(0), {-1}); });
+  table.add("L2_NORMALIZATION", l2_normalization);
+  table.add("LOCAL_RESPONSE_NORMALIZATION", local_response);
+}
+
+}  // namespace hone
