@@ -7,6 +7,7 @@
 
 #include <Halide.h>
 
+#include <ranges>
 #include <string>
 #include <utility>
 #include <vector>
@@ -95,9 +96,9 @@ class Sequence {
 
   Stmt finish() const {
     Stmt rest = hl::Evaluate::make(0);
-    for (auto item = items_.rbegin(); item != items_.rend(); ++item) {
-      rest = item->statement.defined() ? hl::Block::make(item->statement, rest)
-                                       : hl::LetStmt::make(item->name, item->value, rest);
+    for (const Item& item : std::views::reverse(items_)) {
+      rest = item.statement.defined() ? hl::Block::make(item.statement, rest)
+                                      : hl::LetStmt::make(item.name, item.value, rest);
     }
     return rest;
   }

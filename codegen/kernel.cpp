@@ -56,7 +56,7 @@ Stmt with_buffers(const KernelPlan& plan, const Value& thread, const Stmt& body)
 
 // A step runs in place, or becomes a function that is handed to the pool.
 void add_entry(const KernelPlan& plan, std::span<const PlannedNest> nests, const std::string& name,
-               const KernelNames& names, Halide::Module& module) {
+               Halide::Module& module) {
   const Value pool = pointer_variable("pool");
   const Value buffers = pointer_variable("buffers");
   const Value begin = int_variable("begin");
@@ -77,21 +77,21 @@ void add_entry(const KernelPlan& plan, std::span<const PlannedNest> nests, const
     module.append(function(step_name, {buffers, begin, end, thread}, body, Halide::LinkageType::Internal));
     const std::vector arguments{pool, pointer_variable("::" + step_name), buffers, parts};
     entry.add(
-        hl::Evaluate::make(hl::Call::make(Halide::Int(32), names.parallel, arguments, hl::Call::Extern)));
+        hl::Evaluate::make(hl::Call::make(Halide::Int(32), "hone_parallel", arguments, hl::Call::Extern)));
   }
   module.append(function(name, {pool, buffers}, entry.finish(), Halide::LinkageType::External));
 }
 
 }  // namespace
 
-std::string compile_kernel(const KernelPlan& plan, const Isa& isa, const KernelNames& names) {
+std::string compile_kernel(const KernelPlan& plan, const Isa& isa) {
   const WorkFolder folder;
   try {
     hl::run_with_large_stack([&] {
-      Halide::Module module(names.prefix, halide_target(isa));
+      Halide::Module module("kernel", halide_target(isa));
       module.set_any_strict_float(true);
-      add_entry(plan, plan.pack, names.prefix + "_pack", names, module);
-      add_entry(plan, plan.run, names.prefix + "_run", names, module);
+      add_entry(plan, plan.pack, "kernel_pack", module);
+      add_entry(plan, plan.run, "kernel_run", module);
       module.compile({{Halide::OutputFileType::object, folder.path_of("kernel.o")}});
     });
   } catch (const Halide::Error& error) {

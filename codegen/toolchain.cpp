@@ -87,8 +87,9 @@ void write_file(const std::filesystem::path& file, std::string_view bytes) {
   if (!stream) throw Failure("cannot write {}: {}", file.string(), describe_errno(errno));
 }
 
-std::string compile_c(std::string_view source, const Isa& isa) {
+std::string compile_c(std::string_view source, const Isa& isa, const Files& others) {
   const WorkFolder folder;
+  for (const auto& [name, bytes] : others) folder.write(name, bytes);
   for (const auto& [name, text] : runtime_sources()) folder.write(name, text);
   folder.write("driver.c", source);
   std::vector<std::string> command{HONE_CLANG,       "-std=c11",     "-O2", "-fPIC",
@@ -100,6 +101,17 @@ std::string compile_c(std::string_view source, const Isa& isa) {
   }
   run_tool(folder, command);
   return folder.read("driver.o");
+}
+
+std::string rename_symbols(std::string_view object, const std::map<std::string, std::string>& new_names) {
+  const WorkFolder folder;
+  folder.write("in.o", object);
+  std::vector<std::string> command{HONE_OBJCOPY, "in.o", "out.o"};
+  for (const auto& [from, to] : new_names)
+    command.insert(command.end(),
+                   {fmt::format("--redefine-sym={}={}", from, to), "--keep-global-symbol=" + from});
+  run_tool(folder, command);
+  return folder.read("out.o");
 }
 
 std::string link_shared(const std::vector<std::string>& objects, const std::string& soname,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -29,8 +30,16 @@ class WorkFolder {
 
 void write_file(const std::filesystem::path& file, std::string_view bytes);
 
-// Compiles C that may include the runtime's files, for any CPU of the instruction set's architecture.
-std::string compile_c(std::string_view source, const Isa& isa);
+// File contents by name.
+using Files = std::map<std::string, std::string>;
+
+// Compiles C that may include the runtime's files and `others`, for any CPU of the instruction set's
+// architecture.
+std::string compile_c(std::string_view source, const Isa& isa, const Files& others = {});
+
+// The object with other names for those of these symbols that it has. All others that it defines become
+// local.
+std::string rename_symbols(std::string_view object, const std::map<std::string, std::string>& new_names);
 
 // A shared object that exports only the given symbols.
 std::string link_shared(const std::vector<std::string>& objects, const std::string& soname,

@@ -22,7 +22,7 @@ class RunnerClient {
 
   // Throws Failure if the runner refuses, and ChildLost if it dies or runs out of time.
   template <Message Body>
-  typename Body::Reply call(const Body& body, std::chrono::milliseconds timeout = kUsualTimeout) {
+  Body::Reply call(const Body& body, std::chrono::milliseconds timeout = kUsualTimeout) {
     return decode<typename Body::Reply>(exchange({Body::kCall, encode(body), timeout.count()}));
   }
 

@@ -24,7 +24,9 @@ enum class Call : uint8_t {
   SetReference,
   Check,
   Time,
-  Run
+  Run,
+  RunSteps,
+  TimeSteps
 };
 
 struct Request {
@@ -118,7 +120,8 @@ struct AddCode {
   int64_t id = 0;
   std::string shared_object;
   std::string library_prefix;
-  static auto fields(auto& m) { return std::tie(m.id, m.shared_object, m.library_prefix); }
+  bool is_model = false;
+  static auto fields(auto& m) { return std::tie(m.id, m.shared_object, m.library_prefix, m.is_model); }
 };
 
 // Binds code to a task's tensors and packs the constants.
@@ -128,7 +131,7 @@ struct AddKernel {
   int64_t id = 0;
   int64_t task = 0;
   int64_t code = 0;
-  int library_index = 0;     // For a library.
+  int library_index = 0;     // For a library of tasks.
   int64_t packed_bytes = 0;  // For a candidate.
   int64_t scratch_bytes = 0;
   static auto fields(auto& m) {
@@ -221,6 +224,36 @@ struct Run {
   using Reply = Outputs;
   int64_t kernel = 0;
   static auto fields(auto& m) { return std::tie(m.kernel); }
+};
+
+// Bytes of a model's arena, or of one of its outputs.
+struct Span {
+  int output = -1;
+  int64_t offset = 0;
+  int64_t bytes = 0;
+  static auto fields(auto& m) { return std::tie(m.output, m.offset, m.bytes); }
+};
+
+// Runs some steps of a model, and gives what the spans then hold.
+struct RunSteps {
+  static constexpr Call kCall = Call::RunSteps;
+  using Reply = Outputs;
+  int64_t kernel = 0;
+  int first = 0;
+  int count = 0;
+  std::vector<Span> spans;
+  static auto fields(auto& m) { return std::tie(m.kernel, m.first, m.count, m.spans); }
+};
+
+// Times each of a model's first `count` steps within whole runs, so that it finds the caches as it does in
+// use.
+struct TimeSteps {
+  static constexpr Call kCall = Call::TimeSteps;
+  using Reply = Timings;
+  int64_t kernel = 0;
+  int count = 0;
+  int rounds = 1;
+  static auto fields(auto& m) { return std::tie(m.kernel, m.count, m.rounds); }
 };
 
 }  // namespace hone

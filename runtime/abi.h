@@ -6,7 +6,8 @@
 
 typedef enum hone_status {
   HONE_OK = 0,
-  HONE_BAD_ARGUMENT = 1,    /* A null pointer, an unknown task or a negative thread count. */
+  HONE_BAD_ARGUMENT =
+      1, /* A null pointer, an unknown task or step, a negative thread count or too small an arena. */
   HONE_UNSUPPORTED_CPU = 2, /* This CPU lacks instructions that the library uses. */
   HONE_NO_RESOURCES = 3,    /* Memory or a thread could not be had. */
   HONE_NOT_PACKED = 4       /* The task's constants have not been packed yet. */
@@ -40,5 +41,14 @@ typedef struct hone_task_info {
   const hone_tensor_info* const* inputs;
   const hone_tensor_info* const* outputs;
 } hone_task_info;
+
+typedef struct hone_model_info {
+  int32_t input_count;
+  int32_t output_count;
+  const hone_tensor_info* const* inputs;
+  const hone_tensor_info* const* outputs;
+  int32_t step_count;
+  int32_t default_threads; /* For which its kernels were chosen. */
+} hone_model_info;
 
 #endif

@@ -10,7 +10,7 @@ static int same_text(const char* a, const char* b) {
   return *a == *b;
 }
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 #include <cpuid.h>
 
 static int has_all(uint32_t bits, uint32_t wanted) {

@@ -42,7 +42,7 @@ struct hone_pool {
 
 static void relax(uint32_t spins) {
   if (spins % SPINS_BEFORE_YIELD == 0) sched_yield();
-#if defined(__x86_64__)
+#ifdef __x86_64__
   __asm__ volatile("pause");
 #else
   __asm__ volatile("yield");

@@ -24,7 +24,7 @@ constexpr int kLeastLanes = 4;
 Values tidied(Values values, int64_t at_most) {
   for (int64_t& value : values) value = std::min(value, at_most);
   std::ranges::sort(values);
-  values.erase(std::unique(values.begin(), values.end()), values.end());
+  values.erase(std::ranges::unique(values).begin(), values.end());
   return values;
 }
 
@@ -125,7 +125,7 @@ void make_canonical(Tiling& tiling, const Nest& nest) {
   }
   // Loops of one tile have no order.
   const auto is_trivial = [&](int k) { return tiling.tile[k] == nest.axes[k].extent; };
-  const auto real_loops = std::stable_partition(tiling.order.begin(), tiling.order.end(), is_trivial);
+  const auto real_loops = std::ranges::stable_partition(tiling.order, is_trivial).begin();
   std::sort(tiling.order.begin(), real_loops);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "ir/builder.h"
@@ -58,7 +59,7 @@ class Lowering {
   Program run() {
     declare_buffers();
     const std::vector<int> stages = source_.task.stages();
-    for (auto stage = stages.rbegin(); stage != stages.rend(); ++stage) place(*stage);
+    for (const int stage : std::views::reverse(stages)) place(stage);
 
     std::ranges::reverse(open_);
     std::ranges::stable_sort(open_, {}, [](const OpenNest& each) { return each.nest.step; });

@@ -51,12 +51,7 @@ class Planner {
   void add_nest(const Nest& nest, const Tiling& tiling) { plan_.run.push_back(tiled(nest, tiling)); }
 
   KernelPlan finish() {
-    std::vector<bool> is_needed_by_run(plan_.buffers.size());
-    for (const PlannedNest& planned : plan_.run) {
-      for (const Expr& expr : {planned.general.term, planned.general.value}) {
-        for (const Expr& load : find_all(expr, Op::Load)) is_needed_by_run[load.id()] = true;
-      }
-    }
+    const std::vector<bool> is_needed_by_run = buffers_read_by_run(plan_);
     // What only packing needs lies in scratch, over the run's own temporaries.
     int64_t packing_scratch_bytes = 0;
     MemoryNeeds& memory = plan_.memory;
@@ -151,6 +146,16 @@ KernelPlan plan_kernel(const ScheduledTask& scheduled, const Isa& isa) {
   for (const Nest& nest : program.constant_nests) planner.add_packing_nest(nest);
   for (size_t k = 0; k < program.nests.size(); ++k) planner.add_nest(program.nests[k], scheduled.tilings[k]);
   return planner.finish();
+}
+
+std::vector<bool> buffers_read_by_run(const KernelPlan& plan) {
+  std::vector<bool> is_read(plan.buffers.size());
+  for (const PlannedNest& planned : plan.run) {
+    for (const Expr& expr : {planned.general.term, planned.general.value}) {
+      for (const Expr& load : find_all(expr, Op::Load)) is_read[load.id()] = true;
+    }
+  }
+  return is_read;
 }
 
 }  // namespace hone

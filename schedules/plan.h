@@ -45,4 +45,7 @@ struct KernelPlan {
 
 KernelPlan plan_kernel(const ScheduledTask& scheduled, const Isa& isa);
 
+// For each buffer, whether a nest that runs in every call reads it.
+std::vector<bool> buffers_read_by_run(const KernelPlan& plan);
+
 }  // namespace hone

@@ -68,7 +68,7 @@ void add_requests(const Access& access, const Footprint& footprint, const Expr& 
   const int64_t pieces = footprint.elements() / contiguous;
   const int64_t step = ceil_div(contiguous, pace.passes);
   // Many short pieces are taken one in each pass instead, or each line would be requested again and again.
-  const bool is_one_row_of_pieces = footprint.depth == (contiguous > 1 ? 2 : 1);
+  const bool is_one_row_of_pieces = footprint.depth == (contiguous > 1 ? 2U : 1U);
   if (is_one_row_of_pieces && pieces <= pace.passes && ceil_div(contiguous, line) < pieces) {
     const Expr piece = start + min(pace.pass, pieces - 1) * footprint.runs().back().stride;
     for (int64_t within = 0; within < contiguous; within += line)

@@ -1,5 +1,6 @@
 hone_folder(tuner
-  SOURCES budget.cpp build_pool.cpp compile.cpp device.cpp history.cpp lookup.cpp proposer.cpp race.cpp reference.cpp
+  SOURCES budget.cpp build_pool.cpp cache.cpp compile.cpp device.cpp history.cpp lookup.cpp parallel.cpp
+          proposer.cpp race.cpp reference.cpp
           roofline.cpp task_search.cpp testbed.cpp tune.cpp worker.cpp
   USES ir schedules cost_model codegen rpc db
   PRIVATE Threads::Threads)

@@ -1,55 +1,72 @@
 #include "tuner/compile.h"
 
-#include <utility>
-
-#include "codegen/library.h"
 #include "ir/error.h"
 #include "ir/printer.h"
+#include "ir/task_parser.h"
+#include "schedules/lower.h"
 #include "tuner/build_pool.h"
 #include "tuner/history.h"
+#include "tuner/parallel.h"
 
 namespace hone {
 
 std::vector<ChosenSchedule> choose_schedules(const std::vector<ListedTask>& tasks, const Log* log,
-                                             const ChosenSetting& setting) {
+                                             const ChosenSetting& setting, const BuildCache& cache) {
   std::optional<RecordFinder> finder;
   if (log != nullptr) finder.emplace(*log, setting.records_of);
   std::vector<ChosenSchedule> chosen;
   for (const ListedTask& listed : tasks) {
-    if (!listed.task) continue;
-    Space space = make_space(*listed.task, setting.compile_for);
-    Lookup record = finder ? finder->find(*listed.task) : Lookup{.miss = "no log was given"};
+    if (listed.task)
+      chosen.push_back(
+          {&listed, {}, finder ? finder->find(*listed.task) : Lookup{.miss = "no log was given"}});
+  }
+  for_each_in_parallel(chosen.size(), [&](size_t k, size_t /*worker*/) {
+    auto& [listed, scheduled, record] = chosen[k];
+    Space space = make_space(listed->task.value(), setting.compile_for);
     const std::optional<ScheduledTask> revived =
         record.best ? revive(space, record.best->winner) : std::nullopt;
-    if (record.best && !revived) {
+    if (record.best && !revived)
       record = {.miss = fmt::format("its record does not fit {} or needs a newer Hone",
                                     setting.compile_for.target)};
-    }
-    chosen.push_back({&listed, revived ? *revived : space.default_schedule(), std::move(record)});
-  }
+    scheduled = revived ? *revived : cache.default_schedule(space);
+  });
   return chosen;
 }
 
-std::map<std::string, std::string> compile_library(const std::vector<ChosenSchedule>& schedules,
-                                                   const Setting& setting, const std::string& prefix,
-                                                   const Programs& programs) {
+Library with_kernels(Library library, const std::vector<ChosenSchedule>& schedules, const Programs& programs,
+                     const BuildCache& cache) {
   constexpr std::chrono::minutes kLongestBuild(10);
-  Library library{prefix, target_of(setting)};
+  const Isa& isa = library.target.isa;
   std::vector<BuildJob> jobs;
-  for (const ChosenSchedule& each : schedules) {
-    const LibraryEntry& entry =
-        library.entries.emplace_back(LibraryEntry{each.listed->index, each.listed->task.value()});
-    jobs.push_back({canonical_text(entry.task), to_text(each.scheduled.schedule()), setting.target, prefix,
-                    entry.index});
+  std::vector<size_t> unbuilt;
+  for (const auto& [listed, scheduled, record] : schedules) {
+    BuildJob job{canonical_text(listed->task.value()), to_text(scheduled.schedule()), std::string(isa.name),
+                 false};
+    const std::optional<std::string> object = cache.object_of(job);
+    if (!object) {
+      jobs.push_back(std::move(job));
+      unbuilt.push_back(library.entries.size());
+    }
+    library.entries.push_back({listed->index, listed->task.value(), {}, object.value_or("")});
   }
+
   std::vector<Built> results = BuildPool(programs.worker).build_all(jobs, kLongestBuild);
   for (size_t k = 0; k < results.size(); ++k) {
-    Built& built = results[k];
-    if (!built.error.empty()) throw Failure("building task {}: {}", jobs[k].library_index, built.error);
-    library.entries[k].memory = {built.packed_bytes, built.shared_scratch_bytes, built.thread_scratch_bytes};
-    library.entries[k].object = std::move(built.code);
+    LibraryEntry& entry = library.entries[unbuilt[k]];
+    if (!results[k].error.empty()) throw Failure("building task {}: {}", entry.index, results[k].error);
+    entry.object = std::move(results[k].object);
+    cache.keep_object(jobs[k], entry.object);
   }
-  return build_library(library);
+  cache.trim();
+
+  for_each_in_parallel(schedules.size(), [&](size_t k, size_t /*worker*/) {
+    LibraryEntry& entry = library.entries[k];
+    // From the same text as the worker's plan, as the order of the tensors decides where their buffers lie.
+    entry.plan = plan_kernel(
+        apply_schedule(parse_task(canonical_text(entry.task)), schedules[k].scheduled.schedule(), isa), isa);
+    entry.object = rename_symbols(entry.object, names_in_library(library, entry.index));
+  });
+  return library;
 }
 
 }  // namespace hone

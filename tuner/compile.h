@@ -1,11 +1,12 @@
-// Compiles a task list into a library, with each task's best schedule from a log.
+// Compiles tasks, with each one's best schedule from a log.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
+#include "codegen/library.h"
 #include "schedules/program.h"
+#include "tuner/cache.h"
 #include "tuner/lookup.h"
 
 namespace hone {
@@ -18,11 +19,10 @@ struct ChosenSchedule {
 
 // For each task that is not skipped. Without a log, all get their defaults.
 std::vector<ChosenSchedule> choose_schedules(const std::vector<ListedTask>& tasks, const Log* log,
-                                             const ChosenSetting& setting);
+                                             const ChosenSetting& setting, const BuildCache& cache);
 
-// The library's files by name. Equal arguments give equal bytes. Throws Failure.
-std::map<std::string, std::string> compile_library(const std::vector<ChosenSchedule>& schedules,
-                                                   const Setting& setting, const std::string& prefix,
-                                                   const Programs& programs);
+// Gives `library` an entry for each schedule. Equal arguments give equal bytes. Throws Failure.
+Library with_kernels(Library library, const std::vector<ChosenSchedule>& schedules, const Programs& programs,
+                     const BuildCache& cache);
 
 }  // namespace hone

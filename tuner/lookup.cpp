@@ -98,8 +98,7 @@ Lookup RecordFinder::find(const Task& task) {
   const std::string key = task_key(task);
   Lookup found{log_.best(key, setting_)};
   for (const auto& [status, count] : log_.trial_counts(key, setting_)) found.trials += count;
-  if (found.best && found.trials > 0) return found;
-  return {.miss = found.best ? "only its default was timed; tune for longer" : explain_miss(task)};
+  return found.best ? found : Lookup{.miss = explain_miss(task)};
 }
 
 std::string RecordFinder::explain_miss(const Task& task) {

@@ -8,6 +8,7 @@
 #include "cost_model/statistics.h"
 #include "ir/error.h"
 #include "ir/printer.h"
+#include "tuner/parallel.h"
 
 namespace hone {
 namespace {
@@ -27,6 +28,13 @@ std::string text_of(const ScheduledTask& scheduled) {
   return to_text(scheduled.schedule());
 }
 
+std::vector<Kernel> build_in(Workshop& shop, const std::vector<BuildJob>& jobs) {
+  std::vector<Kernel> kernels;
+  for (Built& built : shop.builders.build_all(jobs, shop.build_timeout))
+    kernels.push_back(std::make_shared<const Built>(std::move(built)));
+  return kernels;
+}
+
 }  // namespace
 
 TaskSearch::TaskSearch(const Task& task, Workshop& shop)
@@ -34,15 +42,14 @@ TaskSearch::TaskSearch(const Task& task, Workshop& shop)
       space_(make_space(task, shop.setting)),
       subject_{task_key(task), task.name, canonical_text(task)} {}
 
+BuildJob TaskSearch::job_for(const ScheduledTask& scheduled) const {
+  return {subject_.text, text_of(scheduled), shop_.setting.target};
+}
+
 std::vector<Kernel> TaskSearch::build(const std::vector<ScheduledTask>& schedules) {
   std::vector<BuildJob> jobs;
-  jobs.reserve(schedules.size());
-  for (const ScheduledTask& scheduled : schedules)
-    jobs.push_back({subject_.text, text_of(scheduled), shop_.setting.target});
-  std::vector<Kernel> kernels;
-  for (Built& built : shop_.builders.build_all(jobs, shop_.build_timeout))
-    kernels.push_back(std::make_shared<const Built>(std::move(built)));
-  return kernels;
+  for (const ScheduledTask& scheduled : schedules) jobs.push_back(job_for(scheduled));
+  return build_in(shop_, jobs);
 }
 
 Verdict TaskSearch::verify(const Kernel& kernel) {
@@ -64,30 +71,45 @@ void TaskSearch::recall() {
     shop_.model.observe(subject_.key, features_of(each.scheduled, space_.target()), each.relative_time);
 }
 
-void TaskSearch::start() {
-  std::vector schedules{space_.plain_schedule(), space_.default_schedule()};
-  if (const std::optional<FinalRound> best = shop_.log.best(subject_.key, shop_.setting)) {
-    const std::optional<ScheduledTask> logged = revive(space_, best->winner);
-    if (logged && logged->schedule() != schedules[1].schedule()) schedules.push_back(*logged);
+void TaskSearch::prepare(std::span<TaskSearch* const> searches, Workshop& shop) {
+  for_each_in_parallel(searches.size(), [&](size_t k, size_t /*worker*/) {
+    Space& space = searches[k]->space_;
+    searches[k]->opening_ = {{space.plain_schedule()}, {shop.cache.default_schedule(space)}};
+  });
+  std::vector<BuildJob> jobs;
+  for (TaskSearch* search : searches) {
+    const std::optional<FinalRound> best = shop.log.best(search->subject_.key, shop.setting);
+    const std::optional<ScheduledTask> logged = best ? revive(search->space_, best->winner) : std::nullopt;
+    if (logged && logged->schedule() != search->opening_[1].scheduled.schedule())
+      search->opening_.push_back({*logged});
+    for (const Contender& each : search->opening_) jobs.push_back(search->job_for(each.scheduled));
   }
-  const std::vector<Kernel> kernels = build(schedules);
-  if (!kernels[0]->error.empty()) throw Untunable("building the plain kernel", kernels[0]->error);
-  specimen_ = {&task(), kernels[0]};
+  const std::vector<Kernel> kernels = build_in(shop, jobs);
+  auto next = kernels.begin();
+  for (TaskSearch* search : searches) {
+    for (Contender& each : search->opening_) each.kernel = *next++;
+  }
+}
+
+void TaskSearch::start() {
+  const Contender& plain = opening_.at(0);
+  if (!plain.kernel->error.empty()) throw Untunable("building the plain kernel", plain.kernel->error);
+  specimen_ = {&task(), plain.kernel};
   shop_.testbed.establish(specimen_);
   recall();
 
-  // The log must then lead `compile` away from the default, so the plain kernel takes its place.
-  const Verdict verdict = verify(kernels[1]);
-  const size_t standard = verdict.status == Status::Ok ? 1 : 0;
-  if (standard == 0)
-    record({.configuration = text_of(schedules[1]), .status = verdict.status, .message = verdict.message});
-  default_ = {schedules[standard], kernels[standard]};
-  incumbent_ = schedules.size() > 2 && verify(kernels[2]).status == Status::Ok
-                   ? Contender{schedules[2], kernels[2]}
-                   : default_;
-  for (size_t k = 1; k < schedules.size(); ++k) {
-    tried_.insert(schedules[k].schedule());
-    code_tried_.insert(hash_of(kernels[k]->code));
+  // If the default fails, the log must lead `compile` away from it, so the plain kernel takes its place.
+  const Verdict verdict = verify(opening_[1].kernel);
+  if (verdict.status != Status::Ok)
+    record({.configuration = text_of(opening_[1].scheduled),
+            .status = verdict.status,
+            .message = verdict.message});
+  default_ = verdict.status == Status::Ok ? opening_[1] : plain;
+  incumbent_ =
+      opening_.size() > 2 && verify(opening_[2].kernel).status == Status::Ok ? opening_[2] : default_;
+  for (const Contender& each : std::span(opening_).subspan(1)) {
+    tried_.insert(each.scheduled.schedule());
+    code_tried_.insert(hash_of(each.kernel->code));
   }
   shop_.model.observe(subject_.key, features_of(default_.scheduled, space_.target()), 1);
   hold_final({}, kOpeningRounds);
@@ -224,6 +246,7 @@ void TaskSearch::log_final(const std::vector<Contender>& entrants, const RoundTi
   for (size_t k = 0; k < entrants.size(); ++k)
     round.entrants.push_back({text_of(entrants[k].scheduled), times[k]});
   shop_.log.add_final_round(subject_, shop_.setting, round);
+  shop_.cache.keep_object(job_for(incumbent_.scheduled), incumbent_.kernel->object);
 }
 
 }  // namespace hone

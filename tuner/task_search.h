@@ -8,6 +8,7 @@
 
 #include "db/log.h"
 #include "tuner/build_pool.h"
+#include "tuner/cache.h"
 #include "tuner/history.h"
 #include "tuner/proposer.h"
 #include "tuner/race.h"
@@ -25,6 +26,7 @@ struct Workshop {
   Ranker ranker;
   Rng rng;
   std::chrono::milliseconds build_timeout;
+  BuildCache cache;
 };
 
 struct SearchState {
@@ -47,6 +49,9 @@ class TaskSearch {
   const Task& task() const { return space_.task(); }
   const SearchState& state() const { return state_; }
 
+  // Finds and builds what start() needs, for several searches at once so that every core has work.
+  static void prepare(std::span<TaskSearch* const> searches, Workshop& shop);
+
   // Takes the reference, recalls the log's trials, and times the default against the log's best. Throws
   // Untunable.
   void start();
@@ -66,6 +71,7 @@ class TaskSearch {
     Kernel kernel;
   };
 
+  BuildJob job_for(const ScheduledTask& scheduled) const;
   std::vector<Kernel> build(const std::vector<ScheduledTask>& schedules);
   Verdict verify(const Kernel& kernel);
   void recall();
@@ -79,6 +85,7 @@ class TaskSearch {
   Space space_;
   Subject subject_;
   Specimen specimen_;
+  std::vector<Contender> opening_;  // The plain kernel, the default, and the log's best if that is another.
   Contender default_;
   Contender incumbent_;
   std::vector<Measured> measured_;

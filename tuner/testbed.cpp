@@ -124,7 +124,7 @@ void Testbed::establish(Specimen& specimen) {
     throw Untunable("loading the plain kernel", refusal.what());
   }
   throw Untunable(weakness + " on the inputs tried, so no kernel can be verified",
-                  "give the inputs suitable ranges, as in `input x: f32[8] in [0, 1]`", true);
+                  "in a task list, give the inputs suitable ranges, as in `input x: f32[8] in [0, 1]`", true);
 }
 
 Verdict Testbed::check(const Specimen& specimen, const Kernel& kernel) {

@@ -16,6 +16,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int64_t kTrialsInRound = 8;
+constexpr size_t kStartsForEachWorker = 3;
 constexpr double kGuessedSecondsPerTrial = 0.2;
 // A task's final takes this share of the time spent searching it, within these bounds on its rounds.
 constexpr double kFinalShare = 0.06;
@@ -67,7 +68,8 @@ class Tuning {
                                  {},
                                  options.ranker,
                                  Rng(options.seed),
-                                 options.build_timeout} {
+                                 options.build_timeout,
+                                 options.cache} {
     std::map<std::string, size_t> by_key;
     for (const ListedTask& listed : tasks) {
       if (!listed.task) continue;
@@ -83,10 +85,7 @@ class Tuning {
     measure_roofline();
     if (options_.ranker == Ranker::Model) learn_from_log(shop_.log, shop_.setting, keys_, shop_.model);
     const std::vector<Job*> heaviest_first = by_expected_share();
-    for (Job* job : heaviest_first) {
-      if (seconds_left() <= 0 || options_.is_interrupted()) break;
-      attempt(*job, "timing the default of", [&] { job->search->start(); });
-    }
+    start(heaviest_first);
     search();
     for (Job* job : heaviest_first) {
       if (!job->needs_final() || options_.is_interrupted() || seconds_left() < job->final_seconds() / 2)
@@ -144,6 +143,21 @@ class Tuning {
     } catch (const Untunable& reason) {
       job.problem = reason.what();
       job.problem_is_input = reason.is_input();
+    }
+  }
+
+  void start(std::span<Job* const> jobs) {
+    while (!jobs.empty() && seconds_left() > 0 && !options_.is_interrupted()) {
+      const std::span<Job* const> batch =
+          jobs.first(std::min(jobs.size(), kStartsForEachWorker * shop_.builders.size()));
+      jobs = jobs.subspan(batch.size());
+      std::vector<TaskSearch*> searches;
+      for (const Job* job : batch) searches.push_back(job->search.get());
+      TaskSearch::prepare(searches, shop_);
+      for (Job* job : batch) {
+        if (seconds_left() > 0 && !options_.is_interrupted())
+          attempt(*job, "timing the default of", [&] { job->search->start(); });
+      }
     }
   }
 

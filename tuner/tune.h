@@ -41,7 +41,8 @@ struct TuneOptions {
   uint64_t seed = 0;
   Ranker ranker = Ranker::Model;
   std::chrono::milliseconds build_timeout = std::chrono::seconds(30);
-  // Once true, the run ends after the trial in flight.
+  BuildCache cache;  // Gets each winner, so that compiling from the log builds nothing.
+                     // Once true, the run ends after the trial in flight.
   std::function<bool()> is_interrupted = [] { return false; };
   // Called often, with what is being done.
   std::function<void(const TuneReport&, const std::string& activity)> on_progress = [](const auto&,

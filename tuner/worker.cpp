@@ -3,7 +3,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "codegen/library.h"
+#include "codegen/kernel.h"
 #include "codegen/toolchain.h"
 #include "ir/task_parser.h"
 #include "rpc/frame.h"
@@ -15,10 +15,9 @@ Built build(const BuildJob& job) {
   const Isa isa = isa_named(job.isa);
   const KernelPlan plan =
       plan_kernel(apply_schedule(parse_task(job.task), parse_schedule(job.schedule), isa), isa);
-  const bool is_candidate = job.library_prefix.empty();
-  const std::string object = compile_kernel(
-      plan, isa, is_candidate ? KernelNames() : names_in_library(job.library_prefix, job.library_index));
-  return {.code = is_candidate ? link_shared({object}, "kernel", {"kernel_pack", "kernel_run"}) : object,
+  const std::string object = compile_kernel(plan, isa);
+  return {.object = object,
+          .code = job.links ? link_shared({object}, "kernel", {"kernel_pack", "kernel_run"}) : "",
           .packed_bytes = plan.memory.packed_bytes,
           .shared_scratch_bytes = plan.memory.shared_scratch_bytes,
           .thread_scratch_bytes = plan.memory.thread_scratch_bytes};

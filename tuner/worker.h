@@ -13,23 +13,20 @@ struct BuildJob {
   std::string task;  // In the task language.
   std::string schedule;
   std::string isa;
-  std::string
-      library_prefix;  // If set, an object for that library is made; if not, a candidate for the runner.
-  int library_index = 0;
-  static auto fields(auto& m) {
-    return std::tie(m.task, m.schedule, m.isa, m.library_prefix, m.library_index);
-  }
+  bool links = true;
+  static auto fields(auto& m) { return std::tie(m.task, m.schedule, m.isa, m.links); }
 };
 
 struct Built {
   std::string error;  // Empty on success.
   bool timed_out = false;
-  std::string code;
+  std::string object;
+  std::string code;  // The object, linked for the runner.
   int64_t packed_bytes = 0;
   int64_t shared_scratch_bytes = 0;
   int64_t thread_scratch_bytes = 0;
   static auto fields(auto& m) {
-    return std::tie(m.error, m.timed_out, m.code, m.packed_bytes, m.shared_scratch_bytes,
+    return std::tie(m.error, m.timed_out, m.object, m.code, m.packed_bytes, m.shared_scratch_bytes,
                     m.thread_scratch_bytes);
   }
 };

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -105,10 +106,59 @@ class Library : public Code {
   std::shared_ptr<void> instance_;
 };
 
+// The same for a model, in an arena that starts as poison.
+class ModelLibrary : public Code {
+ public:
+  ModelLibrary(const AddCode& request, int threads)
+      : object_(std::make_shared<SharedObject>(request.shared_object)),
+        prefix_(request.library_prefix),
+        threads_(threads) {}
+
+  BoundKernel bind(const AddKernel& /*request*/, std::shared_ptr<TaskTensors> tensors) override {
+    const hone_model_info* info = object_->find<const hone_model_info* (*)()>(prefix_ + "_info")();
+    require_ok(fits(*info, *tensors) ? HONE_OK : HONE_BAD_ARGUMENT);
+    const auto arena = std::make_shared<GuardedBuffer>(
+        object_->find<uint64_t (*)(int32_t)>(prefix_ + "_arena_bytes")(threads_));
+    const auto destroy = object_->find<void (*)(void*)>(prefix_ + "_destroy");
+    void* created = nullptr;
+    require_ok(object_->find<hone_status (*)(int32_t, void*, uint64_t, void**)>(prefix_ + "_create")(
+        threads_, arena->data(), arena->bytes(), &created));
+    const std::shared_ptr<void> instance(created,
+                                         [object = object_, arena, destroy](void* done) { destroy(done); });
+
+    void* const* inputs = tensors->pointers().data();
+    void* const* outputs = inputs + tensors->input_count();
+    const auto run =
+        object_->find<hone_status (*)(void*, const void* const*, void* const*)>(prefix_ + "_run");
+    const auto run_steps =
+        object_->find<hone_status (*)(void*, const void* const*, void* const*, int32_t, int32_t)>(
+            prefix_ + "_run_steps");
+    return {
+        .tensors = std::move(tensors),
+        .run = [=] { require_ok(run(instance.get(), inputs, outputs)); },
+        .run_steps = [=](int first,
+                         int count) { require_ok(run_steps(instance.get(), inputs, outputs, first, count)); },
+        .arena = arena};
+  }
+
+ private:
+  static bool fits(const hone_model_info& info, const TaskTensors& tensors) {
+    std::vector<int64_t> wanted;
+    for (int k = 0; k < info.input_count; ++k) wanted.push_back(info.inputs[k]->bytes);
+    for (int k = 0; k < info.output_count; ++k) wanted.push_back(info.outputs[k]->bytes);
+    return std::ranges::equal(wanted, tensors.buffers(), {}, {}, &GuardedBuffer::bytes);
+  }
+
+  std::shared_ptr<SharedObject> object_;
+  std::string prefix_;
+  int threads_;
+};
+
 }  // namespace
 
 std::unique_ptr<Code> load_code(const AddCode& request, hone_pool* pool, int threads) {
   if (request.library_prefix.empty()) return std::make_unique<Candidate>(request.shared_object, pool);
+  if (request.is_model) return std::make_unique<ModelLibrary>(request, threads);
   return std::make_unique<Library>(request, threads);
 }
 

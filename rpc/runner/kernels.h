@@ -18,6 +18,9 @@ struct BoundKernel {
   std::shared_ptr<GuardedBuffer> packed;   // Both null for a library,
   std::shared_ptr<GuardedBuffer> scratch;  // which keeps its own.
   double last_ms = 0;
+  // For a model.
+  std::function<void(int first, int count)> run_steps;
+  std::shared_ptr<GuardedBuffer> arena;
 };
 
 class Code {

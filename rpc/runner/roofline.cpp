@@ -41,7 +41,7 @@ int32_t multiply_add_4(void* const* /*buffers*/, int32_t begin, int32_t end, int
   return multiply_add<Floats4>(end - begin);
 }
 
-#if defined(__x86_64__)
+#ifdef __x86_64__
 using Floats8 = float __attribute__((vector_size(32)));
 using Floats16 = float __attribute__((vector_size(64)));
 
@@ -57,7 +57,7 @@ using Floats16 = float __attribute__((vector_size(64)));
 #endif
 
 std::pair<hone_step, int> widest_multiply_add() {
-#if defined(__x86_64__)
+#ifdef __x86_64__
   if (hone_cpu_has("avx512") != 0) return {multiply_add_16, 16};
   if (hone_cpu_has("avx2") != 0) return {multiply_add_8, 8};
 #endif

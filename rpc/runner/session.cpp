@@ -1,6 +1,7 @@
 #include "rpc/runner/session.h"
 
 #include <algorithm>
+#include <array>
 #include <stdexcept>
 #include <utility>
 
@@ -25,7 +26,8 @@ CheckResult run_poisoned(BoundKernel& kernel) {
   if (kernel.scratch) kernel.scratch->poison();
   kernel.last_ms = ms_taken_by(kernel.run);
   const bool strayed =
-      kernel.scratch && !(kernel.scratch->has_intact_guards() && kernel.packed->has_intact_guards());
+      std::ranges::any_of(std::array{kernel.packed, kernel.scratch, kernel.arena},
+                          [](const auto& memory) { return memory && !memory->has_intact_guards(); });
   return {strayed ? "it wrote outside its own memory" : kernel.tensors->check_guards(), kernel.last_ms};
 }
 
@@ -63,6 +65,8 @@ std::string Session::answer(const Request& request) {
     case Call::Check: return dispatch<Check>(request);
     case Call::Time: return dispatch<Time>(request);
     case Call::Run: return dispatch<Run>(request);
+    case Call::RunSteps: return dispatch<RunSteps>(request);
+    case Call::TimeSteps: return dispatch<TimeSteps>(request);
   }
   throw std::runtime_error("this runner does not know the request; upgrade it");
 }
@@ -145,6 +149,34 @@ Outputs Session::handle(const Run& request) {
   if (const std::string fault = run_poisoned(kernel).fault; !fault.empty())
     throw std::runtime_error("the kernel is faulty: " + fault);
   return {kernel.tensors->output_data()};
+}
+
+BoundKernel& Session::model(int64_t id) {
+  BoundKernel& kernel = find(kernels_, id);
+  if (!kernel.run_steps) throw std::runtime_error("only a model has steps");
+  return kernel;
+}
+
+Outputs Session::handle(const RunSteps& request) {
+  const BoundKernel& kernel = model(request.kernel);
+  kernel.run_steps(request.first, request.count);
+  Outputs seen;
+  for (const auto [output, offset, bytes] : request.spans) {
+    const GuardedBuffer& memory =
+        output < 0 ? *kernel.arena : kernel.tensors->buffers().at(kernel.tensors->input_count() + output);
+    seen.data.emplace_back(std::string_view(memory.data(), memory.bytes()).substr(offset, bytes));
+  }
+  return seen;
+}
+
+Timings Session::handle(const TimeSteps& request) {
+  const BoundKernel& kernel = model(request.kernel);
+  Timings timings{std::vector<Samples>(request.count)};
+  for (int round = 0; round < request.rounds; ++round) {
+    for (int step = 0; step < request.count; ++step)
+      timings.kernels[step].ms.push_back(ms_taken_by([&] { kernel.run_steps(step, 1); }));
+  }
+  return timings;
 }
 
 }  // namespace hone

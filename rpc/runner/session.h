@@ -29,6 +29,9 @@ class Session {
   CheckResult handle(const Check& request);
   Timings handle(const Time& request);
   Outputs handle(const Run& request);
+  Outputs handle(const RunSteps& request);
+  Timings handle(const TimeSteps& request);
+  BoundKernel& model(int64_t id);
 
   hone_pool* pool();
 

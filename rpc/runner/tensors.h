@@ -32,6 +32,7 @@ class TaskTensors {
   explicit TaskTensors(AddTask task);
 
   const std::vector<void*>& pointers() const { return pointers_; }  // Inputs, then outputs.
+  const std::vector<GuardedBuffer>& buffers() const { return buffers_; }
   size_t input_count() const { return task_.inputs.size(); }
 
   void poison_outputs();

@@ -73,7 +73,7 @@ TEST(MathFunctions, KeepTheirStatedBoundsAndPassNaNOn) {
 TEST(MathFunctions, SineAndCosineKeepTheirBoundUpToABillion) {
   std::vector<float> values = hard_values();
   std::erase_if(values, [](float value) { return !(std::abs(value) < 1e9); });
-  values.push_back(987654321);
+  values.push_back(9.8765e8F);
   for (const Isa& isa : runnable_isas()) {
     const std::vector<float> sines = on_device("sin(x[i])", values, isa);
     const std::vector<float> cosines = on_device("cos(x[i])", values, isa);

@@ -20,16 +20,16 @@ namespace {
 // Wraps the right kernel of a task that has two inputs and one output.
 Built wrapped(const BuildJob& job, std::string_view body) {
   const Isa isa = isa_named(job.isa);
-  const KernelPlan plan =
-      plan_kernel(apply_schedule(parse_task(job.task), parse_schedule(job.schedule), isa), isa);
   const std::string wrapper = fmt::format(R"(
     int right_pack(void*, void* const*), right_run(void*, void* const*);
     int kernel_pack(void* pool, void* const* buffers) {{ return right_pack(pool, buffers); }}
     int kernel_run(void* pool, void* const* buffers) {{ volatile float* out = buffers[2]; {}; return 0; }})",
                                           body);
   Built built = build(job);
-  built.code = link_shared({compile_kernel(plan, isa, {"right"}), compile_c(wrapper, isa)}, "kernel",
-                           {"kernel_pack", "kernel_run"});
+  built.code =
+      link_shared({rename_symbols(built.object, {{"kernel_pack", "right_pack"}, {"kernel_run", "right_run"}}),
+                   compile_c(wrapper, isa)},
+                  "kernel", {"kernel_pack", "kernel_run"});
   return built;
 }
 

@@ -210,6 +210,6 @@ def test_run_refuses_arrays_by_name(refused):
     hone("compile", "ops.hone", "--task", 3, "-o", "out")
     np.save("wide.npy", np.zeros((7, 64)))
     np.save("flat.npy", np.zeros(7 * 64, np.float32))
-    assert "input 'x' is float32" in refused("run", "out", "wide.npy", "-o", "results")
-    assert "input 'x' has [7, 64]" in refused("run", "out", "flat.npy", "-o", "results")
+    assert "'x'  is float32" in refused("run", "out", "wide.npy", "-o", "results")
+    assert "'x'  has [7, 64]" in refused("run", "out", "flat.npy", "-o", "results")
     assert "not a .npy file" in refused("run", "out", "ops.hone", "-o", "results")

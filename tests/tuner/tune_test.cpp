@@ -25,7 +25,8 @@ class Tuning : public testing::Test {
   std::map<std::string, std::string> compiled(const std::vector<ListedTask>& tasks) {
     const ChosenSetting chosen =
         choose_setting(log, tasks, {.device = "local"}, [&] { return setting.device; });
-    return compile_library(choose_schedules(tasks, &log, chosen), chosen.compile_for, "k", built_programs());
+    return build_list_library(with_kernels({"k", target_of(chosen.compile_for)},
+                                           choose_schedules(tasks, &log, chosen, {}), built_programs(), {}));
   }
 
   WorkFolder folder;
@@ -33,6 +34,7 @@ class Tuning : public testing::Test {
   Setting setting = setting_for(probe_device(built_programs()), {.threads = 1});
 };
 
+// NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest asks for it.
 class Faults : public Tuning, public testing::WithParamInterface<std::pair<const char*, Status>> {};
 
 TEST_P(Faults, CostOneTrialEachAndNeverWin) {

@@ -26,6 +26,8 @@ Result tune_tasks(const Options& options);
 Result compile_tasks(const Options& options);
 Result run_task(const Options& options);
 Result bench_tasks(const Options& options);
+Result validate_library(const Options& options);
+Result list_operators(const Options& options);
 Result show_log(const Options& options);
 
 // Names may come from anywhere, so bytes that are not UTF-8 are replaced.
@@ -35,6 +37,12 @@ inline std::string to_text(const Json& json) {
 
 inline Json to_json(const Setting& setting) {
   return {{"device", setting.device.name}, {"target", setting.target}, {"threads", setting.threads}};
+}
+
+inline Json to_json(const std::vector<Layer>& layers) {
+  Json list = Json::array();
+  for (const Layer& layer : layers) list.push_back({{"name", layer.name}, {"op", layer.op}});
+  return list;
 }
 
 // A time of 0 was not measured.

@@ -5,8 +5,8 @@
 
 #include <filesystem>
 
+#include "codegen/kernel.h"
 #include "codegen/library.h"
-#include "codegen/toolchain.h"
 #include "ir/error.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
@@ -17,18 +17,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// Each file is renamed into place, so a program that has the old library mapped is not disturbed.
-void write_folder(const fs::path& folder, const std::map<std::string, std::string>& files) {
-  make_output_folder(folder);
-  for (const auto& [name, bytes] : files) write_file(folder / (name + ".new"), bytes);
-  for (const auto& [name, bytes] : files) fs::rename(folder / (name + ".new"), folder / name);
-}
-
 std::string describe_record(const Lookup& record) {
   if (!record.best) return "default: " + record.miss;
+  const std::string origin = record.trials > 0 ? fmt::format("the best of {} trials", record.trials)
+                                               : "the default, verified but not searched";
   const bool is_stale = record.best->generator != kGeneratorVersion;
   return fmt::format(
-      "{}, the best of {} trials{}", format_ms(record.best->winner_ms), record.trials,
+      "{}, {}{}", format_ms(record.best->winner_ms), origin,
       is_stale ? " (timed with another version of the code generator; `hone tune --trials 0` times it again)"
                : "");
 }
@@ -36,13 +31,21 @@ std::string describe_record(const Lookup& record) {
 }  // namespace
 
 Result compile_tasks(const Options& options) {
-  validate_prefix(options.prefix);
-  const std::vector<ListedTask> tasks = usable_tasks(options);
+  const Workload workload = usable_workload(options);
+  const std::vector<ListedTask>& tasks = workload.tasks;
+  const std::string prefix = options.prefix.value_or(workload.model ? "model" : "kernels");
+  validate_prefix(prefix);
+  if (options.freestanding && (!workload.model || options.threads.value_or(1) > 1))
+    throw InputError("--freestanding is for a whole model, on one thread");
+
   std::optional<Log> log;
   if (!options.log.empty()) log.emplace(options.log, Log::Mode::Read);
   const Log* records = log ? &*log : nullptr;
-  const ChosenSetting setting = setting_from(options, records, tasks);
-  const std::vector<ChosenSchedule> schedules = choose_schedules(tasks, records, setting);
+  ChosenSetting setting = setting_from(options, records, tasks);
+  // Any record runs on one thread, but defaults are best chosen for it.
+  if (options.freestanding) setting.compile_for.threads = 1;
+  const BuildCache cache = cache_for(options);
+  const std::vector<ChosenSchedule> schedules = choose_schedules(tasks, records, setting, cache);
 
   std::vector<Row> rows{{"task", "name", "schedule"}};
   Json entries = Json::array();
@@ -78,12 +81,17 @@ Result compile_tasks(const Options& options) {
     return result;
   }
 
-  std::map<std::string, std::string> files =
-      compile_library(schedules, setting.compile_for, options.prefix, local_programs());
-  files[kManifestName] = manifest_text(schedules, setting.compile_for, options.prefix);
-  write_folder(options.output, files);
+  write_folder(options.output,
+               compile_folder(workload, schedules,
+                              {prefix, target_of(setting.compile_for), options.freestanding}, cache));
+  if (workload.model) {
+    const int64_t arena_bytes = read_manifest(options.output).arena_bytes;
+    result.json["arena_bytes"] = arena_bytes;
+    result.text += fmt::format("The model runs in {} steps, in an arena of {}B.\n",
+                               workload.model->steps.size(), format_count(static_cast<double>(arena_bytes)));
+  }
   result.text += fmt::format("Wrote {} for {}: {} tuned, {} untuned.\n",
-                             (fs::path(options.output) / shared_library_name(options.prefix)).string(),
+                             (fs::path(options.output) / shared_library_name(prefix)).string(),
                              describe(setting.compile_for), tuned, untuned.size());
   return result;
 }

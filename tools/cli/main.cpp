@@ -26,6 +26,9 @@ class CommandLine {
     declare_tune();
     declare_compile();
     declare_run_and_bench();
+    declare_validate();
+    add(app_, "operators", "List the operators of ONNX and TFLite that Hone takes", list_operators,
+        "hone operators");
     CLI::App* log = app_.add_subcommand("log", "Work with tuning logs")->require_subcommand(1);
     add(*log, "show", "Summarise a log by device and task", show_log, "hone log show t.db")
         .add_option("DB", options_.input, "The log")
@@ -57,8 +60,34 @@ class CommandLine {
     return *added;
   }
 
-  void add_input(CLI::App& command, const std::string& name, const std::string& meaning) {
-    command.add_option(name, options_.input, meaning)->required();
+  void add_source(CLI::App& command) {
+    command
+        .add_option("INPUT", options_.input,
+                    "An .onnx or .tflite model, or a task list: Hone's own, or what TVM printed")
+        ->required();
+    command
+        .add_option("--shape", options_.shapes,
+                    "The shape of an input that a model leaves open; once for each")
+        ->type_name("NAME=1x3x224x224")
+        ->allow_extra_args(false);
+  }
+
+  void add_folder(CLI::App& command) {
+    command.add_option("DIR", options_.folder, "A folder that `hone compile` wrote")->required();
+    command.add_option("--device", options_.device, "Where to run: local");
+    add_selection(command);
+  }
+
+  void add_cache(CLI::App& command) {
+    command
+        .add_option("--cache", options_.cache,
+                    "Where built kernels are kept; by default hone/ in the user's cache folder")
+        ->type_name("DIR")
+        ->envname("HONE_CACHE");
+    command.add_flag("--no-cache", options_.no_cache, "Neither read nor fill the cache");
+  }
+
+  void add_selection(CLI::App& command) {
     command.add_option("--task", options_.tasks, "Only these tasks, counted from 1: 3, or 1,4, or 2-5")
         ->type_name("K");
     command.add_option("--threads", options_.threads, "Threads that the kernels use")
@@ -66,7 +95,8 @@ class CommandLine {
   }
 
   void add_task_list(CLI::App& command, const std::string& device_meaning) {
-    add_input(command, "INPUT", "A task list: Hone's own, or what TVM printed");
+    add_source(command);
+    add_selection(command);
     command.add_option("--target", options_.target,
                        "cpu (the device's best), x86-64-avx512, x86-64-avx2, x86-64-sse4 or arm64");
     command.add_option("--device", options_.device, device_meaning);
@@ -88,6 +118,7 @@ class CommandLine {
     CLI::App& tune = add(app_, "tune", "Search for the fastest kernels and log every trial", tune_tasks,
                          "hone tune ops.hone --log t.db --time 90s");
     add_task_list(tune, "Where to measure: local");
+    add_cache(tune);
     tune.add_option("--log", options_.log, "The log to add to; made if missing")->type_name("DB")->required();
     tune.add_option("--time", options_.time,
                     "A limit for this run, such as 90s or 10m; 5m if there is no other");
@@ -106,24 +137,41 @@ class CommandLine {
                             "hone compile ops.hone --log t.db -o out");
     add_records(compile);
     compile.add_option("-o,--output", options_.output, "The folder to write")->type_name("DIR")->required();
-    compile.add_option("--name", options_.prefix, "The prefix of its files and symbols")
-        ->capture_default_str();
+    compile.add_option("--name", options_.prefix,
+                       "The prefix of its files and symbols; model or kernels by default");
+    compile.add_flag("--freestanding", options_.freestanding,
+                     "One thread and a static arena; needs no C library");
+    add_cache(compile);
     compile.add_flag("--require-tuned", options_.require_tuned, "Fail if a task has no record");
   }
 
   void declare_run_and_bench() {
-    CLI::App& run = add(app_, "run", "Run a compiled task on .npy files", run_task,
+    CLI::App& run = add(app_, "run", "Run a compiled model or task on .npy files", run_task,
                         "hone run out --task 1 x.npy w=w.npy -o results");
-    CLI::App& bench = add(app_, "bench", "Time compiled tasks", bench_tasks, "hone bench out");
-    for (CLI::App* command : {&run, &bench}) {
-      add_input(*command, "DIR", "A folder that `hone compile` wrote");
-      command->add_option("--device", options_.device, "Where to run: local");
-    }
+    CLI::App& bench =
+        add(app_, "bench", "Time a compiled model or task list, task by task", bench_tasks, "hone bench out");
+    add_folder(run);
+    add_folder(bench);
+    run.add_flag("--layers", options_.layers, "Also write a model's inner tensors, into OUTDIR/layers");
     run.add_option("FILES", options_.tensors,
                    "[NAME=]a.npy for each input, constants too, in declared order");
     run.add_option("-o,--output", options_.output, "The folder for 0.npy, 1.npy, ...")
         ->type_name("OUTDIR")
         ->required();
+  }
+
+  void declare_validate() {
+    CLI::App& validate =
+        add(app_, "validate", "Compare a compiled library with the evaluator or with expected outputs",
+            validate_library, "hone validate out model.onnx --inputs x.npy");
+    add_folder(validate);
+    add_source(validate);
+    validate.add_option("--inputs", options_.tensors,
+                        "[NAME=]a.npy for each input; without them, seeded values");
+    validate.add_option("--expected", options_.expected, "[NAME=]a.npy for each output");
+    validate.add_option("--seed", options_.seed, "Seeds the inputs");
+    validate.add_flag("--layers", options_.layers,
+                      "Also compare each inner tensor of a model with the evaluator");
   }
 
   CLI::App app_{"Hone finds the fastest correct kernels for a device, and remembers them.", "hone"};

@@ -1,37 +1,41 @@
 #include "tools/cli/manifest.h"
 
-#include <algorithm>
-#include <utility>
-
-#include "codegen/library.h"
+#include "codegen/arena.h"
+#include "codegen/kernel.h"
 #include "frontend/text_file.h"
 #include "ir/error.h"
 #include "ir/printer.h"
 #include "ir/task_parser.h"
+#include "ir/validate.h"
 #include "rpc/frame.h"
 
 namespace hone {
 namespace {
 
 constexpr int kManifestFormat = 1;
-constexpr int64_t kLibraryId = 1;
-constexpr int64_t kBoundId = 2;
 
-}  // namespace
-
-Json tensors_as_json(const Task& task, const std::vector<int>& positions) {
-  Json list = Json::array();
-  for (const int position : positions) {
-    const Tensor& tensor = task.tensors[position];
-    list.push_back({{"name", tensor.name}, {"shape", tensor.shape}, {"dtype", long_name(tensor.dtype)}});
-    if (tensor.is_input()) list.back()["role"] = tensor.role == Role::Constant ? "constant" : "activation";
-    if (!tensor.strides.empty()) list.back()["strides"] = tensor.strides;
-  }
-  return list;
+Json as_json(const Tensor& tensor) {
+  Json described{{"name", tensor.name}, {"shape", tensor.shape}, {"dtype", long_name(tensor.dtype)}};
+  if (tensor.is_input()) described["role"] = tensor.role == Role::Constant ? "constant" : "activation";
+  if (!tensor.strides.empty()) described["strides"] = tensor.strides;
+  return described;
 }
 
-std::string manifest_text(const std::vector<ChosenSchedule>& schedules, const Setting& setting,
-                          const std::string& prefix) {
+Tensor tensor_from(const Json& described, Role role) {
+  const std::optional<DType> dtype = parse_dtype(described.at("dtype").get<std::string>());
+  Tensor tensor{.name = described.at("name"),
+                .role = role,
+                .dtype = dtype.value_or(DType::F32),
+                .shape = described.at("shape"),
+                .strides = described.value("strides", Shape())};
+  if (!dtype) throw InputError("'{}' has an unknown type", tensor.name);
+  validate_shape(tensor.name, tensor.shape);
+  validate_strides(
+      {.name = tensor.name, .role = Role::Activation, .shape = tensor.shape, .strides = tensor.strides});
+  return tensor;
+}
+
+Json tasks_as_json(const std::vector<ChosenSchedule>& schedules) {
   Json entries = Json::array();
   for (const auto& [listed, scheduled, record] : schedules) {
     const Task& task = listed->task.value();
@@ -45,59 +49,95 @@ std::string manifest_text(const std::vector<ChosenSchedule>& schedules, const Se
                        {"schedule", to_text(scheduled.schedule())},
                        {"expression", to_text(task)}});
   }
-  return to_text(Json{{"format", kManifestFormat},
-                      {"kind", "tasks"},
-                      {"prefix", prefix},
-                      {"library", shared_library_name(prefix)},
-                      {"target", setting.target},
-                      {"threads", setting.threads},
-                      {"generator", kGeneratorVersion},
-                      {"tasks", entries}});
+  return entries;
 }
 
-CompiledFolder::CompiledFolder(const Options& options) : runner_(programs_for(options).runner) {
-  const std::filesystem::path file = std::filesystem::path(options.input) / kManifestName;
+Json steps_as_json(const Model& model, const Library& library) {
+  const ArenaPlan arena = plan_arena(model);
+  Json steps = Json::array();
+  for (const Step& step : model.steps) {
+    Json tensors = Json::array();
+    for (const auto& [tensor, address] : step.probes) {
+      tensors.push_back(as_json(tensor));
+      tensors.back()["offset_bytes"] = arena.memory_offsets[address.memory] + address.offset_bytes;
+      if (const Memory& memory = model.memories[address.memory]; memory.kind == Memory::Kind::Output)
+        tensors.back()["output"] = memory.number;
+    }
+    steps.push_back(
+        {{"task", library.entries[step.task].index}, {"layers", to_json(step.layers)}, {"tensors", tensors}});
+  }
+  return steps;
+}
+
+void read_model(const Json& json, Manifest& manifest) {
+  Task& signature = manifest.signature.emplace();
+  for (const Json& input : json.at("inputs"))
+    signature.tensors.push_back(tensor_from(input, Role::Activation));
+  for (const Json& output : json.at("outputs"))
+    signature.tensors.push_back(tensor_from(output, Role::Output));
+  manifest.arena_bytes = json.at("arena_bytes");
+  for (const Json& step : json.at("steps")) {
+    manifest.steps.push_back({step.at("task")});
+    for (const Json& described : step.at("tensors")) {
+      const Tensor tensor = tensor_from(described, Role::Temporary);
+      const Span span{described.value("output", -1), described.at("offset_bytes"),
+                      tensor.storage_elements() * bytes_of(tensor.dtype)};
+      manifest.steps.back().tensors.push_back({tensor, span});
+    }
+  }
+}
+
+}  // namespace
+
+Json tensors_as_json(const Task& task, const std::vector<int>& positions) {
+  Json list = Json::array();
+  for (const int position : positions) list.push_back(as_json(task.tensors[position]));
+  return list;
+}
+
+Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>& schedules, Library library,
+                     const BuildCache& cache) {
+  library = with_kernels(std::move(library), schedules, local_programs(), cache);
+  const std::optional<Model>& model = workload.model;
+  Files files = model ? build_model_library(library, *model) : build_list_library(library);
+  Json manifest{{"format", kManifestFormat},         {"kind", model ? "model" : "tasks"},
+                {"prefix", library.prefix},          {"library", shared_library_name(library.prefix)},
+                {"target", library.target.isa.name}, {"threads", default_threads(library)},
+                {"generator", kGeneratorVersion}};
+  if (model) {
+    const Task& signature = model->signature;
+    manifest.update({{"freestanding", library.is_freestanding},
+                     {"arena_bytes", arena_bytes(library, *model, default_threads(library))},
+                     {"inputs", tensors_as_json(signature, signature.inputs())},
+                     {"outputs", tensors_as_json(signature, signature.outputs())},
+                     {"steps", steps_as_json(*model, library)}});
+  }
+  manifest["tasks"] = tasks_as_json(schedules);
+  files[kManifestName] = to_text(manifest);
+  return files;
+}
+
+Manifest read_manifest(const std::filesystem::path& folder) {
+  const std::filesystem::path file = folder / kManifestName;
   if (!std::filesystem::exists(file))
-    throw InputError("{}: no {} here; give a folder that `hone compile` wrote", options.input, kManifestName);
-  std::string prefix;
-  std::vector<int> indices;
+    throw InputError("{}: no {} here; give a folder that `hone compile` wrote", folder.string(),
+                     kManifestName);
   try {
-    const Json manifest = Json::parse(read_input_file(file, kMaxFrameBytes));
-    if (manifest.at("format") > kManifestFormat)
+    const Json json = Json::parse(read_input_file(file, kMaxFrameBytes));
+    if (json.at("format") > kManifestFormat)
       throw InputError("{}: written by a newer Hone; upgrade, or compile again", file.string());
-    prefix = manifest.at("prefix");
-    threads_ = options.threads.value_or(manifest.at("threads"));
-    for (const Json& entry : manifest.at("tasks")) {
-      tasks_.push_back({entry.at("index"), entry.at("name"), entry.at("weight"),
-                        parse_task(entry.at("expression").get<std::string>())});
-      indices.push_back(tasks_.back().index);
+    Manifest manifest{json.at("prefix"), isa_named(json.at("target").get<std::string>()), json.at("threads")};
+    validate_prefix(manifest.prefix);
+    for (const Json& entry : json.at("tasks")) {
+      manifest.tasks.push_back({entry.at("index"), entry.at("name"), entry.at("weight"),
+                                parse_task(entry.at("expression").get<std::string>())});
     }
-    if (tasks_.empty()) throw InputError("{}: it lists no task; compile again", file.string());
-    const Isa isa = isa_named(manifest.at("target").get<std::string>());
-    if (std::ranges::count(runner_.device().features, isa.needs) == 0) {
-      throw InputError("{} holds {} code, which this CPU cannot run; compile with another --target",
-                       options.input, isa.name);
-    }
+    if (manifest.tasks.empty()) throw InputError("{}: it lists no task; compile again", file.string());
+    if (json.at("kind") == "model") read_model(json, manifest);
+    return manifest;
   } catch (const Json::exception& error) {
     throw InputError("{}: damaged ({}); compile again", file.string(), error.what());
   }
-  const std::vector<int> chosen = parse_task_selection(options.tasks, indices);
-  std::erase_if(tasks_,
-                [&](const ListedTask& listed) { return !std::ranges::binary_search(chosen, listed.index); });
-
-  validate_prefix(prefix);
-  runner_.call(UseThreads{threads_});
-  runner_.call(AddCode{
-      kLibraryId, read_input_file(file.parent_path() / shared_library_name(prefix), kMaxFrameBytes), prefix});
-}
-
-int64_t CompiledFolder::bind(const ListedTask& listed, AddTask tensors) {
-  runner_.call(Drop{{kBoundId}});
-  tensors.id = kBoundId;
-  runner_.call(tensors);
-  runner_.call(
-      AddKernel{.id = kBoundId, .task = kBoundId, .code = kLibraryId, .library_index = listed.index});
-  return kBoundId;
 }
 
 }  // namespace hone

@@ -1,43 +1,48 @@
-// manifest.json, which describes a compiled folder to `hone run`, `hone bench` and users' own tools.
+// manifest.json, which describes a compiled folder to Hone's commands and to users' own tools.
 #pragma once
 
 #include <filesystem>
 #include <string>
 #include <vector>
 
-#include "rpc/client.h"
+#include "rpc/protocol.h"
 #include "tools/cli/commands.h"
 #include "tuner/compile.h"
 
 namespace hone {
 
-constexpr const char* kManifestName = "manifest.json";
-
-// How long one request to run or time a compiled task may take.
-constexpr std::chrono::hours kLongestRun(1);
-
 Json tensors_as_json(const Task& task, const std::vector<int>& positions);
 
-std::string manifest_text(const std::vector<ChosenSchedule>& schedules, const Setting& setting,
-                          const std::string& prefix);
+// All the files of a compiled folder. `library` has no entries yet.
+Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>& schedules, Library library,
+                     const BuildCache& cache);
 
-// A compiled folder, loaded into a runner.
-class CompiledFolder {
- public:
-  // Keeps the tasks that --task names. Throws InputError if the folder is not one that `hone compile` wrote.
-  explicit CompiledFolder(const Options& options);
+constexpr const char* kManifestName = "manifest.json";
 
-  const std::vector<ListedTask>& tasks() const { return tasks_; }
-  int threads() const { return threads_; }
-  RunnerClient& runner() { return runner_; }
-
-  // Binds a task's entry to these tensors, in place of the previous one, and gives the kernel's id.
-  int64_t bind(const ListedTask& listed, AddTask tensors);
-
- private:
-  RunnerClient runner_;
-  std::vector<ListedTask> tasks_;
-  int threads_ = 1;
+// Where one of a model's inner tensors can be read, right after a step.
+struct InnerTensor {
+  Tensor tensor;
+  Span span;
 };
+
+struct CompiledStep {
+  int task = 0;  // Its index.
+  std::vector<InnerTensor> tensors;
+};
+
+struct Manifest {
+  std::string prefix;
+  Isa isa;
+  int threads = 1;
+  std::vector<ListedTask> tasks;
+
+  // Of a model.
+  std::optional<Task> signature;
+  std::vector<CompiledStep> steps;
+  int64_t arena_bytes = 0;
+};
+
+// Throws InputError if the folder is not one that `hone compile` wrote.
+Manifest read_manifest(const std::filesystem::path& folder);
 
 }  // namespace hone

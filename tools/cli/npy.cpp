@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "frontend/text_file.h"
 #include "ir/error.h"
+#include "rpc/frame.h"
 
 namespace hone {
 namespace {
@@ -55,11 +57,11 @@ Header parse_header(std::string_view bytes, const std::string& file) {
 std::string read_npy(std::string_view bytes, const Tensor& input, const std::string& file) {
   const Header header = parse_header(bytes, file);
   if (header.type != type_code(input.dtype)) {
-    throw InputError("{0}: its type is '{1}', but input '{2}' is {3}; convert it with .astype('{3}')", file,
+    throw InputError("{0}: its type is '{1}', but '{2}' is {3}; convert it with .astype('{3}')", file,
                      header.type, input.name, long_name(input.dtype));
   }
   if (header.shape != input.shape) {
-    throw InputError("{}: its shape is [{}], but input '{}' has [{}]", file, fmt::join(header.shape, ", "),
+    throw InputError("{}: its shape is [{}], but '{}' has [{}]", file, fmt::join(header.shape, ", "),
                      input.name, fmt::join(input.shape, ", "));
   }
   const int64_t size = bytes_of(input.dtype);
@@ -100,6 +102,40 @@ std::string write_npy(std::string_view elements, const Tensor& output) {
   const std::string version_and_length{1, 0, static_cast<char>(header.size() % 256),
                                        static_cast<char>(header.size() / 256)};
   return fmt::format("{}{}{}{}", kMagic, version_and_length, header, elements);
+}
+
+std::vector<std::string> read_npy_files(const std::vector<std::string>& arguments,
+                                        const std::vector<Tensor>& tensors, std::string_view owner) {
+  std::vector<std::string> names;
+  for (const Tensor& tensor : tensors) names.push_back(tensor.name);
+  const std::string usage = fmt::format("{} {} tensor(s): {}", owner, names.size(), fmt::join(names, ", "));
+  if (arguments.size() != names.size())
+    throw InputError("{} file(s) were given, but {}", arguments.size(), usage);
+
+  std::vector<std::string> files(names.size());
+  std::vector<std::string> unnamed;
+  for (const std::string& argument : arguments) {
+    if (argument.find('=') == std::string::npos || std::filesystem::exists(argument)) {
+      unnamed.push_back(argument);
+      continue;
+    }
+    const size_t number =
+        std::ranges::find_if(names,
+                             [&](const std::string& name) { return argument.starts_with(name + "="); }) -
+        names.begin();
+    if (number == names.size() || !files[number].empty())
+      throw InputError("'{}' names a tensor that is unknown or given twice; {}", argument, usage);
+    files[number] = argument.substr(names[number].size() + 1);
+    if (files[number].empty()) throw InputError("'{0}' names no file; write {0}FILE.npy", argument);
+  }
+
+  std::vector<std::string> contents;
+  auto next = unnamed.begin();
+  for (size_t k = 0; k < files.size(); ++k) {
+    const std::string& file = files[k].empty() ? *next++ : files[k];
+    contents.push_back(read_npy(read_input_file(file, kMaxFrameBytes), tensors[k], file));
+  }
+  return contents;
 }
 
 }  // namespace hone

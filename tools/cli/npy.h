@@ -14,4 +14,9 @@ std::string read_npy(std::string_view bytes, const Tensor& input, const std::str
 
 std::string write_npy(std::string_view elements, const Tensor& output);
 
+// Reads a file for each of the tensors. An argument is NAME=FILE, or a FILE for the next tensor that none
+// names. `owner` says what has them: "the model takes".
+std::vector<std::string> read_npy_files(const std::vector<std::string>& arguments,
+                                        const std::vector<Tensor>& tensors, std::string_view owner);
+
 }  // namespace hone

@@ -51,18 +51,40 @@ std::vector<int> parse_task_selection(std::string_view text, const std::vector<i
   return {chosen.begin(), chosen.end()};
 }
 
-std::vector<ListedTask> selected_tasks(const Options& options) {
-  std::vector<ListedTask> tasks = load_tasks(options.input);
+void keep_selected(std::vector<ListedTask>& tasks, std::string_view selection) {
   std::vector<int> indices(tasks.size());
   std::ranges::transform(tasks, indices.begin(), &ListedTask::index);
-  const std::vector<int> chosen = parse_task_selection(options.tasks, indices);
+  const std::vector<int> chosen = parse_task_selection(selection, indices);
   std::erase_if(tasks,
                 [&](const ListedTask& listed) { return !std::ranges::binary_search(chosen, listed.index); });
-  return tasks;
 }
 
-std::vector<ListedTask> usable_tasks(const Options& options) {
-  std::vector<ListedTask> tasks = selected_tasks(options);
+InputShapes parse_shapes(const std::vector<std::string>& arguments) {
+  static const RE2 form(R"((?s)(?:(.*)=)?\s*(\[?\s*(?:\d{1,18}\s*[x,]\s*)*\d{1,18}\s*\]?)\s*)");
+  InputShapes shapes;
+  for (const std::string& argument : arguments) {
+    std::string name;
+    std::string extents;
+    if (!RE2::FullMatch(argument, form, &name, &extents) || shapes.contains(name)) {
+      throw InputError("--shape '{}' is no shape, or a second one for its input; write NAME=1x3x224x224",
+                       argument);
+    }
+    re2::StringPiece rest(extents);
+    for (int64_t extent = 0; RE2::FindAndConsume(&rest, R"((\d+))", &extent);) shapes[name].push_back(extent);
+  }
+  return shapes;
+}
+
+Workload selected_workload(const Options& options) {
+  Workload workload = load_workload(options.input, parse_shapes(options.shapes));
+  if (!options.tasks.empty()) workload.model.reset();
+  keep_selected(workload.tasks, options.tasks);
+  return workload;
+}
+
+Workload usable_workload(const Options& options) {
+  Workload workload = selected_workload(options);
+  const std::vector<ListedTask>& tasks = workload.tasks;
   if (std::ranges::none_of(tasks, [](const ListedTask& listed) { return listed.task.has_value(); })) {
     throw InputError("{}: nothing to do, as task {} is skipped: {}", options.input, tasks[0].index,
                      tasks[0].skipped);
@@ -70,13 +92,30 @@ std::vector<ListedTask> usable_tasks(const Options& options) {
   for (const ListedTask& listed : tasks) {
     if (!listed.task) fmt::print(stderr, "task {} is skipped: {}\n", listed.index, printable(listed.skipped));
   }
-  return tasks;
+  return workload;
+}
+
+BuildCache cache_for(const Options& options) {
+  if (options.no_cache) return {};
+  if (!options.cache.empty()) return BuildCache(options.cache);
+  for (const auto& [variable, below] :
+       {std::pair("XDG_CACHE_HOME", "hone"), std::pair("HOME", ".cache/hone")}) {
+    const char* folder = std::getenv(variable);
+    if (folder != nullptr && folder[0] == '/') return BuildCache(std::filesystem::path(folder) / below);
+  }
+  return {};
 }
 
 void make_output_folder(const std::string& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (error) throw InputError("-o {}: cannot make this folder: {}", folder, error.message());
+}
+
+void write_folder(const std::filesystem::path& folder, const Files& files) {
+  make_output_folder(folder);
+  for (const auto& [name, bytes] : files) write_file(folder / (name + ".new"), bytes);
+  for (const auto& [name, bytes] : files) std::filesystem::rename(folder / (name + ".new"), folder / name);
 }
 
 TargetChoice target_choice(const Options& options) {

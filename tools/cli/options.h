@@ -6,15 +6,21 @@
 #include <string_view>
 #include <vector>
 
+#include "codegen/toolchain.h"
+#include "frontend/input.h"
 #include "ir/task.h"
+#include "tuner/cache.h"
 #include "tuner/lookup.h"
 
 namespace hone {
 
 // The command line, as typed. Each command reads the fields of its own flags.
 struct Options {
-  std::string input;  // A task list, a compiled folder or a log.
+  std::string input;   // A model, a task list or a log.
+  std::string folder;  // That `compile` wrote.
   std::vector<std::string> tensors;
+  std::vector<std::string> expected;
+  std::vector<std::string> shapes;
   std::string output;
   std::string log;
   std::string tasks;
@@ -27,7 +33,11 @@ struct Options {
   std::optional<int64_t> trials;
   uint64_t seed = 0;
   std::string ranker = "model";
-  std::string prefix = "kernels";
+  std::optional<std::string> prefix;
+  std::string cache;
+  bool no_cache = false;
+  bool freestanding = false;
+  bool layers = false;
   bool require_tuned = false;
   bool json = false;
 };
@@ -41,14 +51,24 @@ double parse_seconds(std::string_view text);
 // all.
 std::vector<int> parse_task_selection(std::string_view text, const std::vector<int>& available);
 
-// The tasks of the input that --task names.
-std::vector<ListedTask> selected_tasks(const Options& options);
+void keep_selected(std::vector<ListedTask>& tasks, std::string_view selection);
+
+// What --shape says.
+InputShapes parse_shapes(const std::vector<std::string>& arguments);
+
+// The tasks of the input that --task names. Only without that flag does a model stay one.
+Workload selected_workload(const Options& options);
 
 // The same for commands that work on them: warns of skipped ones, and needs at least one that is not.
-std::vector<ListedTask> usable_tasks(const Options& options);
+Workload usable_workload(const Options& options);
+
+BuildCache cache_for(const Options& options);
 
 // Makes the folder that -o names, with its parents.
 void make_output_folder(const std::string& folder);
+
+// Each file is renamed into place, so a program that has an old library mapped is not disturbed.
+void write_folder(const std::filesystem::path& folder, const Files& files);
 
 TargetChoice target_choice(const Options& options);
 

@@ -1,77 +1,50 @@
 // hone run
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <filesystem>
 
-#include "codegen/toolchain.h"
-#include "frontend/text_file.h"
-#include "ir/error.h"
-#include "ir/lexer.h"
-#include "rpc/frame.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/compiled_folder.h"
 #include "tools/cli/format.h"
-#include "tools/cli/manifest.h"
 #include "tools/cli/npy.h"
 
 namespace hone {
 namespace {
 
-// A file for each input. Those without a name take the inputs that are left, in order.
-std::vector<std::string> assign_files(const std::vector<std::string>& arguments, const ListedTask& listed,
-                                      const Task& task) {
-  std::vector<std::string> names;
-  for (const int position : task.inputs()) names.push_back(task.tensors[position].name);
-  const std::string usage =
-      fmt::format("task {} takes {} input(s): {}", listed.index, names.size(), fmt::join(names, ", "));
-  if (arguments.size() != names.size())
-    throw InputError("{} file(s) were given, but {}", arguments.size(), usage);
-
-  std::vector<std::string> files(names.size());
-  std::vector<std::string> unnamed;
-  for (const std::string& argument : arguments) {
-    const std::string name = argument.substr(0, argument.find('='));
-    if (name == argument || !is_free_name(name) || std::filesystem::exists(argument)) {
-      unnamed.push_back(argument);
-      continue;
-    }
-    const size_t number = std::ranges::find(names, name) - names.begin();
-    if (number == names.size() || !files[number].empty())
-      throw InputError("'{}' is unknown or given twice; {}", name, usage);
-    files[number] = argument.substr(name.size() + 1);
-    if (files[number].empty()) throw InputError("'{}' names no file; write {}=FILE.npy", argument, name);
-  }
-  auto next = unnamed.begin();
-  for (std::string& file : files) file = file.empty() ? *next++ : file;
-  return files;
+// Adds the tensor to a list of the result, under the next number.
+void write_tensor(const Tensor& tensor, std::string_view elements, const std::filesystem::path& folder,
+                  const char* list, Result& result) {
+  make_output_folder(folder);
+  const std::string file = folder / fmt::format("{}.npy", result.json[list].size());
+  write_file(file, write_npy(elements, tensor));
+  result.json[list].push_back(
+      {{"name", tensor.name}, {"shape", tensor.shape}, {"dtype", long_name(tensor.dtype)}, {"file", file}});
+  result.text +=
+      fmt::format("{}: {}, {} {}\n", file, tensor.name, long_name(tensor.dtype), format_shape(tensor.shape));
 }
 
 }  // namespace
 
 Result run_task(const Options& options) {
   CompiledFolder folder(options);
-  if (folder.tasks().size() != 1)
-    throw InputError("{} has {} tasks to run; choose one with --task", options.input, folder.tasks().size());
-  const ListedTask& listed = folder.tasks()[0];
-  const Task& task = listed.task.value();
+  const ListedTask entry = folder.only_entry();
+  const Task& task = entry.task.value();
+  folder.bind(entry, read_npy_files(options.tensors, task.at(task.inputs()), "it takes"));
 
-  const std::vector<std::string> files = assign_files(options.tensors, listed, task);
-  AddTask tensors = describe_tensors(task, {}, 0);
-  for (size_t k = 0; k < files.size(); ++k) {
-    tensors.inputs[k].data =
-        read_npy(read_input_file(files[k], kMaxFrameBytes), task.tensors[task.inputs()[k]], files[k]);
-  }
-  const Outputs outputs = folder.runner().call(Run{folder.bind(listed, std::move(tensors))}, kLongestRun);
+  Result result;
+  const std::vector<std::string> outputs = folder.run();
+  for (size_t k = 0; k < outputs.size(); ++k)
+    write_tensor(task.tensors[task.outputs()[k]], outputs[k], options.output, "outputs", result);
+  if (!options.layers) return result;
 
-  make_output_folder(options.output);
-  Result result{{{"outputs", tensors_as_json(task, task.outputs())}}};
-  for (size_t k = 0; k < outputs.data.size(); ++k) {
-    const Tensor& output = task.tensors[task.outputs()[k]];
-    const std::string file = std::filesystem::path(options.output) / fmt::format("{}.npy", k);
-    write_file(file, write_npy(outputs.data[k], output));
-    result.json["outputs"][k]["file"] = file;
-    result.text += fmt::format("{}: {}, {} {}\n", file, output.name, long_name(output.dtype),
-                               format_shape(output.shape));
+  result.json["layers"] = Json::array();
+  const std::vector<CompiledStep>& steps = folder.manifest().steps;
+  for (size_t step = 0; step < steps.size(); ++step) {
+    const std::vector<std::string> inner = folder.run_step(step);
+    for (size_t k = 0; k < inner.size(); ++k) {
+      write_tensor(steps[step].tensors[k].tensor, inner[k], std::filesystem::path(options.output) / "layers",
+                   "layers", result);
+    }
   }
   return result;
 }

@@ -34,7 +34,7 @@ std::string shapes_of(const Task& task) {
 
 class Listing {
  public:
-  explicit Listing(const Options& options) : options_(options), tasks_(selected_tasks(options)) {
+  explicit Listing(const Options& options) : options_(options), tasks_(selected_workload(options).tasks) {
     if (!options.log.empty()) log_.emplace(options.log, Log::Mode::Read);
     if (log_ || !options.tasks.empty()) setting_ = setting_from(options, log(), tasks_);
     if (!log_) return;
@@ -64,8 +64,9 @@ class Listing {
             {std::to_string(listed.index), abbreviated(listed.name), "skipped: " + listed.skipped});
       }
     }
-    Result result{{{"tasks", entries}},
-                  format_table(log_ ? "><><>>>>>" : "><><>>", rows_) + totals() + remarks() + details_};
+    Result result{
+        {{"tasks", entries}},
+        format_table(log_ ? "><><>>>>>" : "><><>>", rows_) + totals() + layers_ + remarks() + details_};
     if (log_) {
       result.json.update(to_json(setting_.records_of));
       result.json.update({{"basis", "measured"},
@@ -89,9 +90,22 @@ class Listing {
     rows_.push_back({std::to_string(listed.index), abbreviated(listed.name), std::to_string(listed.weight),
                      shapes_of(task), format_count(static_cast<double>(flops_of(task))),
                      format_count(static_cast<double>(compulsory_bytes(task)))});
+    if (!listed.layers.empty()) add_layers(listed, entry);
     for (const std::string& note : listed.notes) remarks_["inferred: " + note].push_back(listed.index);
     if (log_) add_timing(listed, entry);
     if (!options_.tasks.empty()) add_details(listed, task, entry);
+  }
+
+  void add_layers(const ListedTask& listed, Json& entry) {
+    constexpr size_t kMostLayersInLine = 4;
+    entry["layers"] = to_json(listed.layers);
+    const size_t shown =
+        options_.tasks.empty() ? std::min(listed.layers.size(), kMostLayersInLine) : listed.layers.size();
+    std::vector<std::string> names;
+    for (const Layer& layer : std::span(listed.layers).first(shown)) names.push_back(layer.name);
+    layers_ += fmt::format(
+        "{}Task {} computes {}{}\n", layers_.empty() ? "\n" : "", listed.index, fmt::join(names, ", "),
+        shown < listed.layers.size() ? fmt::format(" and {} more", listed.layers.size() - shown) : "");
   }
 
   void add_timing(const ListedTask& listed, Json& entry) {
@@ -115,7 +129,7 @@ class Listing {
 
   void add_details(const ListedTask& listed, const Task& task, Json& entry) {
     const std::vector alone{listed};
-    const ChosenSchedule chosen = choose_schedules(alone, log(), setting_)[0];
+    const ChosenSchedule chosen = choose_schedules(alone, log(), setting_, {})[0];
     const std::string expression = to_text(task, listed.weight);
     const std::string schedule = to_text(chosen.scheduled.schedule());
     const std::string loops =
@@ -149,6 +163,7 @@ class Listing {
   double total_roofline_ms_ = 0;
   std::vector<Row> rows_;
   std::map<std::string, std::vector<int>> remarks_;
+  std::string layers_;
   std::string details_;
 };
 

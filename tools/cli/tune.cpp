@@ -3,8 +3,10 @@
 
 #include <csignal>
 
+#include "cost_model/statistics.h"
 #include "ir/error.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/compiled_folder.h"
 #include "tools/cli/format.h"
 #include "tools/cli/progress.h"
 
@@ -12,6 +14,8 @@ namespace hone {
 namespace {
 
 constexpr double kUsualSeconds = 5 * 60;
+constexpr double kSecondsForWholeModel = 2;
+constexpr double kMsTimingWholeModel = 300;
 
 volatile std::sig_atomic_t was_interrupted = 0;
 
@@ -79,12 +83,36 @@ Result summarize(const TuneReport& report) {
   return result;
 }
 
+// Tasks are timed apart, on data that is already in the cache. This is what a user will get.
+void add_whole_model(const Workload& workload, const Log& log, const TuneReport& report,
+                     const BuildCache& cache, const std::filesystem::path& folder, Result& result) {
+  result.json["model_ms"] = nullptr;
+  if (std::ranges::any_of(report.tasks, [](const TunedTask& task) {
+        return task.state.best_ms <= 0 && task.problem.empty();
+      })) {
+    result.text +=
+        "The time ran out before every task was reached, so the whole model was not timed; run this again.\n";
+    return;
+  }
+  const Setting& setting = report.setting;
+  write_folder(folder,
+               compile_folder(workload, choose_schedules(workload.tasks, &log, {setting, setting}, cache),
+                              {"model", target_of(setting)}, cache));
+  CompiledFolder compiled({.folder = folder});
+  compiled.bind(compiled.only_entry());
+  const double model_ms = median(compiled.time_ms(kMsTimingWholeModel));
+  result.json["model_ms"] = model_ms;
+  result.text += fmt::format("The whole model takes {}, and its tasks timed apart add up to {}.\n",
+                             format_ms(model_ms), format_ms(weighted_times(report).best_ms));
+}
+
 }  // namespace
 
 Result tune_tasks(const Options& options) {
   // Everything is checked before the log is touched.
   TuneOptions limits = limits_from(options);
-  const std::vector<ListedTask> tasks = usable_tasks(options);
+  const auto start = std::chrono::steady_clock::now();
+  const Workload workload = usable_workload(options);
   const Programs programs = programs_for(options);
   Setting setting = setting_for(probe_device(programs), target_choice(options));
   require_runnable(setting);
@@ -94,11 +122,28 @@ Result tune_tasks(const Options& options) {
 
   Log log(options.log, Log::Mode::Write);
   catch_interrupts();
-  ProgressDisplay display(limits);
-  limits.on_progress = [&](const TuneReport& report, const std::string& activity) {
-    display.show(report, activity);
+  // Without a cache of the user's, the winners are kept just long enough to time the model.
+  const WorkFolder folder;
+  limits.cache = options.no_cache ? BuildCache(folder.path_of("cache")) : cache_for(options);
+  const auto seconds_taken = [&] {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
-  return summarize(tune(tasks, log, setting, programs, limits));
+  if (workload.model && limits.seconds)
+    *limits.seconds -= seconds_taken() + std::min(kSecondsForWholeModel, *limits.seconds / 10);
+
+  const TuneReport report = [&] {
+    ProgressDisplay display(limits);
+    limits.on_progress = [&](const TuneReport& so_far, const std::string& activity) {
+      display.show(so_far, activity);
+    };
+    return tune(workload.tasks, log, setting, programs, limits);
+  }();
+  Result result = summarize(report);
+  if (workload.model && !report.was_interrupted)
+    add_whole_model(workload, log, report, limits.cache, folder.path(), result);
+  result.json["seconds"] = seconds_taken();
+  limits.cache.trim();
+  return result;
 }
 
 }  // namespace hone

@@ -20,7 +20,8 @@ class Library:
         self.manifest = json.loads((folder / "manifest.json").read_text())
         self._code = ctypes.CDLL(str((folder / self.manifest["library"]).resolve()))
         self._instance = ctypes.c_void_p()
-        self._call("create", 0, ctypes.byref(self._instance))
+        no_arena = [None, ctypes.c_uint64()] if self.manifest["kind"] == "model" else []
+        self._call("create", 0, *no_arena, ctypes.byref(self._instance))
 
     def _call(self, function: str, *arguments: object) -> None:
         if status := getattr(self._code, f"{self.manifest['prefix']}_{function}")(*arguments):
@@ -36,6 +37,16 @@ class Library:
 
         def run() -> list[Array]:
             self._call("run", self._instance, index, _pointers(inputs), _pointers(results))
+            return results
+
+        return run
+
+    def bind_model(self, inputs: list[Array]) -> Callable[[], list[Array]]:
+        results = [aligned(np.zeros(each["shape"], each["dtype"])) for each in self.manifest["outputs"]]
+        pointers = _pointers(inputs), _pointers(results)
+
+        def run() -> list[Array]:
+            self._call("run", self._instance, *pointers)
             return results
 
         return run

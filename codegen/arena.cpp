@@ -1,0 +1,63 @@
+#include "codegen/arena.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "ir/target.h"
+
+namespace hone {
+namespace {
+
+// See hone_model in runtime/model.h. A kernel also takes its packed constants and its scratch.
+int64_t instance_bytes(const Model& model) {
+  size_t arguments = 0;
+  for (const Step& step : model.steps) arguments = std::max(arguments, step.arguments.size() + 2);
+  return kCacheLineBytes + round_up(static_cast<int64_t>(arguments * sizeof(uint64_t)), kCacheLineBytes);
+}
+
+// From the first to the last step that touches each memory of the arena.
+std::vector<std::pair<int, Interval>> lifetimes_in(const Model& model) {
+  std::map<int, Interval> lifetimes;
+  for (int64_t number = 0; number < std::ssize(model.steps); ++number) {
+    for (const Address& argument : model.steps[number].arguments) {
+      if (model.memories[argument.memory].kind != Memory::Kind::Arena) continue;
+      lifetimes.try_emplace(argument.memory, Interval{number, number}).first->second.hi = number;
+    }
+  }
+  return {lifetimes.begin(), lifetimes.end()};
+}
+
+}  // namespace
+
+// The largest first, each in the lowest gap that is free throughout its life.
+ArenaPlan plan_arena(const Model& model) {
+  const int64_t start = instance_bytes(model);
+  ArenaPlan plan{std::vector<int64_t>(model.memories.size()),
+                 std::vector<int64_t>(model.steps.size(), start)};
+  std::vector<std::pair<int, Interval>> lifetimes = lifetimes_in(model);
+  std::ranges::stable_sort(lifetimes, std::greater<>(),
+                           [&](const auto& each) { return model.memories[each.first].bytes; });
+
+  using Span = std::pair<int64_t, int64_t>;
+  std::vector<std::vector<Span>> taken_during(model.steps.size());
+  for (const auto& [memory, steps] : lifetimes) {
+    const int64_t bytes = round_up(model.memories[memory].bytes, kCacheLineBytes);
+    std::set<Span> taken;
+    for (int64_t step = steps.lo; step <= steps.hi; ++step)
+      taken.insert(taken_during[step].begin(), taken_during[step].end());
+    int64_t offset = start;
+    for (const auto& [begin, end] : taken) {
+      if (begin >= offset + bytes) break;
+      offset = std::max(offset, end);
+    }
+    plan.memory_offsets[memory] = offset;
+    for (int64_t step = steps.lo; step <= steps.hi; ++step) {
+      taken_during[step].emplace_back(offset, offset + bytes);
+      plan.scratch_offsets[step] = std::max(plan.scratch_offsets[step], offset + bytes);
+    }
+  }
+  return plan;
+}
+
+}  // namespace hone

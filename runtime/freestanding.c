@@ -1,0 +1,43 @@
+/* Takes the place of hosted.c and pool.c where there is no heap and no operating system. The driver defines
+ * HONE_ARENA_BYTES. */
+#include <stddef.h>
+
+#include "model.h"
+
+static char static_arena[HONE_ARENA_BYTES];
+static int is_arena_taken;
+
+void* hone_take_arena(uint64_t bytes) {
+  if (is_arena_taken || bytes > sizeof static_arena) return NULL;
+  is_arena_taken = 1;
+  return static_arena;
+}
+
+void hone_return_arena(void* arena) {
+  is_arena_taken = arena != static_arena;
+}
+
+/* Nothing is ever read through this pointer. */
+hone_pool* hone_pool_create(int32_t threads) {
+  return threads == 1 ? (void*)&is_arena_taken : NULL;
+}
+
+void hone_pool_destroy(hone_pool* pool) {
+  (void)pool;
+}
+
+int32_t hone_parallel(hone_pool* pool, hone_step step, void* const* buffers, int32_t parts) {
+  (void)pool;
+  return step(buffers, 0, parts, 0);
+}
+
+/* LLVM turns some loops of kernels into calls of memcpy and memset, which are redirected to these. */
+void* hone_copy(void* to, const void* from, size_t bytes) {
+  for (size_t k = 0; k < bytes; ++k) ((char*)to)[k] = ((const char*)from)[k];
+  return to;
+}
+
+void* hone_fill(void* to, int value, size_t bytes) {
+  for (size_t k = 0; k < bytes; ++k) ((char*)to)[k] = (char)value;
+  return to;
+}

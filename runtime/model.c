@@ -1,0 +1,87 @@
+#include "model.h"
+
+#include <stddef.h>
+
+#include "cpu.h"
+
+enum { ARENA_ALIGNMENT = 64 };
+
+struct hone_model {
+  const hone_model_table* table;
+  hone_pool* pool;
+  void* taken_arena;
+  _Alignas(ARENA_ALIGNMENT) void* buffers[]; /* The argument of the kernel being called. */
+};
+
+uint64_t hone_model_arena_bytes(const hone_model_table* table, int32_t threads) {
+  const uint64_t count = (uint64_t)(threads > 0 ? threads : table->info.default_threads);
+  uint64_t most = 0;
+  for (int32_t k = 0; k < table->info.step_count; ++k) {
+    const uint64_t bytes = table->steps[k].arena_bytes + count * table->steps[k].thread_scratch_bytes;
+    most = bytes > most ? bytes : most;
+  }
+  return most + ARENA_ALIGNMENT;
+}
+
+hone_status hone_model_create(const hone_model_table* table, int32_t threads, void* arena,
+                              uint64_t arena_bytes, hone_model** created) {
+  if (created == NULL) return HONE_BAD_ARGUMENT;
+  *created = NULL;
+  const uint64_t needed_bytes = hone_model_arena_bytes(table, threads);
+  if (threads < 0 || (arena != NULL && arena_bytes < needed_bytes)) return HONE_BAD_ARGUMENT;
+  if (!hone_cpu_has(table->cpu_feature)) return HONE_UNSUPPORTED_CPU;
+
+  char* start = arena != NULL ? arena : hone_take_arena(needed_bytes);
+  if (start == NULL) return HONE_NO_RESOURCES;
+  hone_model* model = (void*)(start + -(uintptr_t)start % ARENA_ALIGNMENT);
+  model->table = table;
+  model->taken_arena = arena != NULL ? NULL : start;
+  model->pool = hone_pool_create(threads > 0 ? threads : table->info.default_threads);
+  if (model->pool == NULL) {
+    hone_model_destroy(model);
+    return HONE_NO_RESOURCES;
+  }
+  *created = model;
+  return HONE_OK;
+}
+
+void hone_model_destroy(hone_model* model) {
+  if (model == NULL) return;
+  hone_pool_destroy(model->pool);
+  if (model->taken_arena != NULL) hone_return_arena(model->taken_arena);
+}
+
+static int has_all_pointers(const void* const* pointers, int32_t count) {
+  for (int32_t k = 0; k < count; ++k) {
+    if (pointers == NULL || pointers[k] == NULL) return 0;
+  }
+  return 1;
+}
+
+static char* base_of(hone_model* model, const void* const* inputs, void* const* outputs, int32_t base) {
+  const hone_model_info* info = &model->table->info;
+  const int32_t output = base - info->input_count;
+  if (output < 0) return (char*)inputs[base];
+  if (output < info->output_count) return outputs[output];
+  return output == info->output_count ? (char*)model->table->weights : (char*)model;
+}
+
+hone_status hone_model_run(hone_model* model, const void* const* inputs, void* const* outputs,
+                           int32_t first_step, int32_t step_count) {
+  if (model == NULL) return HONE_BAD_ARGUMENT;
+  const hone_model_info* info = &model->table->info;
+  if (first_step < 0 || step_count < 0 || step_count > info->step_count - first_step ||
+      !has_all_pointers(inputs, info->input_count) ||
+      !has_all_pointers((const void* const*)outputs, info->output_count)) {
+    return HONE_BAD_ARGUMENT;
+  }
+  for (int32_t number = first_step; number < first_step + step_count; ++number) {
+    const hone_model_step* step = &model->table->steps[number];
+    for (int32_t k = 0; k < step->argument_count; ++k) {
+      model->buffers[k] =
+          base_of(model, inputs, outputs, step->arguments[k].base) + step->arguments[k].offset_bytes;
+    }
+    step->run(model->pool, model->buffers);
+  }
+  return HONE_OK;
+}

@@ -1,0 +1,46 @@
+/* The body of a compiled model. Its generated driver supplies the table and gives these their public names.
+ */
+#ifndef HONE_MODEL_H
+#define HONE_MODEL_H
+
+#include "abi.h"
+#include "pool.h"
+
+/* `base` counts the model's inputs, its outputs, then the weights and the arena. */
+typedef struct hone_argument {
+  int32_t base;
+  uint64_t offset_bytes;
+} hone_argument;
+
+typedef struct hone_model_step {
+  hone_kernel run;
+  int32_t argument_count;
+  const hone_argument* arguments;
+  uint64_t arena_bytes;          /* Up to the end of the step's shared scratch. */
+  uint64_t thread_scratch_bytes; /* For each thread, after that. */
+} hone_model_step;
+
+typedef struct hone_model_table {
+  hone_model_info info;
+  const char* cpu_feature;
+  const char* weights;
+  const hone_model_step* steps;
+} hone_model_table;
+
+/* An instance lies at the start of its arena, where it takes a cache line and then a pointer for each
+ * argument of a step. */
+typedef struct hone_model hone_model;
+
+/* The generated header states the contracts. */
+HONE_LINKAGE uint64_t hone_model_arena_bytes(const hone_model_table* table, int32_t threads);
+HONE_LINKAGE hone_status hone_model_create(const hone_model_table* table, int32_t threads, void* arena,
+                                           uint64_t arena_bytes, hone_model** created);
+HONE_LINKAGE void hone_model_destroy(hone_model* model);
+HONE_LINKAGE hone_status hone_model_run(hone_model* model, const void* const* inputs, void* const* outputs,
+                                        int32_t first_step, int32_t step_count);
+
+/* An arena for a caller who brings none, or null. From hosted.c or freestanding.c. */
+HONE_LINKAGE void* hone_take_arena(uint64_t bytes);
+HONE_LINKAGE void hone_return_arena(void* arena);
+
+#endif

@@ -1,0 +1,85 @@
+#include "tools/cli/compiled_folder.h"
+
+#include <algorithm>
+
+#include "frontend/text_file.h"
+#include "ir/array_evaluator.h"
+#include "ir/error.h"
+#include "rpc/frame.h"
+
+namespace hone {
+namespace {
+
+constexpr int64_t kLibraryId = 1;
+constexpr int64_t kBoundId = 2;
+constexpr std::chrono::hours kLongestRun(1);
+constexpr double kLeastRounds = 5;
+constexpr double kMostRounds = 201;
+
+}  // namespace
+
+CompiledFolder::CompiledFolder(const Options& options)
+    : folder_(options.folder),
+      manifest_(read_manifest(folder_)),
+      runner_(programs_for(options).runner),
+      has_chosen_tasks_(!options.tasks.empty()) {
+  if (std::ranges::count(runner_.device().features, manifest_.isa.needs) == 0) {
+    throw InputError("{} holds {} code, which this CPU cannot run; compile with another --target", folder_,
+                     manifest_.isa.name);
+  }
+  keep_selected(manifest_.tasks, options.tasks);
+  manifest_.threads = options.threads.value_or(manifest_.threads);
+  runner_.call(UseThreads{manifest_.threads});
+  const std::filesystem::path library =
+      std::filesystem::path(folder_) / shared_library_name(manifest_.prefix);
+  runner_.call(AddCode{kLibraryId, read_input_file(library, kMaxFrameBytes), manifest_.prefix,
+                       manifest_.signature.has_value()});
+}
+
+ListedTask CompiledFolder::only_entry() const {
+  if (manifest_.signature) {
+    if (has_chosen_tasks_)
+      throw InputError("{} holds a whole model; leave --task out, or compile with it", folder_);
+    return {.task = manifest_.signature};
+  }
+  if (manifest_.tasks.size() != 1)
+    throw InputError("{} has {} tasks to run; choose one with --task", folder_, manifest_.tasks.size());
+  return manifest_.tasks[0];
+}
+
+void CompiledFolder::bind(const ListedTask& entry, std::vector<std::string> inputs) {
+  AddTask tensors = describe_tensors(entry.task.value(), {-1, 1}, 1);
+  tensors.id = kBoundId;
+  for (size_t k = 0; k < inputs.size(); ++k) tensors.inputs[k].data = std::move(inputs[k]);
+  runner_.call(Drop{{kBoundId}});
+  runner_.call(tensors);
+  runner_.call(AddKernel{.id = kBoundId, .task = kBoundId, .code = kLibraryId, .library_index = entry.index});
+}
+
+std::vector<std::string> CompiledFolder::run() {
+  return runner_.call(Run{kBoundId}, kLongestRun).data;
+}
+
+std::vector<double> CompiledFolder::time_ms(double total_ms) {
+  const auto time = [&](int rounds) {
+    return runner_.call(Time{{kBoundId}, rounds}, kLongestRun).kernels.at(0).ms;
+  };
+  const double warm_ms = time(2).back();
+  return time(static_cast<int>(std::clamp(total_ms / warm_ms, kLeastRounds, kMostRounds)));
+}
+
+std::vector<Samples> CompiledFolder::time_steps(int rounds) {
+  return runner_.call(TimeSteps{kBoundId, static_cast<int>(manifest_.steps.size()), rounds}, kLongestRun)
+      .kernels;
+}
+
+std::vector<std::string> CompiledFolder::run_step(size_t number) {
+  const std::vector<InnerTensor>& inner = manifest_.steps[number].tensors;
+  RunSteps request{kBoundId, static_cast<int>(number), 1};
+  for (const InnerTensor& each : inner) request.spans.push_back(each.span);
+  std::vector<std::string> tensors = runner_.call(request, kLongestRun).data;
+  for (size_t k = 0; k < inner.size(); ++k) tensors.at(k) = made_dense(inner[k].tensor, tensors.at(k));
+  return tensors;
+}
+
+}  // namespace hone
