@@ -1,0 +1,98 @@
+"""Compiles models and compares their outputs and inner tensors with ONNX Runtime's or LiteRT's."""
+
+import argparse
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tools.scripting.arrays import TOLERANCE, Array, random_inputs, relative_error
+from tools.scripting.command import hone, run_compiled, save_arrays
+from tools.scripting.peers import peer_tensors
+
+
+def matches_evaluator(model: Path, folder: Path, inputs: list[Array]) -> bool:
+    checked = hone("validate", folder, model, "--layers", "--inputs", *save_arrays(inputs, folder, "input"))
+    worst = max(each["relative_error"] for each in checked["outputs"] + checked["layers"])
+    print(f"  against the evaluator: outputs and {len(checked['layers'])} inner tensors {worst:.1e}")
+    return bool(checked["passed"])
+
+
+def compare(model: Path, folder: Path, inputs: list[Array]) -> bool:
+    ours = run_compiled(folder, inputs, "--layers")
+    outputs = 0.0
+    try:
+        usual = peer_tensors(model, inputs)
+        outputs = max(relative_error(value, usual[name]) for name, value in ours["outputs"])
+        print(f"  outputs {outputs:.1e}", end="; ")
+        plain = peer_tensors(model, inputs, [name for name, _ in ours["layers"]])
+    except RuntimeError:
+        print("the peer refuses to go on")
+        return matches_evaluator(model, folder, inputs) and outputs <= TOLERANCE
+    spread = max(relative_error(plain[name], value) for name, value in usual.items())
+    inner = max((relative_error(value, plain[name]) for name, value in ours["layers"]), default=0)
+    print(f"{len(ours['layers'])} inner tensors {inner:.1e}; the peer against itself {spread:.1e}")
+    return max(outputs, inner) <= max(TOLERANCE, spread)
+
+
+def check(model: Path, options: argparse.Namespace, scratch: Path) -> bool:
+    shapes = [f"--shape={shape}" for name, shape in options.shape if name == model.stem]
+    lo, hi = next(((float(lo), float(hi)) for name, lo, hi in options.range if name == model.stem), (0, 1))
+    given = [model, *shapes, "--cache", scratch / "cache"]
+    seconds = []
+    for _ in range(2):
+        start = time.perf_counter()
+        compiled = hone("compile", *given, "-o", scratch / "untuned")
+        seconds.append(time.perf_counter() - start)
+    print(
+        f"{model.name}: {compiled['untuned']} tasks, compiled in {seconds[0]:.1f} s, from the cache in {seconds[1]:.1f} s"
+    )
+    inputs = random_inputs(json.loads((scratch / "untuned/manifest.json").read_text())["inputs"], lo, hi)
+    passed = compare(model, scratch / "untuned", inputs)
+    if options.tune:
+        tuned = hone("tune", model, *shapes, "--no-cache", "--log", scratch / "t.db", "--time", options.tune)
+        hone("compile", *given, "--log", scratch / "t.db", "--require-tuned", "-o", scratch / "tuned")
+        print(
+            f"  tuned with {tuned['trials']} trials ({tuned['failed_trials']} failed) in {tuned['seconds']:.1f} s; every task has a record"
+        )
+        passed = compare(model, scratch / "tuned", inputs) and passed
+    return passed
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="+", type=Path)
+    parser.add_argument(
+        "--shape",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("STEM", "SHAPE"),
+        help="hone's --shape for the model of this name",
+    )
+    parser.add_argument(
+        "--range",
+        nargs=3,
+        action="append",
+        default=[],
+        metavar=("STEM", "LO", "HI"),
+        help="of its inputs; otherwise 0 to 1",
+    )
+    parser.add_argument("--tune", metavar="TIME", help="compare again after tuning for this long")
+    options = parser.parse_args()
+    failed = []
+    for model in options.models:
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                passed = check(model, options, Path(scratch))
+            except RuntimeError as error:
+                print(f"{model.name}: {error}")
+                passed = False
+        failed += [] if passed else [model.name]
+    print(f"{len(options.models) - len(failed)} passed; failed: {failed}")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
