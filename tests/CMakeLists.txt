@@ -16,3 +16,14 @@ add_dependencies(hone-tests hone faulty-worker)
 
 include(GoogleTest)
 gtest_discover_tests(hone-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+
+# Always compiled, so that they keep building; the fuzz preset also links them.
+foreach(name onnx tasks tflite)
+  if(HONE_SANITIZERS MATCHES fuzzer)
+    add_executable(fuzz-${name} fuzz/${name}.cpp)
+    target_link_options(fuzz-${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz-${name} OBJECT fuzz/${name}.cpp)
+  endif()
+  target_link_libraries(fuzz-${name} PRIVATE hone_frontend)
+endforeach()

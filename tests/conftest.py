@@ -1,14 +1,18 @@
 import json
 import subprocess
+from pathlib import Path
 
 import pytest
 
-from tools.scripting.command import BIN
+from tools.scripting.arrays import TOLERANCE, random_inputs, relative_error
+from tools.scripting.command import BIN, hone, run_compiled, save_arrays
+from tools.scripting.peers import peer_tensors
 
 
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HONE_CACHE", str(tmp_path / "cache"))
 
 
 @pytest.fixture
@@ -23,3 +27,24 @@ def refused():
         return message
 
     return run
+
+
+@pytest.fixture
+def matches_peer():
+    """Compiles a model, and compares its outputs with ONNX Runtime's or LiteRT's and its inner tensors with the evaluator's."""
+
+    def check(model, *flags, lo=-1, hi=1):
+        hone("compile", model, "-o", "out", *flags)
+        inputs = random_inputs(json.loads(Path("out/manifest.json").read_text())["inputs"], lo, hi)
+        wanted = peer_tensors(Path(model), inputs, inner=[])
+        errors = {
+            name: relative_error(got, wanted[name])
+            for name, got in run_compiled(Path("out"), inputs)["outputs"]
+        }
+        assert errors.keys() == wanted.keys()
+        assert {name: error for name, error in errors.items() if error > TOLERANCE} == {}
+        assert hone("validate", "out", model, "--layers", "--inputs", *save_arrays(inputs, Path(), "x"))[
+            "passed"
+        ]
+
+    return check

@@ -50,13 +50,17 @@ Order order_for(const Graph& graph, const Tensor& stage) {
   const Node& operand = graph.nodes[access->id()];
   const Shape strides = strides_of(operand);
   const Affine offset = to_affine(Simplifier(ranges_of(stage.axes))(offset_of(access->args(), strides)));
+  // Where it is uneven, an axis goes by the finest dimension that it alone indexes, or else by the coarsest
+  // that it touches.
   const auto step_along = [&](int number) {
-    int64_t step = std::abs(offset.coefficient_of(number));
-    for (size_t dim = 0; dim < strides.size() && !offset.is_linear_in(number); ++dim) {
-      if (access->arg(dim).uses_axis(number) && operand.tensor.shape[dim] > 1)
-        step = std::max(step, strides[dim]);
+    if (offset.is_linear_in(number)) return std::abs(offset.coefficient_of(number));
+    int64_t finest = INT64_MAX;
+    int64_t coarsest = 0;
+    for (size_t dim = 0; dim < strides.size(); ++dim) {
+      if (access->arg(dim).axis_mask() == axis(number).axis_mask()) finest = std::min(finest, strides[dim]);
+      if (access->arg(dim).uses_axis(number)) coarsest = std::max(coarsest, strides[dim]);
     }
-    return step;
+    return std::min(finest, coarsest);
   };
 
   // The dimensions on which the operand has no say keep their places.

@@ -83,17 +83,28 @@ def test_tune_compile_run_and_bench():
 
 
 @pytest.mark.parametrize("trials", [0, 1, 2])
-def test_a_budget_of_fewer_trials_than_tasks_starves_none(trials, refused):
+def test_a_budget_of_fewer_trials_than_tasks_starves_none(trials):
     tuned = hone("tune", "ops.hone", "--log", "t.db", "--trials", trials)
     assert all(0 < task["best_ms"] <= task["default_ms"] for task in tuned["tasks"])
-    assert "no record" in refused(
-        "compile", "ops.hone", "--log", "t.db", "--require-tuned", "-o", "out", status=1
-    )
-    assert not Path("out").exists()
-    assert hone("compile", "ops.hone", "--log", "t.db", "-o", "out")["tuned"] == trials
+    assert hone("compile", "ops.hone", "--log", "t.db", "--require-tuned", "-o", "out")["tuned"] == 3
     np.save("x.npy", x := np.random.default_rng(0).random((7, 64), np.float32))
     hone("run", "out", "--task", 3, "x.npy", "-o", "results")
     assert np.array_equal(np.load("results/0.npy"), x.max(axis=1))
+
+
+def test_require_tuned_writes_nothing_if_a_task_lacks_a_record(refused):
+    hone("tune", "ops.hone", "--task", 3, "--log", "t.db", "--trials", 0)
+    assert "task 1, 2" in refused(
+        "compile", "ops.hone", "--log", "t.db", "--require-tuned", "-o", "out", status=1
+    )
+    assert not Path("out").exists()
+
+
+def test_validate_checks_every_task_of_a_list(refused):
+    hone("compile", "ops.hone", "-o", "out")
+    assert [each["task"] for each in hone("validate", "out", "ops.hone")["outputs"]] == [1, 2, 2, 3]
+    Path("other.hone").write_text(LIST.replace("max(k", "min(k"))
+    assert "task 3: y" in refused("validate", "out", "other.hone", status=1)
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
@@ -210,6 +221,6 @@ def test_run_refuses_arrays_by_name(refused):
     hone("compile", "ops.hone", "--task", 3, "-o", "out")
     np.save("wide.npy", np.zeros((7, 64)))
     np.save("flat.npy", np.zeros(7 * 64, np.float32))
-    assert "'x'  is float32" in refused("run", "out", "wide.npy", "-o", "results")
-    assert "'x'  has [7, 64]" in refused("run", "out", "flat.npy", "-o", "results")
+    assert "'x' is float32" in refused("run", "out", "wide.npy", "-o", "results")
+    assert "'x' has [7, 64]" in refused("run", "out", "flat.npy", "-o", "results")
     assert "not a .npy file" in refused("run", "out", "ops.hone", "-o", "results")

@@ -42,22 +42,23 @@ class TfliteWriter:
         shape: Sequence[int],
         options: str = "",
         dtype: str = "float32",
+        count: int = 1,
         **fields: Any,
     ) -> int:
-        """`options` names a table of the schema, such as "Conv2DOptions", and `fields` fill it."""
+        """`options` names a table of the schema, such as "Conv2DOptions", and `fields` fill it. Gives the first output."""
         code = getattr(schema.BuiltinOperator, kind)
         self.model.operatorCodes.append(
             schema.OperatorCodeT(deprecatedBuiltinCode=min(code, 127), builtinCode=code)
         )
-        output = self._tensor(shape, dtype)
+        outputs = [self._tensor(shape, dtype) for _ in range(count)]
         added = schema.OperatorT(
-            opcodeIndex=len(self.model.operatorCodes) - 1, inputs=list(inputs), outputs=[output]
+            opcodeIndex=len(self.model.operatorCodes) - 1, inputs=list(inputs), outputs=outputs
         )
         if options:
             added.builtinOptionsType = getattr(schema.BuiltinOptions, options)
             added.builtinOptions = getattr(schema, options + "T")(**fields)
         self.graph.operators.append(added)
-        return output
+        return outputs[0]
 
     def finish(self, outputs: Sequence[int]) -> bytes:
         self.graph.outputs = list(outputs)
