@@ -1,8 +1,10 @@
 #include "codegen/kernel.h"
 
+#include <cstdlib>
 #include <map>
 #include <span>
 
+#include "codegen/link.h"
 #include "codegen/loops.h"
 #include "codegen/toolchain.h"
 #include "ir/error.h"
@@ -16,6 +18,9 @@ Halide::Target halide_target(const Isa& isa) {
       {"x86-64-avx2", "x86-64-linux-sse41-avx-f16c-fma-avx2"},
       {"x86-64-sse4", "x86-64-linux-sse41"},
       {"arm64", "arm-64-linux"},
+      {"arm64-android", "arm-64-android"},
+      {"armv7", "arm-32-linux"},
+      {"armv7-android", "arm-32-android"},
   };
   return Halide::Target(fmt::format("{}-no_runtime-no_asserts-no_bounds_query", names.at(isa.name)));
 }
@@ -33,7 +38,12 @@ hl::LoweredFunc function(const std::string& name, const std::vector<Value>& para
 
 // Each buffer gets a name of its own, from which Halide tells LLVM that no two of them overlap.
 Stmt with_buffers(const KernelPlan& plan, const Value& thread, const Stmt& body) {
-  const auto argument = [](int64_t position) { return load(Halide::Handle(), "buffers", int32(position)); };
+  // Halide would store a pointer in 64 bits on any target.
+  const auto argument = [&](int64_t position) {
+    return Halide::reinterpret(
+        Halide::Handle(), Halide::cast(Halide::UInt(64), load(Halide::UInt(8 * plan.pointer_bytes), "buffers",
+                                                              int32(position))));
+  };
   const auto bytes = [](int64_t count) { return Value(count); };
   Sequence code;
   for (int k = 0; k < std::ssize(plan.buffers); ++k) {
@@ -85,6 +95,9 @@ void add_entry(const KernelPlan& plan, std::span<const PlannedNest> nests, const
 }  // namespace
 
 std::string compile_kernel(const KernelPlan& plan, const Isa& isa) {
+  // For Armv7, LLVM would split each chained multiply-add in two, to suit the Cortex-A9, and run out of
+  // registers. Halide reads this once.
+  [[maybe_unused]] static const int keeps_multiply_adds = setenv("HL_LLVM_ARGS", "-expand-limit=0", 1);
   const WorkFolder folder;
   try {
     hl::run_with_large_stack([&] {
@@ -97,7 +110,7 @@ std::string compile_kernel(const KernelPlan& plan, const Isa& isa) {
   } catch (const Halide::Error& error) {
     throw Failure("Halide: {}", error.what());
   }
-  return folder.read("kernel.o");
+  return with_helpers(folder.read("kernel.o"), isa, {"kernel_pack", "kernel_run"});
 }
 
 }  // namespace hone

@@ -2,6 +2,7 @@
 
 #include "codegen/arena.h"
 #include "codegen/c_source.h"
+#include "codegen/link.h"
 #include "codegen/list_source.h"
 #include "codegen/model_source.h"
 #include "codegen/toolchain.h"
@@ -29,15 +30,18 @@ set_target_properties({prefix}::static {prefix}::shared PROPERTIES
 Files package(const Library& library, std::string header, std::string driver,
               const std::vector<std::string>& functions) {
   const std::string& prefix = library.prefix;
-  std::vector<std::string> objects;
-  objects.push_back(std::move(driver));
-  for (const LibraryEntry& entry : library.entries) objects.push_back(entry.object);
   std::vector<std::string> exported;
   for (const std::string& function : functions) exported.push_back(fmt::format("{}_{}", prefix, function));
+  std::vector<std::string> defined = exported;
+  defined.insert(defined.end(), {prefix + "_parallel", prefix + "_copy", prefix + "_fill"});
+  std::vector<std::string> objects;
+  objects.push_back(with_helpers(std::move(driver), library.target.isa, defined));
+  for (const LibraryEntry& entry : library.entries) objects.push_back(entry.object);
 
   Files files;
   files[prefix + ".h"] = std::move(header);
-  files[shared_library_name(prefix)] = link_shared(objects, shared_library_name(prefix), exported);
+  files[shared_library_name(prefix)] =
+      link_for(library.target.isa, objects, shared_library_name(prefix), exported);
   files[fmt::format("lib{}.a", prefix)] = make_archive(objects);
   files[prefix + "Config.cmake"] = fmt::format(
       kPackage, fmt::arg("prefix", prefix), fmt::arg("libraries", library.is_freestanding ? "" : "-pthread"));

@@ -181,23 +181,42 @@ class TileEmitter {
     std::vector<int> reduced;
     for (int k = nest_.spatial_count; k < nest_.axis_count(); ++k) reduced.push_back(k);
     ValueEmitter values = new_emitter();
-    size_t updates = 0;
+    struct Update {
+      size_t accumulator;
+      Expr term;
+      Lanes lanes;
+    };
+    std::vector<Update> updates;
     for (const Copy& step : copies_along(reduced, {results_[0]})) {
       for (size_t result = 0; result < results_.size(); ++result) {
         Copy copy = step;
         std::copy_n(results_[result].position.begin(), nest_.spatial_count, copy.position.begin());
         if (!reduces_lanes_) copy.lanes = lanes_in_reduction(results_[result].lanes);
         const size_t vector = reduces_lanes_ ? step.position[tiling_.vector_axis] / tiling_.lanes : 0;
-        const size_t number = result * accumulators_per_result_ + vector;
-
-        const Expr total = reduced_leaf(body_.term.dtype(), updates++);
-        const Value before = values.code().bind(read_accumulator(number));
-        values.define(total, before);
-        Value after = values.emit(combine(nest_.reduce, total, at(body_.term, copy, 0, values)), copy.lanes);
-        if (reduces_lanes_ && copy.lanes.mask().defined())
-          after = hl::Select::make(copy.lanes.mask(), after, before);
-        values.code().add(store(accumulator_name(number), after, all_lanes_of(number)));
+        updates.push_back(
+            {result * accumulators_per_result_ + vector, at(body_.term, copy, 0, values), copy.lanes});
       }
+    }
+
+    if (planned_.factors_in_load > 1) {
+      std::vector<Expr> scalars;
+      for (const auto& [accumulator, term, lanes] : updates) {
+        std::ranges::copy_if(
+            term.args(), std::back_inserter(scalars), [&, lane = lanes.axis_number](const Expr& factor) {
+              return factor.op() == Op::Load && factor.arg(1) == boolean(true) && !factor.uses_axis(lane);
+            });
+      }
+      values.load_together(scalars, planned_.factors_in_load);
+    }
+
+    for (size_t k = 0; k < updates.size(); ++k) {
+      const auto& [accumulator, term, lanes] = updates[k];
+      const Expr total = reduced_leaf(body_.term.dtype(), k);
+      const Value before = values.code().bind(read_accumulator(accumulator));
+      values.define(total, before);
+      Value after = values.emit(combine(nest_.reduce, total, term), lanes);
+      if (reduces_lanes_ && lanes.mask().defined()) after = hl::Select::make(lanes.mask(), after, before);
+      values.code().add(store(accumulator_name(accumulator), after, all_lanes_of(accumulator)));
     }
     return values.code().finish();
   }

@@ -94,10 +94,18 @@ std::string compile_c(std::string_view source, const Isa& isa, const Files& othe
   folder.write("driver.c", source);
   std::vector<std::string> command{HONE_CLANG,       "-std=c11",     "-O2", "-fPIC",
                                    "-ffreestanding", "-nostdlibinc", "-c",  "driver.c"};
-  if (isa.arch == Arch::Arm64) {
-    command.insert(command.end(), {"--target=aarch64-linux-gnu", "-mno-outline-atomics"});
-  } else {
-    command.emplace_back("--target=x86_64-linux-gnu");
+  switch (isa.arch) {
+    case Arch::X86_64: command.emplace_back("--target=x86_64-linux-gnu"); break;
+    case Arch::Arm64:
+      command.insert(command.end(),
+                     {isa.is_android ? "--target=aarch64-linux-android21" : "--target=aarch64-linux-gnu",
+                      "-mno-outline-atomics"});
+      break;
+    case Arch::Armv7:
+      command.insert(command.end(), {isa.is_android ? "--target=armv7a-linux-androideabi21"
+                                                    : "--target=armv7a-linux-gnueabihf",
+                                     "-fno-unwind-tables", "-fno-asynchronous-unwind-tables"});
+      break;
   }
   run_tool(folder, command);
   return folder.read("driver.o");
@@ -118,11 +126,20 @@ std::string link_shared(const std::vector<std::string>& objects, const std::stri
                         const std::vector<std::string>& exported) {
   const WorkFolder folder;
   folder.write("exports", fmt::format("{{ global: {}; local: *; }};", fmt::join(exported, "; ")));
-  std::vector<std::string> command{HONE_LLD,  "-shared", "--threads=1", "--version-script=exports",
-                                   "-soname", soname,    "-o",          "out.so"};
+  std::vector<std::string> command{
+      HONE_LLD, "-shared", "--threads=1", "--undefined-version", "--version-script=exports", "-soname",
+      soname,   "-o",      "out.so"};
   add_objects(folder, objects, command);
   run_tool(folder, command);
   return folder.read("out.so");
+}
+
+std::string combine_objects(const std::vector<std::string>& objects) {
+  const WorkFolder folder;
+  std::vector<std::string> command{HONE_LLD, "-r", "-o", "out.o"};
+  add_objects(folder, objects, command);
+  run_tool(folder, command);
+  return folder.read("out.o");
 }
 
 std::string make_archive(const std::vector<std::string>& objects) {

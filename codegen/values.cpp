@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "codegen/operations.h"
 #include "ir/error.h"
@@ -60,13 +61,40 @@ std::optional<Value> ValueEmitter::fuse_multiply_add(const Expr& expr, Lanes lan
   };
   if (std::ranges::any_of(terms, may_be_special)) return std::nullopt;
 
-  std::vector<Value> operands;
-  operands.reserve(terms.size());
-  for (const Expr& term : terms) operands.push_back(emit(term, lanes));
+  std::vector operands{emit_factor(terms[0], terms[1], lanes), emit_factor(terms[1], terms[0], lanes),
+                       emit(terms[2], lanes)};
   widen_alike(operands);
   if (expr.op() == Op::Add) return multiply_add(operands[0], operands[1], operands[2]);
   const Value multiplied = hl::Mul::make(operands[0], operands[1]);
   return side == 1 ? hl::Sub::make(operands[2], multiplied) : hl::Sub::make(multiplied, operands[2]);
+}
+
+void ValueEmitter::load_together(const std::vector<Expr>& loads, int count) {
+  run_length_ = count;
+  const std::unordered_set<Expr, ExprHasher> wanted(loads.begin(), loads.end());
+  const auto shifted = [&](const Expr& first, const Expr& distance) {
+    return simplify_(first.with_args({first.arg(0) + distance, first.arg(1)}));
+  };
+  for (const Expr& first : loads) {
+    std::vector<Expr> run;
+    for (Expr next = first; std::ssize(run) < count && wanted.contains(next) && !lane_of_.contains(next);
+         next = shifted(next, 1))
+      run.push_back(next);
+    if (std::ssize(run) < count) continue;
+    for (int lane = 0; lane < count; ++lane) lane_of_[run[lane]] = {first, lane};
+  }
+}
+
+Value ValueEmitter::emit_factor(const Expr& factor, const Expr& other, Lanes lanes) {
+  const auto found = lane_of_.find(factor);
+  if (found == lane_of_.end() || lanes.width == 1 || !other.uses_axis(lanes.axis_number))
+    return emit(factor, lanes);
+  const auto& [first, lane] = found->second;
+  const auto [vector, is_new] = vectors_.try_emplace(first);
+  if (is_new)
+    vector->second = code_.bind(load(halide_type(first.dtype()), buffer_variable(first.id()),
+                                     ramp(emit_index(first.arg(0), {}), 1, run_length_)));
+  return hl::Shuffle::make({vector->second}, std::vector<int>(lanes.width, lane));
 }
 
 // A ramp where the offset is linear in the lane, for that is what Halide turns into dense accesses.

@@ -34,6 +34,10 @@ class ValueEmitter {
   // Gives a leaf, such as an Op::Reduced, its value.
   void define(const Expr& leaf, const Value& value) { known_[leaf] = value; }
 
+  // Of these scalar loads, each run of `count` neighbours is done as one vector, from whose lanes products
+  // take their factors.
+  void load_together(const std::vector<Expr>& loads, int count);
+
   // `expr` has been simplified.
   Value emit(const Expr& expr, Lanes lanes);
 
@@ -43,6 +47,7 @@ class ValueEmitter {
  private:
   Value compute(const Expr& expr, Lanes lanes);
   std::optional<Value> fuse_multiply_add(const Expr& expr, Lanes lanes);
+  Value emit_factor(const Expr& factor, const Expr& other, Lanes lanes);
   Value emit_load(const Expr& expr, Lanes lanes);
   Value emit_index(const Expr& offset, Lanes lanes);
   bool spare_lanes_are_in_buffer(const Expr& expr, Lanes lanes);
@@ -50,6 +55,9 @@ class ValueEmitter {
   const std::vector<Buffer>& buffers_;
   Simplifier simplify_;
   ExprMap<Value> known_;
+  ExprMap<std::pair<Expr, int>> lane_of_;  // For a scalar load: the first of its run, and its lane there.
+  int run_length_ = 1;
+  ExprMap<Value> vectors_;  // By the first load of a run.
   Sequence code_;
 };
 

@@ -33,10 +33,18 @@ double real(int64_t value) {
   return static_cast<double>(value);
 }
 
+// Whether the tile's scalars of this access come in vectors; see Isa::factors_in_load().
+bool is_loaded_together(const Access& access, const Tiling& tiling, const Target& target) {
+  return target.isa.factors_in_load() > 1 && access.in_reduction && tiling.vector_axis >= 0 &&
+         lane_pattern(access, tiling) == LanePattern::Broadcast &&
+         footprint_of(access, tiling.tile).contiguous_elements() % target.isa.factors_in_load() == 0;
+}
+
 // In slots of a load or store port.
 double cost_of_one(const Access& access, const Nest& nest, const Tiling& tiling, const Target& target) {
   switch (lane_pattern(access, tiling)) {
-    case LanePattern::Broadcast: return 1;
+    case LanePattern::Broadcast:
+      return is_loaded_together(access, tiling, target) ? 1.0 / target.isa.factors_in_load() : 1;
     case LanePattern::Strided:
       return access.is_guarded ? 2.0 * tiling.lanes : 3 * real(access.strides[tiling.vector_axis]);
     case LanePattern::Gather: return 2.5 * tiling.lanes;
@@ -84,19 +92,29 @@ TileWork work_in_tile(const Nest& nest, const Tiling& tiling, const Target& targ
 
 // The accumulators, the smaller operand of one step, and one register for the other. Loads that several
 // unrolled steps share stay live between them.
-double registers_needed(const Nest& nest, const Tiling& tiling, const TileSize& size) {
+double registers_needed(const Nest& nest, const Tiling& tiling, const Target& target, const TileSize& size) {
   double smallest = 0;
   double shared = 0;
   int operands = 0;
+  int by_lane = 0;
   for (const Access& access : nest.summary.accesses) {
     if (!access.in_reduction) continue;
     const double in_step = vectors_touched(access, nest, tiling, false);
+    if (is_loaded_together(access, tiling, target) && size.steps > 1) {
+      shared += in_step * real(std::max<int64_t>(size.steps, target.isa.factors_in_load())) /
+                native_lanes(target.isa);
+      ++by_lane;
+      continue;
+    }
     smallest = operands++ == 0 ? in_step : std::min(smallest, in_step);
     if (vectors_touched(access, nest, tiling, true) < in_step * real(size.steps)) shared += in_step;
   }
   // LLVM also hoists a few loads of the next step.
-  const double hoisted = size.steps > 1 && smallest < kLoadsHoisted ? kLoadsHoisted - smallest : 0;
-  return real(size.accumulators) + (operands > 1 ? smallest : 0) + shared + hoisted + 1;
+  const double hoisted =
+      size.steps > 1 && by_lane == 0 && smallest < kLoadsHoisted ? kLoadsHoisted - smallest : 0;
+  // For Armv7 it spills well before the registers run out.
+  const double margin = target.isa.arch == Arch::Armv7 ? 2 : 0;
+  return margin + real(size.accumulators) + (operands + by_lane > 1 ? smallest : 0) + shared + hoisted + 1;
 }
 
 // Ports do not overlap perfectly: the nearer two limits are to each other, the more both count.
@@ -126,7 +144,7 @@ void estimate_core(const Nest& nest, const Tiling& tiling, const Target& target,
   if (nest.reduce != Reduce::None) {
     const TileWork work = work_in_tile(nest, tiling, target, true);
     estimate.spilled_registers =
-        std::max(0.0, registers_needed(nest, tiling, size) - target.isa.vector_registers);
+        std::max(0.0, registers_needed(nest, tiling, target, size) - target.isa.vector_registers);
     const double spills = 2 * estimate.spilled_registers * real(size.steps);
     estimate.loads_per_pass = work.loads + spills;
     estimate.ops_per_pass = nest.summary.term_ops * real(size.accumulators * size.steps);

@@ -1,7 +1,7 @@
 // Hone's three kinds of error. A failed trial is none of them: it is a result, and is logged.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stdexcept>
 #include <utility>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -9,7 +10,7 @@
 
 namespace hone {
 
-enum class Arch : uint8_t { X86_64, Arm64 };
+enum class Arch : uint8_t { X86_64, Arm64, Armv7 };
 
 // An instruction set, with the facts that bound a schedule.
 struct Isa {
@@ -18,7 +19,13 @@ struct Isa {
   std::string_view needs;  // The CPU feature that a device must report.
   int vector_bytes;
   int vector_registers;
-  bool has_lane_masks;  // Whether a partial vector loads and stores as cheaply as a whole one.
+  bool has_lane_masks;      // Whether a partial vector loads and stores as cheaply as a whole one.
+  bool is_android = false;  // Its registers and calling convention differ from Linux's on Arm.
+
+  // Where a product can take one factor from a lane, this many neighbouring scalars of a tile are one load;
+  // elsewhere 1.
+  int factors_in_load() const { return arch == Arch::X86_64 ? 1 : (arch == Arch::Arm64 ? 4 : 2); }
+  int pointer_bytes() const { return arch == Arch::Armv7 ? 4 : 8; }
 };
 
 // The best of each architecture comes first.
@@ -26,6 +33,13 @@ std::span<const Isa> known_isas();
 
 // Throws InputError, with the known names, for any other.
 Isa isa_named(std::string_view name);
+
+// Whether a device that reports `features` runs this code.
+bool can_run(const Isa& isa, const std::vector<std::string>& features);
+
+// What --target means: a name, or one of TVM's target strings. Nothing for the device's best. Throws
+// InputError.
+std::optional<Isa> parse_target(std::string_view text);
 
 // The best instruction set of a CPU that reports `features`. Throws Failure if there is none.
 Isa best_isa_for(const std::vector<std::string>& features);

@@ -49,6 +49,17 @@ int hone_cpu_has(const char* feature) {
   return same_text(feature, "neon");
 }
 
+#elif defined(__arm__)
+
+/* Only the system knows. Where there is none, the library's builder is trusted. */
+__attribute__((weak)) unsigned long getauxval(unsigned long type);
+
+int hone_cpu_has(const char* feature) {
+  enum { HARDWARE_CAPABILITIES = 16, HAS_NEON = 1 << 12 };
+  return same_text(feature, "neon32") &&
+         (getauxval == 0 || (getauxval(HARDWARE_CAPABILITIES) & HAS_NEON) != 0);
+}
+
 #else
-#error "Hone's runtime knows x86-64 and Arm64"
+#error "Hone's runtime knows x86-64, Arm64 and Armv7"
 #endif

@@ -45,7 +45,10 @@ std::vector<PackedDim> packed_dims(const Nest& nest, const Tiling& tiling, const
 class Planner {
  public:
   Planner(const Program& program, const Isa& isa)
-      : isa_(isa), plan_{program.buffers, program.caller_buffers} {}
+      : isa_(isa),
+        plan_{.buffers = program.buffers,
+              .caller_buffers = program.caller_buffers,
+              .pointer_bytes = isa.pointer_bytes()} {}
 
   void add_packing_nest(const Nest& nest) { plan_.pack.push_back(tiled(nest, plain_tiling(nest, isa_))); }
   void add_nest(const Nest& nest, const Tiling& tiling) { plan_.run.push_back(tiled(nest, tiling)); }
@@ -94,6 +97,7 @@ class Planner {
     };
     PlannedNest planned{nest, tiling, convert(nest.offset), {convert(nest.term), convert(nest.value)}};
 
+    planned.factors_in_load = isa_.factors_in_load();
     const std::vector<Guard> guards = interior_of(nest, tiling).guards;
     planned.is_interior = boolean(!guards.empty());
     for (const Guard& guard : guards) {

@@ -27,6 +27,7 @@ struct PlannedNest {
   TileBody general;   // Right for every tile.
   TileBody interior;  // Right where `is_interior` holds, which depends on counters alone.
   Expr is_interior = boolean(false);
+  int factors_in_load = 1;  // See Isa.
 };
 
 struct MemoryNeeds {
@@ -41,6 +42,7 @@ struct KernelPlan {
   std::vector<PlannedNest> pack;
   std::vector<PlannedNest> run;
   MemoryNeeds memory;
+  int pointer_bytes = 8;
 };
 
 KernelPlan plan_kernel(const ScheduledTask& scheduled, const Isa& isa);
