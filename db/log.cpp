@@ -156,9 +156,14 @@ Setting Log::add_setting(Setting setting) {
                            {"features", device.features},
                            {"cores", device.cores},
                            {"l1_bytes", device.l1_bytes},
-                           {"l2_bytes", device.l2_bytes}};
+                           {"l2_bytes", device.l2_bytes},
+                           {"emulated", device.is_emulated},
+                           {"system", device.system},
+                           {"clusters", device.clusters},
+                           {"opencl_devices", device.opencl_devices}};
     prepare(*database_,
-            "INSERT INTO devices VALUES (NULL, ?1, ?2, ?3) ON CONFLICT (identity) DO UPDATE SET name = ?2",
+            "INSERT INTO devices VALUES (NULL, ?1, ?2, ?3) ON CONFLICT (identity) DO UPDATE SET name = ?2, "
+            "description = ?3",
             identity_of(device), device.name, as_text(description))
         .exec();
     prepare(*database_,
@@ -196,7 +201,7 @@ void Log::add_row(const std::string& table, const Subject& subject, const Settin
 void Log::add_trial(const Subject& subject, const Setting& setting, const Trial& trial) {
   // SQLite stores a NaN as NULL.
   const auto if_known = [](double value) { return value > 0 ? value : std::nan(""); };
-  add_row("trials", subject, setting, trial.generator, "measured", trial.configuration,
+  add_row("trials", subject, setting, trial.generator, basis_of(setting.device), trial.configuration,
           std::string(to_text(trial.status)), trial.message, trial.round, as_text(trial.samples_ms),
           as_text(trial.incumbent_samples_ms), if_known(trial.relative_time),
           if_known(trial.predicted_relative_time));
@@ -206,8 +211,8 @@ void Log::add_final_round(const Subject& subject, const Setting& setting, const 
   json entrants = json::array();
   for (const Entrant& entrant : round.entrants)
     entrants.push_back({{"configuration", entrant.configuration}, {"samples_ms", entrant.samples_ms}});
-  add_row("final_rounds", subject, setting, round.generator, "measured", round.winner, round.winner_ms,
-          round.default_ms, as_text(entrants));
+  add_row("final_rounds", subject, setting, round.generator, basis_of(setting.device), round.winner,
+          round.winner_ms, round.default_ms, as_text(entrants));
 }
 
 std::vector<Setting> Log::settings() const {
@@ -219,8 +224,11 @@ std::vector<Setting> Log::settings() const {
                 "FROM settings JOIN devices ON device = devices.id ORDER BY name, target, threads");
     while (row.executeStep()) {
       const json described = json::parse(row.getColumn(1).getString());
-      const Device device{row.getColumn(0),      described.at("cpu_model"), described.at("features"),
-                          described.at("cores"), described.at("l1_bytes"),  described.at("l2_bytes")};
+      const Device device{row.getColumn(0),         described.at("cpu_model"),
+                          described.at("features"), described.at("cores"),
+                          described.at("l1_bytes"), described.at("l2_bytes"),
+                          described.at("emulated"), described.at("system"),
+                          described.at("clusters"), described.at("opencl_devices")};
       found.push_back({device, row.getColumn(2), row.getColumn(3), row.getColumn(4), row.getColumn(5)});
     }
     return found;

@@ -11,15 +11,20 @@
 namespace hone {
 namespace {
 
-constexpr std::array<std::string_view, 6> kStatuses{"ok",      "build_failed", "build_timed_out",
-                                                    "crashed", "timed_out",    "wrong_output"};
+constexpr std::array<std::string_view, 7> kStatuses{"ok",        "build_failed", "build_timed_out", "crashed",
+                                                    "timed_out", "wrong_output", "device_lost"};
 
 }  // namespace
 
 std::string identity_of(const Device& device) {
   std::vector<std::string> features = device.features;
   std::ranges::sort(features);
-  return to_string(hash_of(fmt::format("{}\n{}", device.cpu_model, fmt::join(features, ","))));
+  return to_string(hash_of(fmt::format("{}\n{}{}", device.cpu_model, fmt::join(features, ","),
+                                       device.is_emulated ? "\nemulated" : "")));
+}
+
+std::string basis_of(const Device& device) {
+  return device.is_emulated ? "emulated" : "measured";
 }
 
 std::string describe(const Setting& setting) {

@@ -9,13 +9,21 @@
 namespace hone {
 
 struct Device {
-  std::string name;  // A label, unique within a log.
-  std::string cpu_model;
+  std::string name;       // A label, unique within a log.
+  std::string cpu_model;  // Of the cores in use, as are the three after the features.
   std::vector<std::string> features;
   int cores = 1;
   int64_t l1_bytes = 0;
   int64_t l2_bytes = 0;
+  bool is_emulated = false;
+  // For people only.
+  std::string system;
+  std::vector<std::string> clusters;
+  std::vector<std::string> opencl_devices;
 };
+
+// Of the times that were taken on it: "measured" or "emulated".
+std::string basis_of(const Device& device);
 
 // Hashes what makes two devices run code alike: never a host name or a measured rate.
 std::string identity_of(const Device& device);
@@ -39,7 +47,7 @@ struct Subject {
   std::string text;  // Canonical.
 };
 
-enum class Status : uint8_t { Ok, BuildFailed, BuildTimedOut, Crashed, TimedOut, WrongOutput };
+enum class Status : uint8_t { Ok, BuildFailed, BuildTimedOut, Crashed, TimedOut, WrongOutput, DeviceLost };
 
 std::string_view to_text(Status status);
 Status parse_status(std::string_view text);

@@ -1,21 +1,71 @@
 #include "rpc/child.h"
 
+#include <fcntl.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <cstring>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "ir/error.h"
 #include "rpc/frame.h"
 
 namespace hone {
+
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int kAfterSignal = 128;
+constexpr int kSilent = 124;  // Not even its own watchdog was heard, so the link may be at fault.
+constexpr off_t kMostLastWords = 600;
+constexpr std::chrono::milliseconds kBetweenQuestions(200);
+// A relay closes its streams a moment before it exits with the status that matters.
+constexpr std::chrono::milliseconds kToExit(500);
+
+std::string describe(int status, const std::string& last_words) {
+  if (status == kSilent || status == kAfterSignal + SIGALRM) return "no answer in time";
+  const char* signal = sigabbrev_np(status - kAfterSignal);
+  if (status > kAfterSignal && signal != nullptr)
+    return fmt::format("ended by SIG{}{}{}", signal, last_words.empty() ? "" : ": ", last_words);
+  return last_words.empty() ? fmt::format("exited with status {}", status) : last_words;
+}
+
+std::string tail_of(int file) {
+  std::string text(kMostLastWords, '\0');
+  text.resize(std::max<ssize_t>(
+      pread(file, text.data(), text.size(), std::max<off_t>(lseek(file, 0, SEEK_END) - kMostLastWords, 0)),
+      0));
+  return text.substr(0, text.find_last_not_of("\r\n ") + 1);
+}
+
+bool has_exited(pid_t process) {
+  siginfo_t info{};
+  return waitid(P_PID, process, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+}  // namespace
+
+ChildLost::ChildLost(int status, std::string last_words)
+    : std::runtime_error(describe(status, last_words)), status_(status), last_words_(std::move(last_words)) {}
+
+bool ChildLost::timed_out() const {
+  return status_ == kSilent || status_ == kAfterSignal + SIGALRM;
+}
+
+bool ChildLost::is_own_fault() const {
+  return std::ranges::count(std::array{SIGALRM, SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT},
+                            status_ - kAfterSignal) > 0;
+}
 
 Child::Child(std::vector<std::string> command) {
   std::signal(SIGPIPE, SIG_IGN);
@@ -32,50 +82,85 @@ Child::Child(std::vector<std::string> command) {
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDIN_FILENO);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  messages_ = memfd_create("messages", MFD_CLOEXEC);
+  posix_spawn_file_actions_adddup2(&actions, messages_, STDERR_FILENO);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  sigset_t none;
+  sigemptyset(&none);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
   const int error = posix_spawnp(&process_, argv[0], &actions, &attributes, argv.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   close(ends[1]);
   if (error != 0) {
     close(ends[0]);
-    throw Failure("cannot start {}: {}; tools/setup builds it", command[0],
-                  std::generic_category().message(error));
+    close(messages_);
+    throw Failure("cannot start {}: {}; run tools/setup", command[0], std::generic_category().message(error));
   }
   socket_ = ends[0];
+  fcntl(socket_, F_SETFL, O_NONBLOCK);
 }
 
 Child::~Child() {
   end();
+  close(messages_);
 }
 
 int Child::end() {
-  int status = 0;
-  if (socket_ < 0) return status;
+  if (socket_ < 0) return kAfterSignal + SIGKILL;
   close(std::exchange(socket_, -1));
   // A process that is already dying keeps its own status.
   kill(-process_, SIGKILL);
+  int status = 0;
   while (waitpid(process_, &status, 0) < 0 && errno == EINTR) {
   }
-  return status;
+  return WIFSIGNALED(status) ? kAfterSignal + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-std::string Child::exchange(std::string_view request, std::chrono::milliseconds timeout) {
+void Child::give_up(bool is_late) {
+  for (const Deadline last = Clock::now() + kToExit;
+       !is_late && Clock::now() < last && !has_exited(process_);)
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  const int status = end();
+  throw ChildLost(is_late ? kSilent : status, tail_of(messages_));
+}
+
+std::string Child::exchange(std::string_view request, std::chrono::milliseconds timeout,
+                            const std::function<bool()>& is_wanted) {
   if (request.size() > kMaxFrameBytes)
     throw InputError("over 2 GiB of tensors cannot be sent at once; use smaller ones");
-  const Deadline deadline = std::chrono::steady_clock::now() + timeout;
-  if (write_frame(socket_, request)) {
-    if (std::optional<std::string> response = read_frame(socket_, deadline)) return *std::move(response);
+  Deadline deadline = Clock::now() + timeout;
+  for (bool is_open = write_frame(socket_, request, deadline); is_open; deadline = Clock::now() + timeout) {
+    while (is_wanted && Clock::now() < deadline && !await_bytes(socket_, Clock::now() + kBetweenQuestions)) {
+      if (!is_wanted()) give_up(true);
+    }
+    std::optional<std::string> response = read_frame(socket_, deadline);
+    if (!response) break;
+    if (!response->empty()) return *std::move(response);
   }
-  const bool is_late = std::chrono::steady_clock::now() >= deadline;
-  const int status = end();
-  if (is_late || (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM))
-    throw ChildLost("no answer in time", true);
-  if (WIFSIGNALED(status))
-    throw ChildLost(fmt::format("ended by SIG{}", sigabbrev_np(WTERMSIG(status))), false);
-  throw ChildLost(fmt::format("exited with status {}", WEXITSTATUS(status)), false);
+  give_up(Clock::now() >= deadline);
+}
+
+std::string Child::await_line(std::string_view prefix, std::chrono::milliseconds timeout) {
+  const Deadline deadline = Clock::now() + timeout;
+  std::string line;
+  for (char next = 0; read_exactly(socket_, &next, 1, deadline);) {
+    if (next != '\n') {
+      line += next;
+    } else if (const size_t start = line.find(prefix); start != std::string::npos) {
+      return line.substr(start + prefix.size());
+    } else {
+      line.clear();
+    }
+  }
+  give_up(Clock::now() >= deadline);
+}
+
+void Child::send(std::string_view bytes, std::chrono::milliseconds timeout) {
+  const Deadline deadline = Clock::now() + timeout;
+  if (!write_all(socket_, bytes, deadline)) give_up(Clock::now() >= deadline);
 }
 
 }  // namespace hone

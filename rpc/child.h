@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <functional>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -13,15 +14,24 @@ namespace hone {
 // A child died or had to be ended.
 class ChildLost : public std::runtime_error {
  public:
-  ChildLost(const std::string& how, bool timed_out) : std::runtime_error(how), timed_out_(timed_out) {}
-  bool timed_out() const { return timed_out_; }
+  // The status is a shell's: 128 + N after signal N, also where the child only relays to the process that
+  // died.
+  ChildLost(int status, std::string last_words);
+
+  int status() const { return status_; }
+  const std::string& last_words() const { return last_words_; }
+  bool timed_out() const;
+  // Whether it was what the process ran that ended it, as opposed to a dropped link, a reboot or a kill.
+  bool is_own_fault() const;
 
  private:
-  bool timed_out_;
+  int status_;
+  std::string last_words_;
 };
 
 // A process that answers frames on its standard streams. It has a process group of its own, so Ctrl-C does
-// not reach it, and it is expected to end when its input does.
+// not reach it, and it is expected to end when its input does. The end of its standard error is kept for
+// messages.
 class Child {
  public:
   // No shell is involved. Throws Failure if the program cannot start.
@@ -30,14 +40,25 @@ class Child {
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
-  // Throws ChildLost, after which the child is gone.
-  std::string exchange(std::string_view request, std::chrono::milliseconds timeout);
+  // All of these throw ChildLost, after which the child is gone.
+
+  // An empty frame from the child starts the time-out again. `is_wanted` is asked now and then, and may end
+  // the wait.
+  std::string exchange(std::string_view request, std::chrono::milliseconds timeout,
+                       const std::function<bool()>& is_wanted = {});
+
+  // For what is said before the frames begin. Passes over lines without the prefix, and gives the rest of the
+  // first with it.
+  std::string await_line(std::string_view prefix, std::chrono::milliseconds timeout);
+  void send(std::string_view bytes, std::chrono::milliseconds timeout);
 
  private:
-  int end();  // Gives the wait status.
+  int end();  // Gives the status.
+  [[noreturn]] void give_up(bool is_late);
 
   pid_t process_ = 0;
   int socket_ = -1;
+  int messages_ = -1;
 };
 
 }  // namespace hone

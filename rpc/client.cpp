@@ -11,6 +11,7 @@ namespace {
 
 // The runner's own watchdog should be the one that fires.
 constexpr std::chrono::seconds kGrace(5);
+constexpr size_t kSlowestBytesPerMs = 100;  // Of a poor wireless link.
 
 // Wide enough for 8-bit data, and small enough to be plausible as counts or indices.
 constexpr Interval kUsualIntegers{-128, 255};
@@ -23,19 +24,23 @@ TensorSpec spec_of(const Tensor& tensor) {
 
 }  // namespace
 
-RunnerClient::RunnerClient(const std::vector<std::string>& command) : child_(command) {
+RunnerClient::RunnerClient(const Endpoint& endpoint) {
   try {
+    child_ = endpoint.connect();
     device_ = call(Hello());
   } catch (const ChildLost& lost) {
-    throw Failure("the runner {} did not start: {}", command[0], lost.what());
+    throw Unreachable("{}: cannot start the runner: {}", endpoint.address, lost.what());
   }
-  if (device_.protocol < kProtocolVersion)
-    throw Failure("the runner {} is older than this hone; upgrade it", command[0]);
+  if (device_.protocol < kProtocolVersion || device_.clusters.empty()) {
+    throw Failure("{}: its runner speaks protocol {}, and this hone needs {}; upgrade Hone on the device",
+                  endpoint.address, device_.protocol, kProtocolVersion);
+  }
 }
 
 std::string RunnerClient::exchange(const Request& request) {
-  auto response = decode<Response>(
-      child_.exchange(encode(request), std::chrono::milliseconds(request.timeout_ms) + kGrace));
+  auto response = decode<Response>(child_->exchange(
+      encode(request), std::chrono::milliseconds(request.timeout_ms) + kGrace +
+                           std::chrono::milliseconds(request.body.size() / kSlowestBytesPerMs)));
   if (!response.error.empty()) throw Failure("the runner reports: {}", response.error);
   return std::move(response.body);
 }

@@ -4,19 +4,26 @@
 #include <string>
 #include <vector>
 
+#include "ir/error.h"
 #include "ir/task.h"
-#include "rpc/child.h"
 #include "rpc/protocol.h"
+#include "rpc/transport.h"
 
 namespace hone {
+
+// No runner could be started on a device, which may pass.
+class Unreachable : public Failure {
+ public:
+  using Failure::Failure;
+};
 
 // The host's end of one hone-runner.
 class RunnerClient {
  public:
   static constexpr std::chrono::milliseconds kUsualTimeout = std::chrono::minutes(2);
 
-  // `command` starts a runner, by whatever way leads to the device. Throws Failure.
-  explicit RunnerClient(const std::vector<std::string>& command);
+  // Throws Unreachable, or another Failure.
+  explicit RunnerClient(const Endpoint& endpoint);
 
   const DeviceReport& device() const { return device_; }
 
@@ -29,7 +36,7 @@ class RunnerClient {
  private:
   std::string exchange(const Request& request);
 
-  Child child_;
+  std::unique_ptr<Child> child_;
   DeviceReport device_;
 };
 

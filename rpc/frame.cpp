@@ -11,32 +11,46 @@
 namespace hone {
 namespace {
 
-bool read_exactly(int descriptor, char* into, size_t count, Deadline deadline) {
-  while (count > 0) {
+bool await(int descriptor, int16_t event, Deadline deadline) {
+  for (;;) {
     const auto left =
         std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-    if (left.count() <= 0) return false;
-    pollfd watched{.fd = descriptor, .events = POLLIN};
-    if (poll(&watched, 1, static_cast<int>(std::min<int64_t>(left.count(), INT32_MAX))) <= 0) continue;
-    const ssize_t got = read(descriptor, into, count);
-    if (got < 0 && errno == EINTR) continue;
-    if (got <= 0) return false;
-    into += got;
-    count -= got;
+    if (left.count() <= 0 || descriptor < 0) return false;
+    pollfd watched{.fd = descriptor, .events = event};
+    if (poll(&watched, 1, static_cast<int>(std::min<int64_t>(left.count(), INT32_MAX))) > 0) return true;
   }
-  return true;
 }
 
-bool write_all(int descriptor, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t sent = write(descriptor, bytes.data(), bytes.size());
-    if (sent < 0 && errno != EINTR) return false;
-    bytes.remove_prefix(std::max<ssize_t>(sent, 0));
-  }
-  return true;
+bool is_passing(ssize_t result) {
+  return result < 0 && (errno == EINTR || errno == EAGAIN);
 }
 
 }  // namespace
+
+bool await_bytes(int descriptor, Deadline deadline) {
+  return await(descriptor, POLLIN, deadline);
+}
+
+bool read_exactly(int descriptor, char* into, size_t count, Deadline deadline) {
+  while (count > 0 && await_bytes(descriptor, deadline)) {
+    const ssize_t got = read(descriptor, into, count);
+    if (is_passing(got)) continue;
+    if (got <= 0) break;
+    into += got;
+    count -= got;
+  }
+  return count == 0;
+}
+
+bool write_all(int descriptor, std::string_view bytes, Deadline deadline) {
+  while (!bytes.empty() && await(descriptor, POLLOUT, deadline)) {
+    const ssize_t sent = write(descriptor, bytes.data(), bytes.size());
+    if (is_passing(sent)) continue;
+    if (sent < 0) break;
+    bytes.remove_prefix(sent);
+  }
+  return bytes.empty();
+}
 
 std::optional<std::string> read_frame(int descriptor, Deadline deadline) {
   constexpr unsigned kLongestShift = 28;
@@ -53,10 +67,10 @@ std::optional<std::string> read_frame(int descriptor, Deadline deadline) {
   return message;
 }
 
-bool write_frame(int descriptor, std::string_view message) {
+bool write_frame(int descriptor, std::string_view message, Deadline deadline) {
   std::string length;
   protozero::add_varint_to_buffer(&length, message.size());
-  return write_all(descriptor, length) && write_all(descriptor, message);
+  return write_all(descriptor, length, deadline) && write_all(descriptor, message, deadline);
 }
 
 }  // namespace hone

@@ -13,10 +13,15 @@ using Deadline = std::chrono::steady_clock::time_point;
 
 constexpr uint64_t kMaxFrameBytes = (uint64_t{1} << 31U) - 1;  // Protobuf's own limit.
 
-// Nothing if the stream ends, breaks or stays silent past the deadline, or if the length is over the limit.
-std::optional<std::string> read_frame(int descriptor, Deadline deadline = Deadline::max());
+// All of these fail if the stream ends or breaks, or when the deadline passes. A writing process must ignore
+// SIGPIPE, and only a descriptor that does not block keeps its deadline for writing.
 
-// False if the stream is closed. The process must ignore SIGPIPE.
-bool write_frame(int descriptor, std::string_view message);
+// Also fails if the length is over the limit.
+std::optional<std::string> read_frame(int descriptor, Deadline deadline = Deadline::max());
+bool write_frame(int descriptor, std::string_view message, Deadline deadline = Deadline::max());
+
+bool await_bytes(int descriptor, Deadline deadline);  // Also true at the stream's end.
+bool read_exactly(int descriptor, char* into, size_t count, Deadline deadline);
+bool write_all(int descriptor, std::string_view bytes, Deadline deadline);
 
 }  // namespace hone

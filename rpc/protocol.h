@@ -1,5 +1,6 @@
-// What `hone` and `hone-runner` say to each other: one Request, then one Response, each in a frame. The host
-// numbers the things that it adds. See wire.h before changing a message.
+// What `hone` and `hone-runner` say to each other: one Request, then one Response, each in a frame. An empty
+// frame in between says that the request waits its turn. The host numbers the things that it adds. See wire.h
+// before changing a message.
 #pragma once
 
 #include <cstdint>
@@ -26,7 +27,9 @@ enum class Call : uint8_t {
   Time,
   Run,
   RunSteps,
-  TimeSteps
+  TimeSteps,
+  TimeArithmetic,
+  ListOpenCl
 };
 
 struct Request {
@@ -47,15 +50,26 @@ struct Nothing {
   static auto fields(auto& /*message*/) { return std::tuple(); }
 };
 
+// Cores of one kind and speed.
+struct Cluster {
+  std::string cpu_model;
+  std::vector<int> cores;  // Those that the runner may use, by the system's numbers.
+  int64_t max_khz = 0;     // These three are 0 if unknown.
+  int64_t l1_bytes = 0;
+  int64_t l2_bytes = 0;
+  static auto fields(auto& m) { return std::tie(m.cpu_model, m.cores, m.max_khz, m.l1_bytes, m.l2_bytes); }
+};
+
 struct DeviceReport {
   int protocol = 0;
-  std::string cpu_model;
-  std::vector<std::string> features;  // As runtime/cpu.h names them.
-  int cores = 1;                      // That the runner may use.
-  int64_t l1_bytes = 0;               // 0 if unknown.
-  int64_t l2_bytes = 0;
+  std::vector<std::string> features;  // As runtime/cpu.h names them, and "android".
+  std::vector<Cluster> clusters;      // The fastest first.
+  std::string chip;                   // Where the cores' names do not tell it.
+  std::string system;
+  bool is_emulated = false;
+  std::string boot;  // Equal for runners that share a machine.
   static auto fields(auto& m) {
-    return std::tie(m.protocol, m.cpu_model, m.features, m.cores, m.l1_bytes, m.l2_bytes);
+    return std::tie(m.protocol, m.features, m.clusters, m.chip, m.system, m.is_emulated, m.boot);
   }
 };
 
@@ -64,12 +78,13 @@ struct Hello : Nothing {
   using Reply = DeviceReport;
 };
 
-// Pins the runner to this many cores. Comes before any kernel.
+// Pins the runner to these cores, if any are given. Comes before any kernel.
 struct UseThreads {
   static constexpr Call kCall = Call::UseThreads;
   using Reply = Nothing;
   int threads = 1;
-  static auto fields(auto& m) { return std::tie(m.threads); }
+  std::vector<int> cores;
+  static auto fields(auto& m) { return std::tie(m.threads, m.cores); }
 };
 
 struct Roofline {
@@ -254,6 +269,23 @@ struct TimeSteps {
   int count = 0;
   int rounds = 1;
   static auto fields(auto& m) { return std::tie(m.kernel, m.count, m.rounds); }
+};
+
+// Times a fixed piece of arithmetic on all threads in use, a few times. It is slower when the device is hot.
+struct TimeArithmetic : Nothing {
+  static constexpr Call kCall = Call::TimeArithmetic;
+  using Reply = Samples;
+};
+
+struct OpenClDevices {
+  std::vector<std::string> names;  // Each with its driver's version.
+  static auto fields(auto& m) { return std::tie(m.names); }
+};
+
+// Loads the OpenCL driver, if there is one, which may take long or crash.
+struct ListOpenCl : Nothing {
+  static constexpr Call kCall = Call::ListOpenCl;
+  using Reply = OpenClDevices;
 };
 
 }  // namespace hone

@@ -7,11 +7,14 @@ add_compile_options(-O0)
 add_executable(faulty-worker support/faulty_worker.cpp)
 target_link_libraries(faulty-worker PRIVATE hone_tuner)
 
+add_executable(without-vsock support/without_vsock.c)
+
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(hone-tests ${test_sources} support/checks.cpp support/random_task.cpp)
 target_include_directories(hone-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(hone-tests PRIVATE hone_tools hone_runtime GTest::gmock GTest::gtest_main)
-target_compile_definitions(hone-tests PRIVATE HONE_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_link_libraries(hone-tests PRIVATE hone_tools hone_runner GTest::gmock GTest::gtest_main)
+target_compile_definitions(hone-tests PRIVATE HONE_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+                                              HONE_RUNNERS="${PROJECT_SOURCE_DIR}/build/bin/runners")
 add_dependencies(hone-tests hone faulty-worker)
 
 include(GoogleTest)

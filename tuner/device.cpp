@@ -1,15 +1,133 @@
 #include "tuner/device.h"
 
 #include <algorithm>
+#include <set>
+#include <sstream>
 
 #include "ir/error.h"
 #include "rpc/client.h"
 
 namespace hone {
 
-Device probe_device(const Programs& programs) {
-  const DeviceReport report = RunnerClient(programs.runner).device();
-  return {"", report.cpu_model, report.features, report.cores, report.l1_bytes, report.l2_bytes};
+namespace {
+
+std::vector<int> listed_cores(const std::string& text, const std::vector<int>& all) {
+  std::set<int> listed;
+  std::istringstream stream(text + ",");
+  for (int first = 0; stream >> first;) {
+    int last = first;
+    char separator = 0;
+    if (stream >> separator && separator == '-') stream >> last >> separator;
+    if (separator != ',' || last < first)
+      throw InputError("--cores '{}' is no choice of cores; write big, little, or a list such as 0,4-7",
+                       text);
+    for (int core = first; core <= last; ++core) {
+      if (std::ranges::count(all, core) == 0)
+        throw InputError("--cores {}: the device has no core {}; it has {}", text, core,
+                         fmt::join(std::set(all.begin(), all.end()), ", "));
+      listed.insert(core);
+    }
+  }
+  if (!stream.eof() || listed.empty())
+    throw InputError("--cores '{}' is no choice of cores; write big, little, or a list such as 0,4-7", text);
+  std::vector<int> chosen = all;
+  std::erase_if(chosen, [&](int core) { return !listed.contains(core); });
+  return chosen;
+}
+
+// Two clusters of one model differ in speed, so the later is told apart.
+std::vector<std::string> labels_of(const std::vector<Cluster>& clusters) {
+  std::vector<std::string> labels;
+  for (const Cluster& cluster : clusters) {
+    std::string label = cluster.cpu_model;
+    while (std::ranges::count(labels, label) > 0) label.insert(0, "slower ");
+    labels.push_back(label);
+  }
+  return labels;
+}
+
+std::string describe(const Cluster& cluster) {
+  std::string text = fmt::format("{}x {} (cores {})", cluster.cores.size(), cluster.cpu_model,
+                                 fmt::join(cluster.cores, ","));
+  if (cluster.max_khz > 0) text += fmt::format(", {} MHz", cluster.max_khz / 1000);
+  if (cluster.l1_bytes > 0)
+    text += fmt::format(", L1 {} KiB, L2 {} KiB", cluster.l1_bytes >> 10, cluster.l2_bytes >> 10);
+  return text;
+}
+
+}  // namespace
+
+// Within a cluster the last cores come first, as the first are the likeliest to serve interrupts.
+std::vector<int> choose_cores(const DeviceReport& report, const TargetChoice& choice) {
+  std::vector<int> cores;
+  const size_t count = report.clusters.size();
+  for (size_t k = 0; k < count; ++k) {
+    const bool is_slowest = k + 1 == count;
+    const bool is_left_out = (choice.cores.empty() && std::ssize(cores) >= choice.threads.value_or(1)) ||
+                             (choice.cores == "big" && is_slowest && count > 1) ||
+                             (choice.cores == "little" && !is_slowest);
+    if (!is_left_out)
+      cores.insert(cores.end(), report.clusters[k].cores.rbegin(), report.clusters[k].cores.rend());
+  }
+  return choice.cores.empty() || choice.cores == "big" || choice.cores == "little"
+             ? cores
+             : listed_cores(choice.cores, cores);
+}
+
+Device device_from(const DeviceReport& report, const TargetChoice& choice) {
+  std::vector<int> cores = choose_cores(report, choice);
+  Device device{.features = report.features,
+                .cores = static_cast<int>(cores.size()),
+                .is_emulated = report.is_emulated,
+                .system = report.system};
+  cores.resize(std::min(device.cores, choice.threads.value_or(device.cores)));
+
+  const std::vector<std::string> labels = labels_of(report.clusters);
+  std::vector<std::string> used;
+  for (size_t k = 0; k < labels.size(); ++k) {
+    const Cluster& cluster = report.clusters[k];
+    device.clusters.push_back(describe(cluster));
+    if (std::ranges::find_first_of(cluster.cores, cores) == cluster.cores.end()) continue;
+    used.push_back(labels[k]);
+    // Where clusters mix, the slowest one's caches set the limit.
+    device.l1_bytes = cluster.l1_bytes;
+    device.l2_bytes = cluster.l2_bytes;
+  }
+  device.cpu_model = fmt::to_string(fmt::join(used, " + "));
+  if (!report.chip.empty()) device.cpu_model += " of " + report.chip;
+  if (report.chip.empty() && used != labels)
+    device.cpu_model += fmt::format(" of {}", fmt::join(labels, " + "));
+  if (report.is_emulated) {
+    device.cpu_model = fmt::format("emulated {} on {}", best_isa_for(report.features).name, device.cpu_model);
+    device.l1_bytes = device.l2_bytes = 0;  // They are the host's.
+  }
+  return device;
+}
+
+void use_cores(RunnerClient& runner, const TargetChoice& choice, int threads) {
+  std::vector<int> cores = choose_cores(runner.device(), {.threads = threads, .cores = choice.cores});
+  cores.resize(std::min<size_t>(cores.size(), threads));
+  runner.call(UseThreads{threads, cores});
+}
+
+Device probe_device(const Endpoint& endpoint, const TargetChoice& choice, bool lists_gpus) {
+  RunnerClient runner(endpoint);
+  Device device = device_from(runner.device(), choice);
+  try {
+    if (lists_gpus) device.opencl_devices = runner.call(ListOpenCl(), std::chrono::seconds(20)).names;
+  } catch (const ChildLost& lost) {
+    device.opencl_devices = {fmt::format("unknown, as listing them failed: {}", lost.what())};
+  }
+  return device;
+}
+
+std::string difference_between(const Device& a, const Device& b) {
+  if (a.features != b.features)
+    return fmt::format("the instruction sets [{}] and [{}]", fmt::join(a.features, ", "),
+                       fmt::join(b.features, ", "));
+  if (identity_of(a) != identity_of(b))
+    return fmt::format("the CPUs '{}' and '{}'", a.cpu_model, b.cpu_model);
+  return a.cores != b.cores ? fmt::format("{} and {} cores", a.cores, b.cores) : "";
 }
 
 Setting setting_for(const Device& device, const TargetChoice& choice) {
@@ -19,7 +137,7 @@ Setting setting_for(const Device& device, const TargetChoice& choice) {
 
 void require_runnable(const Setting& setting) {
   const Device& device = setting.device;
-  if (std::ranges::count(device.features, isa_named(setting.target).needs) == 0) {
+  if (!can_run(isa_named(setting.target), device.features)) {
     throw InputError("{} cannot run {} code; use --target {}", device.cpu_model, setting.target,
                      best_isa_for(device.features).name);
   }

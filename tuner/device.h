@@ -6,23 +6,38 @@
 
 #include "db/records.h"
 #include "ir/target.h"
+#include "rpc/client.h"
 
 namespace hone {
 
-// The commands that start Hone's other processes.
+// Hone's other processes.
 struct Programs {
-  std::vector<std::string> runner;
-  std::vector<std::string> worker;
+  std::vector<Endpoint> runners;    // One on each device.
+  std::vector<std::string> worker;  // The command.
 };
 
-// What --target and --threads ask for. Empty means the device's best.
+// What --target, --threads and --cores ask for. Empty means the device's best.
 struct TargetChoice {
   std::optional<Isa> isa;
   std::optional<int> threads;
+  std::string cores;  // "big" (all but the slowest cluster), "little" (that one), or a list such as "0,4-7".
 };
 
-// Asks a runner. The device has no name yet.
-Device probe_device(const Programs& programs);
+// The cores that may be used, the fastest first. By default they are the fastest cluster's, and as many more
+// clusters' as the threads need. Throws InputError.
+std::vector<int> choose_cores(const DeviceReport& report, const TargetChoice& choice);
+
+// A device as the log knows it when these of its cores are used. It has no name yet.
+Device device_from(const DeviceReport& report, const TargetChoice& choice);
+
+// Pins a runner's threads as the choice says.
+void use_cores(RunnerClient& runner, const TargetChoice& choice, int threads);
+
+// Asks a runner. `lists_gpus` takes longer, and is for a description that is kept or shown.
+Device probe_device(const Endpoint& endpoint, const TargetChoice& choice = {}, bool lists_gpus = false);
+
+// What keeps two devices from sharing trials; empty if nothing does.
+std::string difference_between(const Device& a, const Device& b);
 
 Setting setting_for(const Device& device, const TargetChoice& choice);
 

@@ -67,30 +67,31 @@ size_t distance_between(const std::vector<std::string>& a, const std::vector<std
 }  // namespace
 
 ChosenSetting choose_setting(const Log& log, const std::vector<ListedTask>& tasks, const RecordChoice& choice,
-                             const std::function<Device()>& local_device) {
+                             const std::function<Device()>& probe) {
   const std::vector<Setting> settings = log.settings();
-  const auto local = [&] {
-    Device device = local_device();
+  const auto probed = [&] {
+    Device device = probe();
     const auto known = std::ranges::find(settings, identity_of(device),
                                          [](const Setting& each) { return identity_of(each.device); });
-    device.name = known == settings.end() ? "local" : known->device.name;
+    device.name =
+        known == settings.end() ? (is_address(choice.device) ? choice.device : "local") : known->device.name;
     return device;
   };
   std::optional<Device> device;
   if (!choice.device.empty())
-    device = choice.device == "local" ? local() : device_named(settings, choice.device);
+    device = is_address(choice.device) ? probed() : device_named(settings, choice.device);
 
   if (choice.records_from.empty()) {
     const std::optional<Setting> found = only_fit(log, settings, tasks, device, choice.target, "--device");
-    const Setting setting = found ? *found : setting_for(device ? *device : local(), choice.target);
+    const Setting setting = found ? *found : setting_for(device ? *device : probed(), choice.target);
     return {setting, setting};
   }
   const Device lender = device_named(settings, choice.records_from);
   const Setting lent = only_fit(log, settings, tasks, lender, choice.target, "--records-from")
                            .value_or(setting_for(lender, choice.target));
-  const Device borrower = device ? *device : local();
+  const Device borrower = device ? *device : probed();
   const Isa isa = isa_named(lent.target);
-  const bool runs_the_same = std::ranges::count(borrower.features, isa.needs) > 0;
+  const bool runs_the_same = can_run(isa, borrower.features);
   return {setting_for(borrower, {runs_the_same ? isa : choice.target.isa, lent.threads}), lent};
 }
 

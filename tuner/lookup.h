@@ -14,7 +14,7 @@ namespace hone {
 
 // What the flags say about whose records are wanted.
 struct RecordChoice {
-  std::string device;        // A name in the log, "local", or empty.
+  std::string device;        // A name in the log, an address, or empty.
   std::string records_from;  // A name in the log, or empty.
   TargetChoice target;
 };
@@ -25,9 +25,10 @@ struct ChosenSetting {
 };
 
 // The one setting that fits the flags and has records of these tasks; if none does, the device's own. Throws
-// InputError, with the choices, if several do. `local_device` is called only if the log cannot tell.
+// InputError, with the choices, if several do. `probe` asks the device at the address, or this machine, and
+// is called only if the log cannot tell.
 ChosenSetting choose_setting(const Log& log, const std::vector<ListedTask>& tasks, const RecordChoice& choice,
-                             const std::function<Device()>& local_device);
+                             const std::function<Device()>& probe);
 
 struct Lookup {
   std::optional<FinalRound> best;  // Set when the task counts as tuned.

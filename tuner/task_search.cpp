@@ -28,13 +28,6 @@ std::string text_of(const ScheduledTask& scheduled) {
   return to_text(scheduled.schedule());
 }
 
-std::vector<Kernel> build_in(Workshop& shop, const std::vector<BuildJob>& jobs) {
-  std::vector<Kernel> kernels;
-  for (Built& built : shop.builders.build_all(jobs, shop.build_timeout))
-    kernels.push_back(std::make_shared<const Built>(std::move(built)));
-  return kernels;
-}
-
 }  // namespace
 
 TaskSearch::TaskSearch(const Task& task, Workshop& shop)
@@ -49,13 +42,17 @@ BuildJob TaskSearch::job_for(const ScheduledTask& scheduled) const {
 std::vector<Kernel> TaskSearch::build(const std::vector<ScheduledTask>& schedules) {
   std::vector<BuildJob> jobs;
   for (const ScheduledTask& scheduled : schedules) jobs.push_back(job_for(scheduled));
-  return build_in(shop_, jobs);
+  return shop_.build(jobs);
 }
 
-Verdict TaskSearch::verify(const Kernel& kernel) {
+Verdict TaskSearch::verify(Testbed& testbed, const Kernel& kernel, OnLoss on_loss) {
   if (!kernel->error.empty())
     return {kernel->timed_out ? Status::BuildTimedOut : Status::BuildFailed, kernel->error};
-  return shop_.testbed.check(specimen_, kernel);
+  return shop_.waiting([&] { return testbed.check(specimen_, kernel, on_loss); });
+}
+
+void TaskSearch::tidy(Testbed& testbed) {
+  shop_.waiting([&, kept = incumbent_.kernel] { testbed.keep_only(specimen_, kept); });
 }
 
 void TaskSearch::recall() {
@@ -84,35 +81,36 @@ void TaskSearch::prepare(std::span<TaskSearch* const> searches, Workshop& shop) 
       search->opening_.push_back({*logged});
     for (const Contender& each : search->opening_) jobs.push_back(search->job_for(each.scheduled));
   }
-  const std::vector<Kernel> kernels = build_in(shop, jobs);
+  const std::vector<Kernel> kernels = shop.build(jobs);
   auto next = kernels.begin();
   for (TaskSearch* search : searches) {
     for (Contender& each : search->opening_) each.kernel = *next++;
   }
 }
 
-void TaskSearch::start() {
+void TaskSearch::start(Testbed& testbed) {
   const Contender& plain = opening_.at(0);
   if (!plain.kernel->error.empty()) throw Untunable("building the plain kernel", plain.kernel->error);
   specimen_ = {&task(), plain.kernel};
-  shop_.testbed.establish(specimen_);
+  const std::unique_lock device = shop_.occupy(testbed.device().boot);
+  shop_.waiting([&] { testbed.establish(specimen_); });
   recall();
 
   // If the default fails, the log must lead `compile` away from it, so the plain kernel takes its place.
-  const Verdict verdict = verify(opening_[1].kernel);
+  const Verdict verdict = verify(testbed, opening_[1].kernel);
   if (verdict.status != Status::Ok)
     record({.configuration = text_of(opening_[1].scheduled),
             .status = verdict.status,
             .message = verdict.message});
   default_ = verdict.status == Status::Ok ? opening_[1] : plain;
-  incumbent_ =
-      opening_.size() > 2 && verify(opening_[2].kernel).status == Status::Ok ? opening_[2] : default_;
+  incumbent_ = opening_.size() > 2 && verify(testbed, opening_[2].kernel).status == Status::Ok ? opening_[2]
+                                                                                               : default_;
   for (const Contender& each : std::span(opening_).subspan(1)) {
     tried_.insert(each.scheduled.schedule());
     code_tried_.insert(hash_of(each.kernel->code));
   }
   shop_.model.observe(subject_.key, features_of(default_.scheduled, space_.target()), 1);
-  hold_final({}, kOpeningRounds);
+  hold_final(testbed, {}, kOpeningRounds);
 }
 
 std::vector<ScheduledTask> TaskSearch::leaders(size_t count) const {
@@ -129,48 +127,56 @@ std::vector<ScheduledTask> TaskSearch::leaders(size_t count) const {
   return best;
 }
 
-void TaskSearch::run_round(size_t count, const std::function<bool()>& goes_on) {
+void TaskSearch::run_round(Testbed& testbed, size_t count, const std::function<bool()>& goes_on) {
   ++round_;
   const std::vector<Proposal> proposals =
       propose(space_, shop_.ranker, shop_.model, leaders(kParents), tried_, count, shop_.rng);
   std::vector<ScheduledTask> schedules;
   schedules.reserve(proposals.size());
-  for (const Proposal& proposal : proposals) schedules.push_back(proposal.scheduled);
+  for (const Proposal& proposal : proposals) {
+    schedules.push_back(proposal.scheduled);
+    tried_.insert(proposal.scheduled.schedule());
+  }
   const std::vector<Kernel> kernels = build(schedules);
 
+  const std::unique_lock device = shop_.occupy(testbed.device().boot);
   const int64_t trials_before = state_.trials;
   for (size_t k = 0; k < proposals.size() && goes_on(); ++k) {
-    tried_.insert(schedules[k].schedule());
     // Another spelling of code that was timed is no trial. A task whose every schedule is that still gets
     // one.
     const bool is_repeat = kernels[k]->error.empty() && !code_tried_.insert(hash_of(kernels[k]->code)).second;
     if (is_repeat && state_.trials + state_.logged_trials > 0) continue;
-    try_out(proposals[k], kernels[k]);
-    shop_.testbed.keep_only(specimen_, incumbent_.kernel);
+    try_out(testbed, proposals[k], kernels[k]);
+    tidy(testbed);
   }
   rounds_without_news_ = state_.trials > trials_before ? 0 : rounds_without_news_ + 1;
   state_.is_exhausted = rounds_without_news_ >= kRoundsToCallExhausted;
 }
 
-void TaskSearch::try_out(const Proposal& proposal, const Kernel& kernel) {
+void TaskSearch::try_out(Testbed& testbed, const Proposal& proposal, const Kernel& kernel) {
+  // Another device may find a new incumbent meanwhile.
+  const Contender rival = incumbent_;
+  const double rival_ms = state_.best_ms;
   const double incumbent_time = state_.best_ms / state_.default_ms;
   const double incumbent_prediction =
       shop_.model.predict(std::array{features_of(incumbent_.scheduled, space_.target())})[0];
-  const Verdict verdict = verify(kernel);
+  const Verdict verdict = verify(testbed, kernel, OnLoss::Blame);
   Trial trial{.configuration = text_of(proposal.scheduled),
               .status = verdict.status,
               .message = verdict.message,
               .predicted_relative_time =
                   incumbent_time * std::exp(proposal.predicted_log_time - incumbent_prediction)};
-  Challenge outcome{{{state_.best_ms}, {verdict.ms}}};
-  if (trial.status == Status::Ok &&
-      verdict.ms < std::max(kHopelessRatio * state_.best_ms, kHopelessLeastMs)) {
+  Challenge outcome{{{rival_ms}, {verdict.ms}}};
+  if (trial.status == Status::Ok && verdict.ms < std::max(kHopelessRatio * rival_ms, kHopelessLeastMs)) {
     try {
-      outcome = challenge(
-          [&](int rounds) { return shop_.testbed.time(specimen_, {incumbent_.kernel, kernel}, rounds); });
+      outcome = shop_.waiting([&] {
+        return challenge([&](int rounds) {
+          return testbed.time(specimen_, {rival.kernel, kernel}, rounds, OnLoss::Blame);
+        });
+      });
       trial.incumbent_samples_ms = outcome.times[0];
     } catch (const ChildLost& lost) {
-      trial.status = lost.timed_out() ? Status::TimedOut : Status::Crashed;
+      trial.status = verdict_on(lost).status;
       trial.message = lost.what();
     }
   }
@@ -185,10 +191,10 @@ void TaskSearch::try_out(const Proposal& proposal, const Kernel& kernel) {
   measured_.push_back({proposal.scheduled, trial.relative_time});
   shop_.model.observe(subject_.key, proposal.features, trial.relative_time);
   record(std::move(trial));
-  if (!outcome.wins) return;
-  const std::vector<Contender> entrants{incumbent_, {proposal.scheduled, kernel}};
+  if (!outcome.wins || (rival.kernel != incumbent_.kernel && rival_ms * ratio >= state_.best_ms)) return;
+  const std::vector<Contender> entrants{rival, {proposal.scheduled, kernel}};
   incumbent_ = entrants[1];
-  state_.best_ms *= std::min(ratio, 1.0);
+  state_.best_ms = rival_ms * std::min(ratio, 1.0);
   if (ratio < kGainWorthNoting) state_.trials_since_gain = 0;
   log_final(entrants, outcome.times);
 }
@@ -208,19 +214,20 @@ double TaskSearch::final_round_ms() const {
          sample_ms(state_.default_ms);
 }
 
-void TaskSearch::run_final(int rounds) {
+void TaskSearch::run_final(Testbed& testbed, int rounds) {
   std::vector<ScheduledTask> schedules = leaders(kFinalists + 1);
   schedules.erase(schedules.begin());
   const std::vector<Kernel> kernels = build(schedules);
+  const std::unique_lock device = shop_.occupy(testbed.device().boot);
   std::vector<Contender> finalists;
   for (size_t k = 0; k < schedules.size(); ++k) {
-    if (verify(kernels[k]).status == Status::Ok) finalists.push_back({schedules[k], kernels[k]});
+    if (verify(testbed, kernels[k]).status == Status::Ok) finalists.push_back({schedules[k], kernels[k]});
   }
-  hold_final(std::move(finalists), rounds);
+  hold_final(testbed, std::move(finalists), rounds);
 }
 
 // The default always takes part, so that the best record is never one that lost to it.
-void TaskSearch::hold_final(std::vector<Contender> entrants, int rounds) {
+void TaskSearch::hold_final(Testbed& testbed, std::vector<Contender> entrants, int rounds) {
   entrants.insert(entrants.begin(), incumbent_);
   if (incumbent_.kernel != default_.kernel) entrants.push_back(default_);
   std::vector<Kernel> kernels;
@@ -228,7 +235,7 @@ void TaskSearch::hold_final(std::vector<Contender> entrants, int rounds) {
   for (const Contender& entrant : entrants) kernels.push_back(entrant.kernel);
   RoundTimes times;
   try {
-    times = shop_.testbed.time(specimen_, kernels, rounds);
+    times = shop_.waiting([&] { return testbed.time(specimen_, kernels, rounds, OnLoss::Repeat); });
   } catch (const ChildLost& lost) {
     throw Untunable("timing verified kernels", lost.what());
   }
@@ -238,7 +245,7 @@ void TaskSearch::hold_final(std::vector<Contender> entrants, int rounds) {
   state_.best_ms = median(times[0]) * ratio_to_incumbent(times, winner);
   state_.default_ms = median(times[0]) * ratio_to_incumbent(times, standard);
   log_final(entrants, times);
-  shop_.testbed.keep_only(specimen_, incumbent_.kernel);
+  tidy(testbed);
 }
 
 void TaskSearch::log_final(const std::vector<Contender>& entrants, const RoundTimes& times) {

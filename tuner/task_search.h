@@ -6,28 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "db/log.h"
-#include "tuner/build_pool.h"
-#include "tuner/cache.h"
 #include "tuner/history.h"
-#include "tuner/proposer.h"
 #include "tuner/race.h"
-#include "tuner/testbed.h"
+#include "tuner/workshop.h"
 
 namespace hone {
-
-// What the searches of one run share.
-struct Workshop {
-  Log& log;
-  Setting setting;
-  BuildPool builders;
-  Testbed testbed;
-  LearnedModel model;
-  Ranker ranker;
-  Rng rng;
-  std::chrono::milliseconds build_timeout;
-  BuildCache cache;
-};
 
 struct SearchState {
   double default_ms = 0;  // Both from the same rounds; 0 before start().
@@ -39,7 +22,8 @@ struct SearchState {
   bool is_exhausted = false;
 };
 
-// The search for one task. Every trial and every change of the best is in the log before the next begins.
+// The search for one task, of which several rounds may be under way on different devices. Every trial and
+// every change of the best is in the log before the next begins.
 class TaskSearch {
  public:
   TaskSearch(const Task& task, Workshop& shop);
@@ -54,16 +38,16 @@ class TaskSearch {
 
   // Takes the reference, recalls the log's trials, and times the default against the log's best. Throws
   // Untunable.
-  void start();
+  void start(Testbed& testbed);
 
   // Builds up to `count` candidates, then tries them one by one for as long as `goes_on` says so.
-  void run_round(size_t count, const std::function<bool()>& goes_on);
+  void run_round(Testbed& testbed, size_t count, const std::function<bool()>& goes_on);
 
   // About how long one round of the final takes.
   double final_round_ms() const;
 
   // Times the leaders and the default again, together, and logs the winner.
-  void run_final(int rounds);
+  void run_final(Testbed& testbed, int rounds);
 
  private:
   struct Contender {
@@ -73,12 +57,13 @@ class TaskSearch {
 
   BuildJob job_for(const ScheduledTask& scheduled) const;
   std::vector<Kernel> build(const std::vector<ScheduledTask>& schedules);
-  Verdict verify(const Kernel& kernel);
+  Verdict verify(Testbed& testbed, const Kernel& kernel, OnLoss on_loss = OnLoss::Repeat);
+  void tidy(Testbed& testbed);
   void recall();
-  void try_out(const Proposal& proposal, const Kernel& kernel);
+  void try_out(Testbed& testbed, const Proposal& proposal, const Kernel& kernel);
   void record(Trial trial);
   std::vector<ScheduledTask> leaders(size_t count) const;
-  void hold_final(std::vector<Contender> entrants, int rounds);
+  void hold_final(Testbed& testbed, std::vector<Contender> entrants, int rounds);
   void log_final(const std::vector<Contender>& entrants, const RoundTimes& times);
 
   Workshop& shop_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 #include <utility>
 
 #include "ir/error.h"
@@ -16,6 +17,8 @@ using std::chrono::milliseconds;
 // Tensors and references kept on the device between rounds. One task may take more.
 constexpr int64_t kResidentBytes = int64_t{768} << 20;
 constexpr uint64_t kInputSeed = 1;
+constexpr int kMostAttempts = 6;
+constexpr double kMsToWakeCores = 20;
 
 // For float inputs that declare no range: tried in turn, until the output is finite and not saturated.
 constexpr auto kUsualRanges =
@@ -33,12 +36,50 @@ milliseconds run_timeout(const Specimen& specimen) {
 
 }  // namespace
 
-Testbed::Testbed(std::vector<std::string> runner_command, int threads)
-    : command_(std::move(runner_command)), threads_(threads) {}
+Verdict verdict_on(const ChildLost& lost) {
+  if (!lost.is_own_fault()) return {Status::DeviceLost, lost.what()};
+  return {lost.timed_out() ? Status::TimedOut : Status::Crashed, lost.what()};
+}
+
+Testbed::Testbed(Reach reach)
+    : reach_(std::move(reach)),
+      threads_(reach_.choice.threads.value()),
+      runner_(reach_.endpoint),
+      device_(runner_->device()) {
+  use_cores(*runner_, reach_.choice, threads_);
+}
 
 RunnerClient& Testbed::runner() {
-  if (!runner_) runner_.emplace(command_).call(UseThreads{threads_});
-  return runner_.value();
+  const auto start = std::chrono::steady_clock::now();
+  while (!runner_) {
+    try {
+      runner_.emplace(reach_.endpoint);
+    } catch (const Unreachable& reason) {
+      if (reach_.waits(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()))
+        continue;
+      throw DeviceGone(reach_.endpoint, reason.what());
+    } catch (const Failure& reason) {
+      throw DeviceGone(reach_.endpoint, reason.what());
+    }
+    const std::string difference = difference_between(device_from(device_, reach_.choice),
+                                                      device_from(runner_->device(), reach_.choice));
+    if (!difference.empty())
+      throw DeviceGone(reach_.endpoint, "it came back as another device, with " + difference);
+    use_cores(*runner_, reach_.choice, threads_);
+  }
+  return *runner_;
+}
+
+template <typename Action>
+auto Testbed::attempt(OnLoss on_loss, const Action& action) {
+  for (int attempts = 1;; ++attempts) {
+    try {
+      return action();
+    } catch (const ChildLost& lost) {
+      reset();
+      if (lost.is_own_fault() || on_loss == OnLoss::Blame || attempts == kMostAttempts) throw;
+    }
+  }
 }
 
 void Testbed::reset() {
@@ -47,7 +88,17 @@ void Testbed::reset() {
 }
 
 Roofline Testbed::measure_roofline() {
-  return runner().call(MeasureRoofline());
+  return attempt(OnLoss::Repeat, [&] { return runner().call(MeasureRoofline()); });
+}
+
+// For long enough that a governor has raised the clock.
+double Testbed::time_arithmetic() {
+  std::vector<double> samples;
+  while (std::reduce(samples.begin(), samples.end()) < kMsToWakeCores) {
+    std::ranges::copy(attempt(OnLoss::Repeat, [&] { return runner().call(TimeArithmetic()).ms; }),
+                      std::back_inserter(samples));
+  }
+  return std::ranges::min(samples);
 }
 
 void Testbed::evict(std::list<Resident>::iterator which) {
@@ -76,7 +127,12 @@ CheckResult Testbed::admit(const Specimen& specimen) {
 Testbed::Resident& Testbed::resident(const Specimen& specimen) {
   const auto found = std::ranges::find(residents_, &specimen, &Resident::specimen);
   if (found == residents_.end()) {
-    admit(specimen);
+    // The same code on the same inputs gives the same bits on any sound device.
+    if (!std::ranges::equal(admit(specimen).outputs, specimen.outputs, {}, &OutputSummary::samples,
+                            &OutputSummary::samples)) {
+      throw DeviceGone(reach_.endpoint,
+                       "it gives another result for a kernel that was verified; check the hardware");
+    }
   } else {
     residents_.splice(residents_.begin(), residents_, found);
   }
@@ -97,47 +153,51 @@ int64_t Testbed::id_of(Resident& resident, const Kernel& kernel) {
   return resident.kernels[kernel] = id;
 }
 
-void Testbed::establish(Specimen& specimen) {
+void Testbed::find_inputs(Specimen& specimen) {
   const Task& task = *specimen.task;
   std::string weakness;
-  try {
-    for (const ValueRange usual : kUsualRanges) {
-      specimen.tensors = describe_tensors(task, usual, kInputSeed);
-      const CheckResult result = admit(specimen);
-      if (!result.fault.empty()) throw Untunable("running the plain kernel", result.fault);
-      specimen.plain_ms = result.ms;
-      if (const std::string found = weakness_of(task, result.outputs); !found.empty()) {
-        weakness = weakness.empty() ? found : weakness;
-        evict(residents_.begin());
-        continue;
-      }
-      const std::string departure =
-          departure_from_evaluator(task, specimen.tensors, sample_points(task), result.outputs);
-      if (!departure.empty()) throw Untunable("checking the plain kernel", departure);
-      return;
-    }
-  } catch (const ChildLost& lost) {
-    reset();
-    throw Untunable("running the plain kernel", lost.what());
-  } catch (const Failure& refusal) {
-    reset();
-    throw Untunable("loading the plain kernel", refusal.what());
+  for (const ValueRange usual : kUsualRanges) {
+    specimen.tensors = describe_tensors(task, usual, kInputSeed);
+    const CheckResult result = admit(specimen);
+    if (!result.fault.empty()) throw Untunable("running the plain kernel", result.fault);
+    specimen.plain_ms = result.ms;
+    specimen.outputs = result.outputs;
+    const std::string found = weakness_of(task, result.outputs);
+    if (found.empty()) return;
+    weakness = weakness.empty() ? found : weakness;
+    evict(residents_.begin());
   }
   throw Untunable(weakness + " on the inputs tried, so no kernel can be verified",
                   "in a task list, give the inputs suitable ranges, as in `input x: f32[8] in [0, 1]`", true);
 }
 
-Verdict Testbed::check(const Specimen& specimen, const Kernel& kernel) {
+void Testbed::establish(Specimen& specimen) {
   try {
-    const int64_t id = id_of(resident(specimen), kernel);
-    const CheckResult result = runner().call(Check{id}, run_timeout(specimen));
+    attempt(OnLoss::Repeat, [&] { find_inputs(specimen); });
+  } catch (const ChildLost& lost) {
+    throw Untunable("running the plain kernel", lost.what());
+  } catch (const Failure& refusal) {
+    reset();
+    throw Untunable("loading the plain kernel", refusal.what());
+  }
+  const std::string departure = departure_from_evaluator(*specimen.task, specimen.tensors,
+                                                         sample_points(*specimen.task), specimen.outputs);
+  if (!departure.empty()) throw Untunable("checking the plain kernel", departure);
+}
+
+Verdict Testbed::check(const Specimen& specimen, const Kernel& kernel, OnLoss on_loss) {
+  try {
+    attempt(OnLoss::Repeat, [&] { resident(specimen); });
+    const CheckResult result = attempt(on_loss, [&] {
+      const int64_t id = id_of(resident(specimen), kernel);
+      return runner().call(Check{id}, run_timeout(specimen));
+    });
     if (result.fault.empty()) return {.ms = result.ms};
     // A wrong kernel may have written anywhere.
     reset();
     return {Status::WrongOutput, result.fault};
   } catch (const ChildLost& lost) {
-    reset();
-    return {lost.timed_out() ? Status::TimedOut : Status::Crashed, lost.what()};
+    return verdict_on(lost);
   } catch (const Failure& refusal) {
     reset();
     return {Status::Crashed, refusal.what()};
@@ -145,18 +205,15 @@ Verdict Testbed::check(const Specimen& specimen, const Kernel& kernel) {
 }
 
 std::vector<std::vector<double>> Testbed::time(const Specimen& specimen, const std::vector<Kernel>& kernels,
-                                               int rounds) {
-  try {
+                                               int rounds, OnLoss on_loss) {
+  return attempt(on_loss, [&] {
     Time request{.rounds = rounds};
     for (const Kernel& kernel : kernels) request.kernels.push_back(id_of(resident(specimen), kernel));
     std::vector<std::vector<double>> samples;
     for (Samples& each : runner().call(request, run_timeout(specimen) * rounds * std::ssize(kernels)).kernels)
       samples.push_back(std::move(each.ms));
     return samples;
-  } catch (const ChildLost&) {
-    reset();
-    throw;
-  }
+  });
 }
 
 void Testbed::keep_only(const Specimen& specimen, const Kernel& kept) {

@@ -10,6 +10,7 @@
 #include "db/records.h"
 #include "ir/error.h"
 #include "rpc/client.h"
+#include "tuner/device.h"
 #include "tuner/worker.h"
 
 namespace hone {
@@ -23,6 +24,7 @@ struct Specimen {
   Kernel plain;
   // Set by Testbed::establish().
   AddTask tensors;
+  std::vector<OutputSummary> outputs;
   double plain_ms = 0;
 };
 
@@ -31,6 +33,8 @@ struct Verdict {
   std::string message;
   double ms = 0;  // Of the one checked run.
 };
+
+Verdict verdict_on(const ChildLost& lost);
 
 // No kernel of a task can be verified or timed, though those of other tasks may.
 class Untunable : public std::runtime_error {
@@ -43,11 +47,36 @@ class Untunable : public std::runtime_error {
   bool is_input_;
 };
 
-// A runner with a memory: it puts back whatever a crash or the limit on memory took away.
+// A device has not come back, or is no longer to be trusted.
+class DeviceGone : public std::runtime_error {
+ public:
+  DeviceGone(const Endpoint& endpoint, std::string_view cause)
+      : std::runtime_error(cause.starts_with(endpoint.address)
+                               ? std::string(cause)
+                               : fmt::format("{}: {}", endpoint.address, cause)) {}
+};
+
+// How a testbed gets a runner, and another after each loss.
+struct Reach {
+  Endpoint endpoint;
+  TargetChoice choice;  // With the threads.
+  // Waits a moment, or gives false. It is told how many seconds the device has been away.
+  std::function<bool(double)> waits = [](double) { return false; };
+};
+
+// Whether an operation is done again when the link drops or the runner is killed during it. It is not for a
+// candidate, which may be the cause.
+enum class OnLoss : uint8_t { Repeat, Blame };
+
+// A runner with a memory: it puts back whatever a crash, a reboot or the limit on memory took away. Any
+// function may throw DeviceGone.
 class Testbed {
  public:
-  Testbed(std::vector<std::string> runner_command, int threads);
+  // Connects at once, and throws Failure if it cannot.
+  explicit Testbed(Reach reach);
 
+  const DeviceReport& device() const { return device_; }
+  double time_arithmetic();
   Roofline measure_roofline();
 
   // Picks inputs on which the plain kernel's output is informative, and checks it against the evaluator.
@@ -55,11 +84,11 @@ class Testbed {
   void establish(Specimen& specimen);
 
   // A kernel that is wrong, crashes or hangs gives a verdict, and the testbed goes on.
-  Verdict check(const Specimen& specimen, const Kernel& kernel);
+  Verdict check(const Specimen& specimen, const Kernel& kernel, OnLoss on_loss);
 
   // For each kernel, which has passed check(), a sample from each round. Throws ChildLost, and goes on.
   std::vector<std::vector<double>> time(const Specimen& specimen, const std::vector<Kernel>& kernels,
-                                        int rounds);
+                                        int rounds, OnLoss on_loss);
 
   // Frees the device's memory for the specimen's other kernels.
   void keep_only(const Specimen& specimen, const Kernel& kept);
@@ -74,14 +103,18 @@ class Testbed {
 
   RunnerClient& runner();
   void reset();
+  template <typename Action>
+  auto attempt(OnLoss on_loss, const Action& action);
+  void find_inputs(Specimen& specimen);
   CheckResult admit(const Specimen& specimen);
   Resident& resident(const Specimen& specimen);
   int64_t id_of(Resident& resident, const Kernel& kernel);
   void evict(std::list<Resident>::iterator which);
 
-  std::vector<std::string> command_;
+  Reach reach_;
   int threads_;
   std::optional<RunnerClient> runner_;
+  DeviceReport device_;
   std::list<Resident> residents_;  // The most recently used first.
   int64_t next_id_ = 1;
 };

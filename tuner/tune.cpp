@@ -1,14 +1,21 @@
 #include "tuner/tune.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <deque>
+#include <future>
+#include <list>
 #include <map>
 #include <memory>
 #include <set>
+#include <thread>
 
+#include "ir/at_exit.h"
 #include "ir/error.h"
 #include "tuner/budget.h"
 #include "tuner/roofline.h"
+#include "tuner/thermostat.h"
 
 namespace hone {
 namespace {
@@ -17,6 +24,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr int64_t kTrialsInRound = 8;
 constexpr size_t kStartsForEachWorker = 3;
+constexpr std::chrono::milliseconds kBetweenAttempts(500);
 constexpr double kGuessedSecondsPerTrial = 0.2;
 // A task's final takes this share of the time spent searching it, within these bounds on its rounds.
 constexpr double kFinalShare = 0.06;
@@ -35,6 +43,7 @@ struct Job {
   int first_index = 0;
   int64_t weight = 0;
   double roofline_ms = 0;
+  int rounds_under_way = 0;
   double search_seconds = 0;
   double final_round_seconds = 0;
   std::string problem;
@@ -57,19 +66,31 @@ struct Job {
   }
 };
 
+struct Station {
+  Testbed testbed;
+  Thermostat thermostat;
+  bool is_gone = false;
+};
+
 class Tuning {
  public:
   Tuning(const std::vector<ListedTask>& tasks, Log& log, const Setting& setting, const Programs& programs,
          const TuneOptions& options)
-      : options_(options), shop_{log,
-                                 log.add_setting(setting),
-                                 BuildPool(programs.worker),
-                                 Testbed(programs.runner, setting.threads),
-                                 {},
-                                 options.ranker,
-                                 Rng(options.seed),
-                                 options.build_timeout,
-                                 options.cache} {
+      : options_(options),
+        shop_{log,
+              log.add_setting(setting),
+              BuildPool(programs.worker),
+
+              options.ranker,
+              Rng(options.seed),
+              options.build_timeout,
+              options.cache} {
+    for (const Endpoint& endpoint : programs.runners) {
+      const auto waits = [this](double seconds_away) {
+        return seconds_away < options_.patience_seconds && rest(kBetweenAttempts);
+      };
+      stations_.push_back({Testbed({endpoint, {.threads = setting.threads, .cores = options.cores}, waits})});
+    }
     std::map<std::string, size_t> by_key;
     for (const ListedTask& listed : tasks) {
       if (!listed.task) continue;
@@ -82,22 +103,67 @@ class Tuning {
   }
 
   TuneReport run() {
+    const std::scoped_lock lock(shop_.mutex);
     measure_roofline();
     if (options_.ranker == Ranker::Model) learn_from_log(shop_.log, shop_.setting, keys_, shop_.model);
-    const std::vector<Job*> heaviest_first = by_expected_share();
-    start(heaviest_first);
-    search();
-    for (Job* job : heaviest_first) {
-      if (!job->needs_final() || options_.is_interrupted() || seconds_left() < job->final_seconds() / 2)
-        continue;
-      attempt(*job, "timing the finalists of", [&] { job->search->run_final(job->final_rounds()); });
-    }
+    const std::deque<Job*> heaviest_first = by_expected_share();
+    work_off(heaviest_first,
+             [&](Station& station, std::deque<Job*>& waiting) { start_some(station, waiting); });
+    on_every_device([&](Station& station) { search(station); });
+    work_off(heaviest_first,
+             [&](Station& station, std::deque<Job*>& waiting) { finish_one(station, waiting); });
     if (!options_.is_interrupted()) measure_roofline();
     return report();
   }
 
  private:
   double seconds_left() const { return options_.seconds.value_or(INFINITY) - seconds_since(start_); }
+
+  bool has_time() const { return seconds_left() > 0 && !options_.is_interrupted() && !has_failed_; }
+
+  int64_t devices_left() const { return std::ranges::count(stations_, false, &Station::is_gone); }
+
+  bool rest(std::chrono::milliseconds duration) const {
+    if (!has_time()) return false;
+    std::this_thread::sleep_for(duration);
+    return true;
+  }
+
+  void guarded(Station& station, const std::function<void(Station&)>& work) {
+    try {
+      work(station);
+    } catch (const DeviceGone& reason) {
+      if (!std::exchange(station.is_gone, true)) lost_devices_.emplace_back(reason.what());
+    } catch (...) {
+      has_failed_ = true;
+      throw;
+    }
+  }
+
+  // A device other than this machine gets two threads, so that one builds while the other times.
+  void on_every_device(const std::function<void(Station&)>& work) {
+    std::vector<std::future<void>> threads;
+    for (Station& station : stations_) {
+      for (int count = station.testbed.device().boot == host_boot() ? 1 : 2; count > 0 && !station.is_gone;
+           --count) {
+        threads.push_back(std::async(std::launch::async, [&] {
+          const std::scoped_lock lock(shop_.mutex);
+          guarded(station, work);
+        }));
+      }
+    }
+    shop_.waiting([&] { std::ranges::for_each(threads, &std::future<void>::wait); });
+    for (std::future<void>& thread : threads) thread.get();
+  }
+
+  // `take` does some jobs from the front, and puts back those that a lost device leaves undone.
+  void work_off(std::deque<Job*> waiting, const std::function<void(Station&, std::deque<Job*>&)>& take) {
+    while (!waiting.empty() && has_time() && devices_left() > 0) {
+      on_every_device([&](Station& station) {
+        while (!waiting.empty() && has_time() && !station.is_gone) take(station, waiting);
+      });
+    }
+  }
 
   int64_t trials_done() const {
     int64_t trials = 0;
@@ -107,12 +173,17 @@ class Tuning {
 
   double seconds_left_to_search() const {
     double seconds = seconds_left();
-    for (const Job& job : jobs_) seconds -= job.final_seconds();
+    for (const Job& job : jobs_)
+      seconds -= job.final_seconds() / static_cast<double>(std::max<int64_t>(devices_left(), 1));
     return seconds;
   }
 
   void measure_roofline() {
-    const Roofline rates = shop_.testbed.measure_roofline();
+    Roofline rates;
+    for (Station& station : stations_) {
+      if (!station.is_gone && rates.flops_per_second == 0)
+        guarded(station, [&](Station& own) { rates = own.testbed.measure_roofline(); });
+    }
     Setting& setting = shop_.setting;
     setting.peak_flops_per_second = std::max(setting.peak_flops_per_second, rates.flops_per_second);
     setting.peak_bytes_per_second = std::max(setting.peak_bytes_per_second, rates.bytes_per_second);
@@ -124,14 +195,13 @@ class Tuning {
   }
 
   // Tasks that the log lacks come first, so that short runs in a row get through a long list.
-  std::vector<Job*> by_expected_share() {
+  std::deque<Job*> by_expected_share() {
     std::multimap<std::pair<bool, double>, Job*> ordered;
     for (Job& job : jobs_) {
       const bool is_logged = !shop_.log.trial_counts(task_key(job.search->task()), shop_.setting).empty();
       ordered.emplace(std::pair(is_logged, -static_cast<double>(job.weight) * job.roofline_ms), &job);
     }
-    std::vector<Job*> jobs;
-    jobs.reserve(ordered.size());
+    std::deque<Job*> jobs;
     for (const auto& [rank, job] : ordered) jobs.push_back(job);
     return jobs;
   }
@@ -146,19 +216,45 @@ class Tuning {
     }
   }
 
-  void start(std::span<Job* const> jobs) {
-    while (!jobs.empty() && seconds_left() > 0 && !options_.is_interrupted()) {
-      const std::span<Job* const> batch =
-          jobs.first(std::min(jobs.size(), kStartsForEachWorker * shop_.builders.size()));
-      jobs = jobs.subspan(batch.size());
-      std::vector<TaskSearch*> searches;
-      for (const Job* job : batch) searches.push_back(job->search.get());
-      TaskSearch::prepare(searches, shop_);
-      for (Job* job : batch) {
-        if (seconds_left() > 0 && !options_.is_interrupted())
-          attempt(*job, "timing the default of", [&] { job->search->start(); });
-      }
+  void start_some(Station& station, std::deque<Job*>& waiting) {
+    const auto count = std::min(kStartsForEachWorker * shop_.builders.size(),
+                                static_cast<size_t>(ceil_div(std::ssize(waiting), devices_left())));
+    std::deque<Job*> batch(waiting.begin(), waiting.begin() + count);
+    waiting.erase(waiting.begin(), waiting.begin() + count);
+    const AtExit returns_the_rest([&] { waiting.insert(waiting.begin(), batch.begin(), batch.end()); });
+
+    std::vector<TaskSearch*> searches;
+    for (const Job* job : batch) searches.push_back(job->search.get());
+    TaskSearch::prepare(searches, shop_);
+    for (; !batch.empty() && has_time() && !station.is_gone; batch.pop_front()) {
+      attempt(*batch.front(), "timing the default of",
+              [&] { batch.front()->search->start(station.testbed); });
     }
+  }
+
+  void finish_one(Station& station, std::deque<Job*>& waiting) {
+    Job& job = *waiting.front();
+    waiting.pop_front();
+    if (!job.needs_final() || seconds_left() < job.final_seconds() / 2) return;
+    try {
+      attempt(job, "timing the finalists of",
+              [&] { job.search->run_final(station.testbed, job.final_rounds()); });
+    } catch (const DeviceGone&) {
+      waiting.push_front(&job);
+      throw;
+    }
+  }
+
+  // Called while the device is occupied, and so has just been busy.
+  void let_cool(Station& station) {
+    if (station.testbed.device().is_emulated) return;
+    Thermostat thermostat = station.thermostat;
+    shop_.waiting([&] {
+      thermostat.regulate(
+          seconds_since(start_), [&] { return station.testbed.time_arithmetic(); },
+          [&] { return rest(std::chrono::seconds(1)); });
+    });
+    station.thermostat = thermostat;
   }
 
   std::vector<Prospect> prospects() const {
@@ -166,18 +262,26 @@ class Tuning {
     all.reserve(jobs_.size());
     for (const Job& job : jobs_) {
       const SearchState& state = job.state();
-      all.push_back({job.weight, state.best_ms, job.roofline_ms, state.trials + state.logged_trials,
-                     state.trials_since_gain, job.seconds_per_trial(), state.is_exhausted || !job.is_open()});
+      all.push_back({job.weight, state.best_ms, job.roofline_ms,
+                     state.trials + state.logged_trials + job.rounds_under_way,
+                     state.trials_since_gain + job.rounds_under_way * kTrialsInRound, job.seconds_per_trial(),
+                     state.is_exhausted || !job.is_open()});
     }
     return all;
   }
 
-  void search() {
-    const auto trials_left = [&] { return options_.trials.value_or(INT64_MAX) - trials_done(); };
-    const auto goes_on = [&] {
-      return trials_left() > 0 && seconds_left_to_search() > 0 && !options_.is_interrupted();
+  void search(Station& station) {
+    const auto trials_left = [&] {
+      return options_.trials.value_or(INT64_MAX) - trials_done() - trials_planned_;
     };
-    while (goes_on()) {
+    const auto has_time_to_search = [&] {
+      return has_time() && seconds_left_to_search() > 0 && !station.is_gone;
+    };
+    const auto goes_on = [&] {
+      if (has_time_to_search()) let_cool(station);
+      return has_time_to_search();
+    };
+    while (trials_left() > 0 && has_time_to_search()) {
       const std::vector<Prospect> all = prospects();
       const std::optional<size_t> chosen = most_promising(all);
       if (!chosen) return;
@@ -195,7 +299,13 @@ class Tuning {
 
       const Clock::time_point began = Clock::now();
       if (options_.ranker == Ranker::Model) shop_.model.refresh();
-      attempt(job, "searching", [&] { job.search->run_round(count, goes_on); });
+      ++job.rounds_under_way;
+      trials_planned_ += static_cast<int64_t>(count);
+      const AtExit ends_round([&] {
+        --job.rounds_under_way;
+        trials_planned_ -= static_cast<int64_t>(count);
+      });
+      attempt(job, "searching", [&] { job.search->run_round(station.testbed, count, goes_on); });
       job.search_seconds += seconds_since(began);
       job.final_round_seconds = job.search->final_round_ms() / 1e3;
     }
@@ -205,7 +315,10 @@ class Tuning {
     TuneReport result{.setting = shop_.setting,
                       .trials = trials_done(),
                       .seconds = seconds_since(start_),
-                      .was_interrupted = options_.is_interrupted()};
+                      .was_interrupted = options_.is_interrupted(),
+                      .lost_devices = lost_devices_,
+                      .has_no_device = devices_left() == 0};
+    for (const Station& station : stations_) result.rested_seconds += station.thermostat.rested_seconds();
     for (const Job& job : jobs_) result.failures += job.state().failures;
     for (const auto& [entry, position] : entries_) {
       const Job& job = jobs_[position];
@@ -218,6 +331,10 @@ class Tuning {
   Clock::time_point start_ = Clock::now();
   const TuneOptions& options_;
   Workshop shop_;
+  std::list<Station> stations_;
+  std::vector<std::string> lost_devices_;
+  std::atomic<bool> has_failed_ = false;
+  int64_t trials_planned_ = 0;  // By the rounds under way.
   std::vector<Job> jobs_;
   std::vector<std::pair<TunedTask, size_t>> entries_;  // With the position of their job.
   std::set<std::string> keys_;

@@ -1,4 +1,4 @@
-// Tunes a list of tasks on one device, within a budget.
+// Tunes a list of tasks on one device or several equal ones, within a budget.
 #pragma once
 
 #include <chrono>
@@ -31,6 +31,9 @@ struct TuneReport {
   int64_t failures = 0;
   double seconds = 0;
   bool was_interrupted = false;
+  double rested_seconds = 0;              // That devices were left to cool, in all.
+  std::vector<std::string> lost_devices;  // Each with the reason.
+  bool has_no_device = false;
   std::vector<TunedTask> tasks;
 };
 
@@ -39,10 +42,12 @@ struct TuneOptions {
   std::optional<double> seconds;
   std::optional<int64_t> trials;
   uint64_t seed = 0;
+  std::string cores;              // See TargetChoice.
+  double patience_seconds = 180;  // With a device that is away, as for a reboot.
   Ranker ranker = Ranker::Model;
   std::chrono::milliseconds build_timeout = std::chrono::seconds(30);
   BuildCache cache;  // Gets each winner, so that compiling from the log builds nothing.
-                     // Once true, the run ends after the trial in flight.
+                     // Once true, the run ends after the trials in flight. It is called from several threads.
   std::function<bool()> is_interrupted = [] { return false; };
   // Called often, with what is being done.
   std::function<void(const TuneReport&, const std::string& activity)> on_progress = [](const auto&,

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "codegen/kernel.h"
-#include "codegen/toolchain.h"
+#include "codegen/link.h"
 #include "ir/task_parser.h"
 #include "rpc/frame.h"
 #include "schedules/lower.h"
@@ -17,7 +17,7 @@ Built build(const BuildJob& job) {
       plan_kernel(apply_schedule(parse_task(job.task), parse_schedule(job.schedule), isa), isa);
   const std::string object = compile_kernel(plan, isa);
   return {.object = object,
-          .code = job.links ? link_shared({object}, "kernel", {"kernel_pack", "kernel_run"}) : "",
+          .code = job.links ? link_for(isa, {object}, "kernel", {"kernel_pack", "kernel_run"}) : "",
           .packed_bytes = plan.memory.packed_bytes,
           .shared_scratch_bytes = plan.memory.shared_scratch_bytes,
           .thread_scratch_bytes = plan.memory.thread_scratch_bytes};

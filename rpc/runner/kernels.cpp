@@ -1,7 +1,7 @@
 #include "rpc/runner/kernels.h"
 
 #include <dlfcn.h>
-#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,10 +13,12 @@
 namespace hone {
 namespace {
 
-// Loaded from memory: no file is left behind, and no folder needs to allow execution.
+// Loaded from memory: no file is left behind, and no folder needs to allow execution. Older Androids lack the
+// function for that.
 class SharedObject {
  public:
-  explicit SharedObject(const std::string& bytes) : file_(memfd_create("hone", MFD_CLOEXEC)) {
+  explicit SharedObject(const std::string& bytes)
+      : file_(static_cast<int>(syscall(SYS_memfd_create, "hone", 0))) {
     const bool is_written = file_ >= 0 && write(file_, bytes.data(), bytes.size()) == std::ssize(bytes);
     // The loader tells objects apart by path, so the descriptor stays open while the object is loaded.
     if (is_written)

@@ -1,5 +1,5 @@
 // hone-runner: loads, checks and times generated code for the host at the other end of its standard streams.
-#include <sys/resource.h>
+
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -8,13 +8,15 @@
 #include <exception>
 
 #include "rpc/frame.h"
+#include "rpc/runner/device.h"
 #include "rpc/runner/session.h"
 
 namespace {
 
 // SIGALRM ends the process, whatever a kernel is doing.
 void end_after(int64_t ms) {
-  const itimerval timer{.it_value = {.tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000}};
+  const itimerval timer{.it_value = {.tv_sec = static_cast<time_t>(ms / 1000),
+                                     .tv_usec = static_cast<suseconds_t>(ms % 1000 * 1000)}};
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
@@ -40,14 +42,17 @@ int main(int argc, char** /*argv*/) {
     return 2;
   }
   std::signal(SIGALRM, SIG_DFL);
-  const rlimit no_core_files{};
-  setrlimit(RLIMIT_CORE, &no_core_files);
+  hone::limit_resources();
+
+  // Whatever a driver prints must not get between the frames.
+  const int answers = dup(STDOUT_FILENO);
+  dup2(STDERR_FILENO, STDOUT_FILENO);
 
   hone::Session session;
   while (const auto frame = hone::read_frame(STDIN_FILENO)) {
     const hone::Response response = respond(session, *frame);
     end_after(0);
-    if (!hone::write_frame(STDOUT_FILENO, hone::encode(response))) break;
+    if (!hone::write_frame(answers, hone::encode(response))) break;
   }
   return 0;
 }

@@ -71,25 +71,29 @@ int32_t copy(void* const* buffers, int32_t begin, int32_t end, int32_t /*thread*
   return 0;
 }
 
+Samples tries_of(hone_pool* pool, hone_step step, void* const* buffers, int64_t parts) {
+  Samples samples;
+  for (int attempt = 0; attempt < kTries; ++attempt)
+    samples.ms.push_back(
+        ms_taken_by([&] { hone_parallel(pool, step, buffers, static_cast<int32_t>(parts)); }));
+  return samples;
+}
+
 }  // namespace
+
+Samples time_arithmetic(hone_pool* pool, int threads) {
+  return tries_of(pool, widest_multiply_add().first, nullptr, int64_t{threads} * kPartsPerThread);
+}
 
 Roofline measure_roofline(hone_pool* pool, int threads) {
   const GuardedBuffer from(kStreamBytes);
   const GuardedBuffer to(kStreamBytes);
   const std::array<void*, 2> buffers{from.data(), to.data()};
-  const auto best_per_second = [&](double work, hone_step step, int64_t parts) {
-    double best = 0;
-    for (int attempt = 0; attempt < kTries; ++attempt) {
-      best = std::max(best, 1e3 * work / ms_taken_by([&] {
-                              hone_parallel(pool, step, buffers.data(), static_cast<int32_t>(parts));
-                            }));
-    }
-    return best;
-  };
-  const auto [arithmetic, lanes] = widest_multiply_add();
-  const int parts = threads * kPartsPerThread;
-  return {best_per_second(2.0 * lanes * kChains * kStepsInPart * parts, arithmetic, parts),
-          best_per_second(2.0 * kStreamBytes, copy, kStreamBytes / kBytesInPart)};
+  const double flops =
+      2.0 * widest_multiply_add().second * kChains * kStepsInPart * threads * kPartsPerThread;
+  return {1e3 * flops / std::ranges::min(time_arithmetic(pool, threads).ms),
+          1e3 * 2 * kStreamBytes /
+              std::ranges::min(tries_of(pool, copy, buffers.data(), kStreamBytes / kBytesInPart).ms)};
 }
 
 }  // namespace hone

@@ -8,4 +8,6 @@ namespace hone {
 // Measured with loops of the runner's own, so that the yardstick owes nothing to the code generator.
 Roofline measure_roofline(hone_pool* pool, int threads);
 
+Samples time_arithmetic(hone_pool* pool, int threads);
+
 }  // namespace hone

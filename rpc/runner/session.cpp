@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "rpc/runner/device.h"
+#include "rpc/runner/opencl.h"
 #include "rpc/runner/roofline.h"
 #include "rpc/runner/stopwatch.h"
 
@@ -65,10 +66,12 @@ std::string Session::answer(const Request& request) {
     case Call::Check: return dispatch<Check>(request);
     case Call::Time: return dispatch<Time>(request);
     case Call::Run: return dispatch<Run>(request);
+    case Call::TimeArithmetic: return dispatch<TimeArithmetic>(request);
+    case Call::ListOpenCl: return dispatch<ListOpenCl>(request);
     case Call::RunSteps: return dispatch<RunSteps>(request);
     case Call::TimeSteps: return dispatch<TimeSteps>(request);
   }
-  throw std::runtime_error("this runner does not know the request; upgrade it");
+  throw std::runtime_error("it does not know the request; upgrade Hone on the device");
 }
 
 hone_pool* Session::pool() {
@@ -85,12 +88,20 @@ Nothing Session::handle(const UseThreads& request) {
   if (pool_ || request.threads < 1)
     throw std::runtime_error("the threads are set once, to 1 or more, before any code");
   threads_ = request.threads;
-  pin_to_cores(threads_);
+  pin_to_cores(request.cores);
   return {};
 }
 
 Roofline Session::handle(const MeasureRoofline& /*request*/) {
   return measure_roofline(pool(), threads_);
+}
+
+Samples Session::handle(const TimeArithmetic& /*request*/) {
+  return time_arithmetic(pool(), threads_);
+}
+
+OpenClDevices Session::handle(const ListOpenCl& /*request*/) {
+  return list_opencl_devices();
 }
 
 Nothing Session::handle(AddTask request) {

@@ -31,6 +31,8 @@ class Session {
   Outputs handle(const Run& request);
   Outputs handle(const RunSteps& request);
   Timings handle(const TimeSteps& request);
+  Samples handle(const TimeArithmetic& request);
+  static OpenClDevices handle(const ListOpenCl& request);
   BoundKernel& model(int64_t id);
 
   hone_pool* pool();

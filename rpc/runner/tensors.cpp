@@ -88,7 +88,8 @@ std::string compare_floats(std::span<const float> got, std::span<const float> wa
 
 GuardedBuffer::GuardedBuffer(int64_t bytes) : bytes_(bytes), memory_(nullptr, std::free) {
   void* memory = nullptr;
-  if (bytes < 0 || posix_memalign(&memory, kAlignment, bytes + 2 * kGuardBytes) != 0) {
+  if (bytes < 0 || bytes > PTRDIFF_MAX - 2 * kGuardBytes ||
+      posix_memalign(&memory, kAlignment, bytes + 2 * kGuardBytes) != 0) {
     throw std::runtime_error("the device has no memory for a tensor of " + std::to_string(bytes) + " bytes");
   }
   memory_.reset(static_cast<char*>(memory));

@@ -21,7 +21,7 @@ TEST(Wire, SkipsUnknownFieldsAndKeepsDefaults) {
 }
 
 TEST(Runner, RefusesABadRequestAndGoesOn) {
-  RunnerClient runner(built_programs().runner);
+  RunnerClient runner(built_programs().runners[0]);
   EXPECT_THROW(runner.call(Check{99}), Failure);
   EXPECT_THROW(runner.call(AddCode{1, "no object"}), Failure);
   EXPECT_THROW(runner.call(AddTask{1, {{.elements = -1}}}), Failure);
@@ -29,7 +29,7 @@ TEST(Runner, RefusesABadRequestAndGoesOn) {
 }
 
 TEST(Runner, ThatCannotStartIsNamed) {
-  EXPECT_THAT([] { RunnerClient({"/no/such/runner"}); },
+  EXPECT_THAT([] { RunnerClient(command_endpoint("local", {"/no/such/runner"})); },
               testing::ThrowsMessage<Failure>(testing::HasSubstr("/no/such/runner")));
 }
 

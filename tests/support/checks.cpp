@@ -10,15 +10,28 @@
 
 namespace hone {
 
+namespace {
+
+Endpoint endpoint_for(const Isa& isa) {
+  const std::string runner = fmt::format("{}/{}/hone-runner", HONE_RUNNERS, isa.name);
+  if (isa.arch == Arch::Arm64)
+    return command_endpoint("qemu", {"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", runner});
+  if (isa.arch == Arch::Armv7)
+    return command_endpoint("qemu", {"qemu-arm", "-L", "/usr/arm-linux-gnueabihf", runner});
+  return built_programs().runners[0];
+}
+
+}  // namespace
+
 Programs built_programs() {
-  return {.runner = {HONE_BIN "/hone-runner"}, .worker = {HONE_BIN "/hone", "build-worker"}};
+  return {.runners = {endpoint_at("local", HONE_BIN, "")}, .worker = {HONE_BIN "/hone", "build-worker"}};
 }
 
 std::vector<Isa> runnable_isas() {
-  const Device device = probe_device(built_programs());
+  const Device device = probe_device(built_programs().runners[0]);
   std::vector<Isa> isas;
   for (const Isa& isa : known_isas()) {
-    if (std::ranges::count(device.features, isa.needs) > 0) isas.push_back(isa);
+    if (isa.arch == Arch::X86_64 ? can_run(isa, device.features) : !isa.is_android) isas.push_back(isa);
   }
   return isas;
 }
@@ -26,7 +39,7 @@ std::vector<Isa> runnable_isas() {
 std::vector<std::string> run_schedule(const Task& task, const ScheduledTask& scheduled, const Target& target,
                                       AddTask tensors) {
   const Built built = build({to_text(task), to_text(scheduled.schedule()), std::string(target.isa.name)});
-  RunnerClient runner(built_programs().runner);
+  RunnerClient runner(endpoint_for(target.isa));
   runner.call(UseThreads{target.threads});
   tensors.id = 1;
   runner.call(tensors);

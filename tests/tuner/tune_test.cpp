@@ -31,7 +31,7 @@ class Tuning : public testing::Test {
 
   WorkFolder folder;
   Log log{folder.path_of("t.db"), Log::Mode::Write};
-  Setting setting = setting_for(probe_device(built_programs()), {.threads = 1});
+  Setting setting = setting_for(probe_device(built_programs().runners[0]), {.threads = 1});
 };
 
 // NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest asks for it.
@@ -39,7 +39,7 @@ class Faults : public Tuning, public testing::WithParamInterface<std::pair<const
 
 TEST_P(Faults, CostOneTrialEachAndNeverWin) {
   const auto [fault, status] = GetParam();
-  const Programs programs{built_programs().runner, {HONE_BIN "/faulty-worker", fault}};
+  const Programs programs{built_programs().runners, {HONE_BIN "/faulty-worker", fault}};
   const bool is_slow = status == Status::TimedOut || status == Status::BuildTimedOut;
   const std::string key = task_key(dense()[0].task.value());
   TuneOptions options{.trials = 200};
@@ -70,7 +70,7 @@ INSTANTIATE_TEST_SUITE_P(OfCandidates, Faults,
                          [](const auto& info) { return std::to_string(info.index); });
 
 TEST_F(Tuning, NamesTheFailingStageWhenNothingBuilds) {
-  const TuneReport report = tune(dense(), log, setting, {built_programs().runner, {"false"}}, {.trials = 3});
+  const TuneReport report = tune(dense(), log, setting, {built_programs().runners, {"false"}}, {.trials = 3});
   EXPECT_THAT(report.tasks[0].problem, HasSubstr("building the plain kernel"));
   EXPECT_EQ(log.total_trials(), 0);
 }

@@ -93,13 +93,14 @@ Result bench_tasks(const Options& options) {
   const Roofline peaks = folder.runner().call(MeasureRoofline());
   return {{{"min_ms", total.min_ms},
            {"median_ms", total.median_ms},
-           {"basis", "measured"},
+           {"basis", basis_of(folder.device())},
            {"threads", manifest.threads},
            {"peak_flops_per_second", peaks.flops_per_second},
            {"peak_bytes_per_second", peaks.bytes_per_second},
            {"tasks", entries}},
-          format_table("><>>>>", rows) + fmt::format("\nMeasured on {} with {} thread(s).\n",
-                                                     folder.runner().device().cpu_model, manifest.threads)};
+          format_table("><>>>>", rows) + fmt::format("\n{} on {} with {} thread(s).\n",
+                                                     format_basis(folder.device()), folder.device().cpu_model,
+                                                     manifest.threads)};
 }
 
 }  // namespace hone

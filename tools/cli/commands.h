@@ -28,6 +28,7 @@ Result run_task(const Options& options);
 Result bench_tasks(const Options& options);
 Result validate_library(const Options& options);
 Result list_operators(const Options& options);
+Result list_devices(const Options& options);
 Result show_log(const Options& options);
 
 // Names may come from anywhere, so bytes that are not UTF-8 are replaced.

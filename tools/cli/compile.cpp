@@ -68,12 +68,13 @@ Result compile_tasks(const Options& options) {
   Result result{{{"tuned", tuned},
                  {"untuned", untuned.size()},
                  {"skipped", tasks.size() - schedules.size()},
-                 {"basis", "measured"}},
+                 {"basis", basis_of(setting.records_of.device)}},
                 format_table("><<", rows) + "\n"};
   result.json.update(to_json(setting.compile_for));
   result.json["tasks"] = entries;
   if (tuned > 0)
-    result.text += fmt::format("The records were measured on {}.\n", describe(setting.records_of));
+    result.text += fmt::format("The records were {} on {}.\n", basis_of(setting.records_of.device),
+                               describe(setting.records_of));
   if (options.require_tuned && !untuned.empty()) {
     result.error =
         fmt::format("--require-tuned: no record for task {}; nothing was written", fmt::join(untuned, ", "));

@@ -21,15 +21,18 @@ constexpr double kMostRounds = 201;
 CompiledFolder::CompiledFolder(const Options& options)
     : folder_(options.folder),
       manifest_(read_manifest(folder_)),
-      runner_(programs_for(options).runner),
+      runner_(programs_for(options).runners[0]),
       has_chosen_tasks_(!options.tasks.empty()) {
-  if (std::ranges::count(runner_.device().features, manifest_.isa.needs) == 0) {
-    throw InputError("{} holds {} code, which this CPU cannot run; compile with another --target", folder_,
-                     manifest_.isa.name);
+  if (!can_run(manifest_.isa, runner_.device().features)) {
+    throw InputError(
+        "{} holds {} code, which the device cannot run; name another --device, or compile with --target {}",
+        folder_, manifest_.isa.name, best_isa_for(runner_.device().features).name);
   }
   keep_selected(manifest_.tasks, options.tasks);
   manifest_.threads = options.threads.value_or(manifest_.threads);
-  runner_.call(UseThreads{manifest_.threads});
+  const TargetChoice choice{.threads = manifest_.threads, .cores = options.cores};
+  device_ = device_from(runner_.device(), choice);
+  use_cores(runner_, choice, manifest_.threads);
   const std::filesystem::path library =
       std::filesystem::path(folder_) / shared_library_name(manifest_.prefix);
   runner_.call(AddCode{kLibraryId, read_input_file(library, kMaxFrameBytes), manifest_.prefix,

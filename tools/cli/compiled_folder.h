@@ -16,6 +16,7 @@ class CompiledFolder {
 
   // With the tasks that --task names, and the threads in use.
   const Manifest& manifest() const { return manifest_; }
+  const Device& device() const { return device_; }
   RunnerClient& runner() { return runner_; }
 
   // The whole model, with the index 0, or the one task that is chosen. Throws InputError if there is no such
@@ -36,6 +37,7 @@ class CompiledFolder {
   std::string folder_;
   Manifest manifest_;
   RunnerClient runner_;
+  Device device_;
   bool has_chosen_tasks_;
 };
 

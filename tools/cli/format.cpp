@@ -37,6 +37,10 @@ std::string format_shape(const Shape& shape) {
   return shape.empty() ? "scalar" : fmt::to_string(fmt::join(shape, "x"));
 }
 
+std::string format_basis(const Device& device) {
+  return device.is_emulated ? "Emulated" : "Measured";
+}
+
 std::string format_peaks(const Setting& setting) {
   return fmt::format("{:.1f} GFLOP/s and {:.1f} GB/s", setting.peak_flops_per_second / 1e9,
                      setting.peak_bytes_per_second / 1e9);

@@ -47,10 +47,12 @@ Result show_log(const Options& options) {
     Json entries = Json::array();
     for (const Subject& subject : log.subjects(setting)) add_subject(log, setting, subject, rows, entries);
     Json described = to_json(setting);
-    described.update({{"cpu_model", setting.device.cpu_model}, {"tasks", entries}});
+    if (setting.device.is_emulated) result.json["basis"] = basis_of(setting.device);
+    described.update(
+        {{"basis", basis_of(setting.device)}, {"cpu_model", setting.device.cpu_model}, {"tasks", entries}});
     result.json["settings"].push_back(described);
-    result.text += fmt::format("\nMeasured on {} ({}):\n{}", describe(setting), setting.device.cpu_model,
-                               format_table("<<>>>><", rows));
+    result.text += fmt::format("\n{} on {} ({}):\n{}", format_basis(setting.device), describe(setting),
+                               setting.device.cpu_model, format_table("<<>>>><", rows));
   }
   return result;
 }

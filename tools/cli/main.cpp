@@ -14,6 +14,8 @@ namespace hone {
 namespace {
 
 constexpr int kMostThreads = 1024;
+constexpr int kMostDevices = 64;
+constexpr const char* kAddresses = "local, grpc://HOST:PORT, ssh://USER@HOST or adb://SERIAL";
 
 using Command = Result (*)(const Options&);
 
@@ -27,6 +29,10 @@ class CommandLine {
     declare_compile();
     declare_run_and_bench();
     declare_validate();
+    CLI::App& devices = add(app_, "devices", "Describe devices, and measure their peak rates", list_devices,
+                            "hone devices --device ssh://pi@board");
+    add_device(devices, kAddresses, kMostDevices);
+    devices.add_option("--log", options_.log, "List the devices that a log knows")->type_name("DB");
     add(app_, "operators", "List the operators of ONNX and TFLite that Hone takes", list_operators,
         "hone operators");
     CLI::App* log = app_.add_subcommand("log", "Work with tuning logs")->require_subcommand(1);
@@ -74,7 +80,7 @@ class CommandLine {
 
   void add_folder(CLI::App& command) {
     command.add_option("DIR", options_.folder, "A folder that `hone compile` wrote")->required();
-    command.add_option("--device", options_.device, "Where to run: local");
+    add_device(command, kAddresses, 1);
     add_selection(command);
   }
 
@@ -94,16 +100,27 @@ class CommandLine {
         ->check(CLI::Range(1, kMostThreads));
   }
 
-  void add_task_list(CLI::App& command, const std::string& device_meaning) {
+  void add_device(CLI::App& command, const std::string& meaning, int most) {
+    command.add_option("--device", options_.devices, meaning)->expected(1, most)->allow_extra_args(false);
+    command.add_option(
+        "--cores", options_.cores,
+        "Where threads run: big, little or a list such as 4-7; by default the fastest cluster");
+    command.add_option("--credentials", options_.credentials, "For a hone-agent with TLS: its client.pem")
+        ->type_name("FILE")
+        ->envname("HONE_CREDENTIALS");
+  }
+
+  void add_task_list(CLI::App& command) {
     add_source(command);
     add_selection(command);
     command.add_option("--target", options_.target,
-                       "cpu (the device's best), x86-64-avx512, x86-64-avx2, x86-64-sse4 or arm64");
-    command.add_option("--device", options_.device, device_meaning);
+                       "cpu (the device's best), x86-64-avx512, x86-64-avx2, x86-64-sse4, arm64[-android], "
+                       "armv7[-android], or TVM's string");
   }
 
   void add_records(CLI::App& command) {
-    add_task_list(command, "Whose records to use: a name in the log, or local");
+    add_task_list(command);
+    add_device(command, "Whom it is for: a name in the log, or an address", 1);
     command.add_option("--log", options_.log, "A log that `hone tune` wrote")->type_name("DB");
     command.add_option("--records-from", options_.records_from,
                        "Borrow the records of another device in the log");
@@ -117,7 +134,10 @@ class CommandLine {
   void declare_tune() {
     CLI::App& tune = add(app_, "tune", "Search for the fastest kernels and log every trial", tune_tasks,
                          "hone tune ops.hone --log t.db --time 90s");
-    add_task_list(tune, "Where to measure: local");
+    add_task_list(tune);
+    add_device(tune, fmt::format("{}; repeat it for equal devices", kAddresses), kMostDevices);
+    tune.add_option("--patience", options_.patience, "How long to wait for a device that is away")
+        ->capture_default_str();
     add_cache(tune);
     tune.add_option("--log", options_.log, "The log to add to; made if missing")->type_name("DB")->required();
     tune.add_option("--time", options_.time,

@@ -97,7 +97,7 @@ Json tensors_as_json(const Task& task, const std::vector<int>& positions) {
 
 Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>& schedules, Library library,
                      const BuildCache& cache) {
-  library = with_kernels(std::move(library), schedules, local_programs(), cache);
+  library = with_kernels(std::move(library), schedules, programs_for({}), cache);
   const std::optional<Model>& model = workload.model;
   Files files = model ? build_model_library(library, *model) : build_list_library(library);
   Json manifest{{"format", kManifestFormat},         {"kind", model ? "model" : "tasks"},

@@ -13,7 +13,7 @@
 
 namespace hone {
 
-double parse_seconds(std::string_view text) {
+double parse_seconds(std::string_view text, std::string_view flag) {
   static const RE2 part(R"(\s*(\d+(?:\.\d*)?|\.\d+)\s*(ms|h|min|m|sec|s|$))");
   re2::StringPiece rest(text.data(), text.size());
   double seconds = 0;
@@ -23,7 +23,7 @@ double parse_seconds(std::string_view text) {
     seconds += count * (unit == "ms" ? 1e-3 : (unit == "h" ? 3600 : (unit.starts_with('m') ? 60 : 1)));
   }
   if (text.empty() || !rest.empty())
-    throw InputError("--time '{}' is no duration; write 90s, 10m or 1h30m", text);
+    throw InputError("{} '{}' is no duration; write 90s, 10m or 1h30m", flag, text);
   return seconds;
 }
 
@@ -119,33 +119,32 @@ void write_folder(const std::filesystem::path& folder, const Files& files) {
 }
 
 TargetChoice target_choice(const Options& options) {
-  return {options.target == "cpu" ? std::nullopt : std::optional(isa_named(options.target)), options.threads};
+  return {parse_target(options.target), options.threads, options.cores};
 }
 
 Programs programs_for(const Options& options) {
-  if (!options.device.empty() && options.device != "local") {
-    throw InputError("--device '{}': this Hone runs code on this machine only; use --device local",
-                     options.device);
-  }
-  return local_programs();
-}
-
-Programs local_programs() {
   const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe");
-  return {.runner = {self.parent_path() / "hone-runner"}, .worker = {self, "build-worker"}};
+  Programs programs{.worker = {self, "build-worker"}};
+  for (const std::string& address :
+       options.devices.empty() ? std::vector<std::string>{"local"} : options.devices) {
+    if (std::ranges::count(options.devices, address) > 1)
+      throw InputError("--device {} is given twice; name each device once", address);
+    programs.runners.push_back(endpoint_at(address, self.parent_path(), options.credentials));
+  }
+  return programs;
 }
 
 ChosenSetting setting_from(const Options& options, const Log* log, const std::vector<ListedTask>& tasks) {
   const TargetChoice target = target_choice(options);
-  if (log != nullptr) {
-    return choose_setting(*log, tasks, {options.device, options.records_from, target},
-                          [] { return probe_device(local_programs()); });
-  }
-  if (!options.records_from.empty() || (!options.device.empty() && options.device != "local")) {
+  const std::string device = options.devices.empty() ? "" : options.devices[0];
+  const auto probe = [&] {
+    return probe_device(programs_for(is_address(device) ? options : Options()).runners[0], target);
+  };
+  if (log != nullptr) return choose_setting(*log, tasks, {device, options.records_from, target}, probe);
+  if (!options.records_from.empty() || (!device.empty() && !is_address(device)))
     throw InputError("a device's name means something only in a log; add --log");
-  }
-  Setting setting = setting_for(probe_device(local_programs()), target);
-  setting.device.name = "local";
+  Setting setting = setting_for(probe(), target);
+  setting.device.name = device.empty() ? "local" : device;
   return {setting, setting};
 }
 

@@ -24,7 +24,10 @@ struct Options {
   std::string output;
   std::string log;
   std::string tasks;
-  std::string device;
+  std::vector<std::string> devices;
+  std::string cores;
+  std::string credentials;
+  std::string patience = "3m";
   std::string device_name;
   std::string records_from;
   std::string target = "cpu";
@@ -45,7 +48,7 @@ struct Options {
 // All of these throw InputError.
 
 // "90s", "10m", "1h30m", "0.5", ...
-double parse_seconds(std::string_view text);
+double parse_seconds(std::string_view text, std::string_view flag = "--time");
 
 // The indices that "3", "1,4" or "2-5" names, rising; each must be in `available`. An empty text names them
 // all.
@@ -72,9 +75,8 @@ void write_folder(const std::filesystem::path& folder, const Files& files);
 
 TargetChoice target_choice(const Options& options);
 
-// For commands that run code: checks --device, and finds Hone's other programs beside this one.
+// The devices that --device gives the addresses of, or this machine.
 Programs programs_for(const Options& options);
-Programs local_programs();
 
 // From the log where there is one, else from this machine.
 ChosenSetting setting_from(const Options& options, const Log* log, const std::vector<ListedTask>& tasks);

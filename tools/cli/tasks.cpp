@@ -69,7 +69,7 @@ class Listing {
         format_table(log_ ? "><><>>>>>" : "><><>>", rows_) + totals() + layers_ + remarks() + details_};
     if (log_) {
       result.json.update(to_json(setting_.records_of));
-      result.json.update({{"basis", "measured"},
+      result.json.update({{"basis", basis_of(setting_.records_of.device)},
                           {"total_ms", if_measured(total_ms_)},
                           {"roofline_ms", if_measured(total_roofline_ms_)}});
     }
@@ -142,9 +142,10 @@ class Listing {
 
   std::string totals() const {
     if (total_ms_ <= 0) return {};
-    return fmt::format("\nThe tuned tasks take {} by weight, {} their roofline at {}.\nMeasured on {}.\n",
+    return fmt::format("\nThe tuned tasks take {} by weight, {} their roofline at {}.\n{} on {}.\n",
                        format_ms(total_ms_), format_ratio(total_ms_, total_roofline_ms_),
-                       format_peaks(setting_.records_of), describe(setting_.records_of));
+                       format_peaks(setting_.records_of), format_basis(setting_.records_of.device),
+                       describe(setting_.records_of));
   }
 
   std::string remarks() const {

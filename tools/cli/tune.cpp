@@ -1,6 +1,7 @@
 // hone tune
 #include <fmt/core.h>
 
+#include <atomic>
 #include <csignal>
 
 #include "cost_model/statistics.h"
@@ -17,31 +18,47 @@ constexpr double kUsualSeconds = 5 * 60;
 constexpr double kSecondsForWholeModel = 2;
 constexpr double kMsTimingWholeModel = 300;
 
-volatile std::sig_atomic_t was_interrupted = 0;
+std::atomic<bool> was_interrupted = false;
 
 // The first signal lets the trial in flight finish; a second ends the process at once, which the log
 // survives.
 void catch_interrupts() {
   struct sigaction action{};
-  action.sa_handler = [](int) { was_interrupted = 1; };
+  action.sa_handler = [](int) { was_interrupted = true; };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 
 TuneOptions limits_from(const Options& options) {
-  TuneOptions limits{
-      .trials = options.trials, .seed = options.seed, .is_interrupted = [] { return was_interrupted != 0; }};
+  TuneOptions limits{.trials = options.trials,
+                     .seed = options.seed,
+                     .cores = options.cores,
+                     .patience_seconds = parse_seconds(options.patience, "--patience"),
+                     .is_interrupted = [] { return was_interrupted.load(); }};
   if (!options.time.empty()) limits.seconds = parse_seconds(options.time);
   if (!limits.seconds && !limits.trials) limits.seconds = kUsualSeconds;
   if (options.ranker != "model") limits.ranker = options.ranker == "prior" ? Ranker::Prior : Ranker::Random;
   return limits;
 }
 
+Setting setting_of_all(const std::vector<Endpoint>& endpoints, const TargetChoice& choice) {
+  const Device first = probe_device(endpoints[0], choice, true);
+  for (const Endpoint& other : std::span(endpoints).subspan(1)) {
+    const std::string difference = difference_between(first, probe_device(other, choice));
+    if (!difference.empty())
+      throw InputError("{} and {} have {}, so they cannot share trials; tune for each in a run of its own",
+                       endpoints[0].address, other.address, difference);
+  }
+  return setting_for(first, choice);
+}
+
 Result summarize(const TuneReport& report) {
   Result result{{{"trials", report.trials},
                  {"failed_trials", report.failures},
                  {"seconds", report.seconds},
-                 {"basis", "measured"}}};
+                 {"basis", basis_of(report.setting.device)},
+                 {"rested_seconds", report.rested_seconds},
+                 {"lost_devices", report.lost_devices}}};
   std::vector<Row> rows{{"task", "name", "weight", "trials", "default", "best", "speed-up", "roofline"}};
   Json entries = Json::array();
   for (const TunedTask& task : report.tasks) {
@@ -67,15 +84,25 @@ Result summarize(const TuneReport& report) {
                   format_ms(total.best_ms), format_ratio(total.default_ms, total.best_ms),
                   format_ratio(total.best_ms, total.roofline_ms)});
   result.text = format_table("><>>>>>>", rows) +
-                fmt::format("\n{} trials ({} failed) in {:.1f} s, measured on {}.\nThe roofline is at {}.\n",
-                            report.trials, report.failures, report.seconds, describe(report.setting),
-                            format_peaks(report.setting));
+                fmt::format("\n{} trials ({} failed) in {:.1f} s, {} on {}.\nThe roofline is at {}.\n",
+                            report.trials, report.failures, report.seconds, basis_of(report.setting.device),
+                            describe(report.setting), format_peaks(report.setting));
   result.json.update(to_json(report.setting));
   result.json.update({{"default_ms", if_measured(total.default_ms)},
                       {"best_ms", if_measured(total.best_ms)},
                       {"peak_flops_per_second", report.setting.peak_flops_per_second},
                       {"peak_bytes_per_second", report.setting.peak_bytes_per_second},
                       {"tasks", entries}});
+  if (report.rested_seconds > 0)
+    result.text += fmt::format("The device slowed down, as from heat, and was left to rest for {:.0f} s.\n",
+                               report.rested_seconds);
+  for (const std::string& reason : report.lost_devices) result.text += fmt::format("Lost {}\n", reason);
+  if (report.has_no_device) {
+    result.error = fmt::format(
+        "no device is left ({}); every finished trial is in the log, and the same command goes on from there",
+        report.lost_devices.back());
+    result.exit_status = kExitFailed;
+  }
   if (report.was_interrupted) {
     result.error = "interrupted; every finished trial is in the log, and the same command goes on from there";
     result.exit_status = kExitFailed;
@@ -85,20 +112,19 @@ Result summarize(const TuneReport& report) {
 
 // Tasks are timed apart, on data that is already in the cache. This is what a user will get.
 void add_whole_model(const Workload& workload, const Log& log, const TuneReport& report,
-                     const BuildCache& cache, const std::filesystem::path& folder, Result& result) {
+                     const BuildCache& cache, const Options& bench, Result& result) {
   result.json["model_ms"] = nullptr;
   if (std::ranges::any_of(report.tasks, [](const TunedTask& task) {
-        return task.state.best_ms <= 0 && task.problem.empty();
+        return task.state.best_ms <= 0 && !task.problem_is_input;
       })) {
-    result.text +=
-        "The time ran out before every task was reached, so the whole model was not timed; run this again.\n";
+    result.text += "Not every task has a verified kernel yet, so the whole model was not timed.\n";
     return;
   }
   const Setting& setting = report.setting;
-  write_folder(folder,
+  write_folder(bench.folder,
                compile_folder(workload, choose_schedules(workload.tasks, &log, {setting, setting}, cache),
                               {"model", target_of(setting)}, cache));
-  CompiledFolder compiled({.folder = folder});
+  CompiledFolder compiled(bench);
   compiled.bind(compiled.only_entry());
   const double model_ms = median(compiled.time_ms(kMsTimingWholeModel));
   result.json["model_ms"] = model_ms;
@@ -114,10 +140,10 @@ Result tune_tasks(const Options& options) {
   const auto start = std::chrono::steady_clock::now();
   const Workload workload = usable_workload(options);
   const Programs programs = programs_for(options);
-  Setting setting = setting_for(probe_device(programs), target_choice(options));
+  Setting setting = setting_of_all(programs.runners, target_choice(options));
   require_runnable(setting);
-  if (options.device_name == "local")
-    throw InputError("--device-name 'local' would mean another machine to each reader; choose another");
+  if (is_address(options.device_name))
+    throw InputError("--device-name '{}' would be taken for an address; choose another", options.device_name);
   setting.device.name = options.device_name;
 
   Log log(options.log, Log::Mode::Write);
@@ -139,8 +165,17 @@ Result tune_tasks(const Options& options) {
     return tune(workload.tasks, log, setting, programs, limits);
   }();
   Result result = summarize(report);
-  if (workload.model && !report.was_interrupted)
-    add_whole_model(workload, log, report, limits.cache, folder.path(), result);
+  if (workload.model && !report.was_interrupted && !report.has_no_device) {
+    Options bench{.folder = folder.path(),
+                  .devices = options.devices,
+                  .cores = options.cores,
+                  .credentials = options.credentials};
+    std::erase_if(bench.devices, [&](const std::string& address) {
+      return std::ranges::any_of(
+          report.lost_devices, [&](const std::string& reason) { return reason.starts_with(address + ": "); });
+    });
+    add_whole_model(workload, log, report, limits.cache, bench, result);
+  }
   result.json["seconds"] = seconds_taken();
   limits.cache.trim();
   return result;

@@ -1,0 +1,133 @@
+"""One contract for the four ways to a runner, and Arm code under emulation."""
+
+import os
+import sqlite3
+import subprocess
+from contextlib import closing, nullcontext
+from pathlib import Path
+
+import pytest
+
+from tests.support.servers import running_adbd, running_sshd, write_wrapper
+from tools.checks.inner_loop import hottest_loop
+from tools.scripting.agent import emulated_runner, running_agent
+from tools.scripting.arrays import TOLERANCE, relative_error
+from tools.scripting.command import BIN, hone, run_compiled
+from tools.scripting.onnx_writer import weights, write_onnx
+from tools.scripting.peers import peer_tensors
+
+GRAPH = """(float[1,5,SIDE,SIDE] x) => (y) {
+  a = Conv <pads = [1, 1, 1, 1]> (x, w)
+  b = Tanh (a)
+  y = Conv <pads = [1, 1, 1, 1], group = 12> (b, v)
+}"""
+
+
+def write_model(side):
+    return write_onnx(
+        "model.onnx", GRAPH.replace("SIDE", str(side)), w=weights(12, 5, 3, 3), v=weights(12, 1, 3, 3)
+    )
+
+
+@pytest.fixture
+def tools(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{tmp_path / 'tools'}:{os.environ['PATH']}")
+    return tmp_path / "tools"
+
+
+@pytest.fixture(params=["local", "grpc", "ssh", "adb"])
+def device(request, tmp_path, tools):
+    if request.param == "grpc":
+        with running_agent(tmp_path / "uploads") as agent:
+            yield agent.address
+    else:
+        start = {"local": lambda *_: nullcontext("local"), "ssh": running_sshd, "adb": running_adbd}[
+            request.param
+        ]
+        with start(tmp_path, tools) as address:
+            yield address
+
+
+def test_a_model_is_tuned_compiled_validated_run_and_timed(device):
+    model = write_model(300)  # Its tensors take several messages.
+    (described,) = hone("devices", "--device", device)["devices"]
+    assert described["cpu_model"] == hone("devices")["devices"][0]["cpu_model"]
+    assert described["peak_flops_per_second"] > 0
+
+    tuned = hone("tune", model, "--device", device, "--device-name", "board", "--log", "t.db", "--trials", 4)
+    assert (tuned["trials"], tuned["failed_trials"], tuned["basis"]) == (4, 0, "measured")
+    assert hone("devices", "--log", "t.db")["devices"][0]["device"] == "board"
+    for name in ("board", device):
+        hone("compile", model, "--log", "t.db", "--device", name, "--require-tuned", "-o", "out")
+    assert hone("validate", "out", model, "--device", device, "--layers")["passed"]
+    x = weights(1, 5, 300, 300) * 600
+    got = run_compiled(Path("out"), [x], "--device", device)["outputs"][0][1]
+    assert relative_error(got, peer_tensors(model, [x])["y"]) < TOLERANCE
+    assert hone("bench", "out", "--device", device, "--cores", "big")["min_ms"] > 0
+
+
+def test_a_crash_is_told_from_a_lost_link(device, refused):
+    hone("compile", write_model(8), "-o", "out")
+    Path("crash.c").write_text("__attribute__((constructor)) void crash(void) { __builtin_trap(); }")
+    subprocess.check_call(["gcc", "-shared", "-fPIC", "crash.c", "-o", "out/libmodel.so"])
+    assert "SIGILL" in refused("bench", "out", "--device", device, status=1)
+
+
+@pytest.mark.parametrize("target", ["arm64", "armv7"])
+def test_arm_code_is_right_under_emulation_and_marked_so(target, tmp_path, refused):
+    model = write_model(9)
+    with running_agent(tmp_path, "--", *emulated_runner(target)) as agent:
+        on = ["--device", agent.address]
+        tuned = hone("tune", model, *on, "--device-name", "board", "--log", "t.db", "--trials", 8)
+        assert (tuned["target"], tuned["basis"], tuned["failed_trials"]) == (target, "emulated", 0)
+        assert (
+            hone("compile", model, "--log", "t.db", "--device", "board", "-o", "out")["basis"] == "emulated"
+        )
+        assert hone("validate", "out", model, *on, "--layers")["passed"]
+        assert hone("bench", "out", *on)["basis"] == "emulated"
+        assert "cannot share trials" in refused("tune", model, *on, "--device", "local", "--log", "t.db")
+    assert "cannot run" in refused("bench", "out")
+    with closing(sqlite3.connect("t.db")) as log:
+        assert log.execute("SELECT basis FROM trials UNION SELECT basis FROM final_rounds").fetchall() == [
+            ("emulated",)
+        ]
+
+
+@pytest.mark.parametrize("target", ["arm64-android", "armv7-android"])
+def test_android_libraries_build_without_an_ndk(target):
+    hone("compile", write_model(9), "--target", target, "-o", "out")
+    assert "Shared library: [libc.so]" in subprocess.check_output(
+        ["readelf", "-d", "out/libmodel.so"], text=True
+    )
+
+
+@pytest.mark.skipif((BIN / "runners/arm64-android").exists(), reason="the Android runner is built")
+def test_a_phone_without_a_runner_names_the_command(tools, refused):
+    write_wrapper(tools / "adb", ["sh", "-c", "echo hone-is aarch64 android; cat"])
+    assert "tools/setup --android-ndk DIR" in refused("devices", "--device", "adb://R58M", status=1)
+
+
+def test_no_address_becomes_an_option_or_a_command(tools, refused):
+    for program in ("ssh", "adb"):
+        write_wrapper(tools / program, ["sh", "-c", "touch started"])
+    for address in (
+        "ssh://-oProxyCommand=x",
+        "ssh://me@a;b",
+        "ssh://$(x)@host",
+        "adb://-d",
+        "adb://a b",
+        "grpc://host",
+        "board",
+    ):
+        assert "is no address" in refused("devices", "--device", address)
+    assert not Path("started").exists()
+
+
+def test_the_pointwise_loop_on_arm64_takes_factors_from_lanes_and_spills_nothing():
+    Path("conv.hone").write_text("""task conv {
+      input x: f32[4096, 80] const w: f32[80, 80]
+      output y[p: 4096, f: 80] = sum(c: 80) x[p, c] * w[c, f] }""")
+    hone("compile", "conv.hone", "--target", "llvm -mtriple=aarch64-linux-gnu -mattr=+neon", "-o", "out")
+    loop = hottest_loop(Path("out/libkernels.so"))
+    assert (loop.by_lane, loop.stack_accesses) == (loop.multiply_adds, 0)
+    assert loop.multiply_adds_per_cycle >= 1.6

@@ -1,0 +1,36 @@
+#include "tuner/thermostat.h"
+
+#include <algorithm>
+
+namespace hone {
+namespace {
+
+constexpr double kSecondsBetweenLooks = 2;
+constexpr double kHotRatio = 1.25;
+constexpr double kCoolRatio = 1.1;
+constexpr int kLooksToBeSure = 2;
+constexpr int kLongestRestSeconds = 15;
+constexpr double kMostShareResting = 0.25;
+
+}  // namespace
+
+void Thermostat::regulate(double now_seconds, const std::function<double()>& time_reference,
+                          const std::function<bool()>& rest) {
+  if (now_seconds < next_look_seconds_) return;
+  next_look_seconds_ = now_seconds + kSecondsBetweenLooks;
+  double time = time_reference();
+  cool_time_ = std::min(cool_time_, time);
+  slow_in_a_row_ = time > kHotRatio * cool_time_ ? slow_in_a_row_ + 1 : 0;
+  if (slow_in_a_row_ < kLooksToBeSure) return;
+
+  int rested = 0;
+  for (; time > kCoolRatio * cool_time_ && rested < kLongestRestSeconds; ++rested, ++rested_seconds_) {
+    if (rested_seconds_ + 1 > kMostShareResting * (now_seconds + rested) || !rest()) break;
+    time = time_reference();
+  }
+  next_look_seconds_ += rested;
+  // What no rest cures is not heat, and becomes the new normal.
+  if (rested == kLongestRestSeconds) cool_time_ = time;
+}
+
+}  // namespace hone
