@@ -10,7 +10,7 @@ std::string with_helpers(std::string object, const Isa& isa, const std::vector<s
   if (isa.arch != Arch::Armv7) return object;
   std::map<std::string, std::string> names;
   for (const std::string name :
-       {"uldivmod", "ldivmod", "uidivmod", "idivmod", "uidiv", "idiv", "l2f", "f2lz"})
+       {"uldivmod", "ldivmod", "uidivmod", "idivmod", "uidiv", "idiv", "l2d", "l2f", "d2lz", "f2lz"})
     names["__aeabi_" + name] = "hone_aeabi_" + name;
   for (const std::string name : {"nearbyint", "nearbyintf", "floorf", "ceilf"}) names[name] = "hone_" + name;
   // Few kernels need any, and a name in the object's bytes is enough of a sign.

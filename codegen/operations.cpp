@@ -36,6 +36,9 @@ class FloatMath {
   Value negate(const Value& x) { return from_bits(bits(x) ^ INT32_MIN); }
   Value abs(const Value& x) { return from_bits(bits(x) & INT32_MAX); }
 
+  // On Armv7 Halide rounds by way of an integer, which a large float does not fit; but that is whole already.
+  Value round(const Value& x) { return choose(less(abs(x), number(0x1p23)), Halide::round(x), x); }
+
   // Towards zero, saturating, with NaN as 0.
   Value to_integer(const Value& x, DType dtype) {
     const Halide::Type type = halide_type(dtype, lanes_);
@@ -68,17 +71,20 @@ class FloatMath {
   // n ln(2) + 2 atanh((m - 1) / (m + 1)), with m between sqrt(1/2) and sqrt(2).
   Value log(const Value& x) {
     constexpr int kBitsOfRootHalf = 0x3F3504F3;
-    const Value is_denormal = less(x, number(0x1p-126));
-    const Value normal = code_.bind(bits(choose(is_denormal, mul(x, number(0x1p24)), x)) & INT32_MAX);
+    // Judged by its bits, since Armv7's vectors take a denormal for zero. Those bits, as a number, are it
+    // times 2^149.
+    const Value word = code_.bind(bits(x));
+    const Value is_denormal = code_.bind(word < 1 << 23);
+    const Value normal = code_.bind(bits(choose(is_denormal, hl::Cast::make(x.type(), word), x)) & INT32_MAX);
     const Value exponent = code_.bind((normal - kBitsOfRootHalf) >> 23);
     const Value m = from_bits(normal - (exponent << 23));
-    const Value n = sub(hl::Cast::make(x.type(), exponent), choose(is_denormal, number(24), number(0)));
+    const Value n = sub(hl::Cast::make(x.type(), exponent), choose(is_denormal, number(149), number(0)));
     const Value s = div(sub(m, number(1)), add(m, number(1)));
     const Value series = mul(s, polynomial(mul(s, s), std::array{2., 2. / 3, 2. / 5, 2. / 7, 2. / 9}));
     const Value result = add(fused(n, number(kLn2Low), series), mul(n, number(kLn2High)));
     const Value at_edges =
         choose(equal(x, number(0)), number(-kInfinity), choose(less(x, number(0)), number(NAN), x));
-    return choose(less(number(0), x) && less(x, number(kInfinity)), result, at_edges);
+    return choose(word > 0 && less(x, number(kInfinity)), result, at_edges);
   }
 
   // x p(x^2) / q(x^2). The quotient passes 1 by a few roundings near 9, so it is clamped too.
@@ -193,7 +199,7 @@ Value on_floats(const Expr& node, const Value& a, const Value& b, Sequence& code
     case Op::NotEqual: return !math.equal(a, b);
     case Op::Floor: return Halide::floor(a);
     case Op::Ceil: return Halide::ceil(a);
-    case Op::Round: return Halide::round(a);
+    case Op::Round: return math.round(a);
     case Op::Sqrt: return Call::make(a.type(), "sqrt_f32", {a}, Call::PureExtern);
     case Op::Exp: return math.exp(a);
     case Op::Log: return math.log(a);

@@ -49,19 +49,25 @@ HELPER uint32_t hone_aeabi_idiv(int32_t dividend, int32_t divisor) {
   return (uint32_t)hone_aeabi_idivmod(dividend, divisor);
 }
 
-/* Bits that a double would drop are gathered in one that it keeps, so that only the last step rounds. */
-HELPER float hone_aeabi_l2f(int64_t value) {
-  uint64_t size = size_of(value);
-  if (size >> 53 != 0) size = (size | ((size & 0x7FF) + 0x7FF)) & ~(uint64_t)0x7FF;
-  const double exact = (double)(uint32_t)(size >> 32) * 0x1p32 + (double)(uint32_t)size;
-  return (float)(value < 0 ? -exact : exact);
+HELPER double hone_aeabi_l2d(int64_t value) {
+  return (double)(int32_t)(value >> 32) * 0x1p32 + (double)(uint32_t)value;
 }
 
-HELPER uint64_t hone_aeabi_f2lz(float value) {
+/* Bits that a double would drop are gathered in one that it keeps, so that only the last step rounds. */
+HELPER float hone_aeabi_l2f(int64_t value) {
+  const int is_long = size_of(value) >> 53 != 0;
+  return (float)hone_aeabi_l2d(is_long ? (value | ((value & 0x7FF) + 0x7FF)) & ~(int64_t)0x7FF : value);
+}
+
+HELPER uint64_t hone_aeabi_d2lz(double value) {
   const double size = __builtin_fabs(value);
   const uint32_t high = (uint32_t)(size * 0x1p-32);
   const uint64_t whole = (uint64_t)high << 32 | (uint32_t)(size - high * 0x1p32);
   return value < 0 ? -whole : whole;
+}
+
+HELPER uint64_t hone_aeabi_f2lz(float value) {
+  return hone_aeabi_d2lz(value);
 }
 
 /* From 2^52 on a double is whole, so adding that much rounds to even. */

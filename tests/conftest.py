@@ -31,7 +31,7 @@ def refused():
 
 @pytest.fixture
 def matches_peer():
-    """Compiles a model, and compares its outputs with ONNX Runtime's or LiteRT's and its inner tensors with the evaluator's."""
+    """Compiles a model; compares its outputs with its peer's, and inner tensors with the evaluator's."""
 
     def check(model, *flags, lo=-1, hi=1):
         hone("compile", model, "-o", "out", *flags)

@@ -24,13 +24,16 @@ void Thermostat::regulate(double now_seconds, const std::function<double()>& tim
   if (slow_in_a_row_ < kLooksToBeSure) return;
 
   int rested = 0;
-  for (; time > kCoolRatio * cool_time_ && rested < kLongestRestSeconds; ++rested, ++rested_seconds_) {
-    if (rested_seconds_ + 1 > kMostShareResting * (now_seconds + rested) || !rest()) break;
+  while (time > kCoolRatio * cool_time_ &&
+         rested_seconds_ + 1 <= kMostShareResting * (now_seconds + rested) && rest()) {
+    ++rested;
+    ++rested_seconds_;
     time = time_reference();
+    // What no rest cures is not heat, and becomes the new normal.
+    if (++seconds_without_cure_ == kLongestRestSeconds) cool_time_ = time;
   }
+  if (time <= kCoolRatio * cool_time_) seconds_without_cure_ = 0;
   next_look_seconds_ += rested;
-  // What no rest cures is not heat, and becomes the new normal.
-  if (rested == kLongestRestSeconds) cool_time_ = time;
 }
 
 }  // namespace hone

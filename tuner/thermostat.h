@@ -20,6 +20,7 @@ class Thermostat {
  private:
   double cool_time_ = INFINITY;
   int slow_in_a_row_ = 0;
+  int seconds_without_cure_ = 0;
   double next_look_seconds_ = 0;
   double rested_seconds_ = 0;
 };

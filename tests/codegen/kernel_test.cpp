@@ -132,7 +132,8 @@ TEST(Kernels, BuildForEveryInstructionSetWithEqualBytesEachTime) {
     scheduled.tilings.back().prefetch = 2;
     const std::string object = compile_kernel(plan_kernel(scheduled, isa), isa);
     constexpr size_t kElfMachineOffset = 18;
-    EXPECT_EQ(static_cast<uint8_t>(object.at(kElfMachineOffset)), isa.arch == Arch::X86_64 ? 62 : 183);
+    EXPECT_EQ(static_cast<uint8_t>(object.at(kElfMachineOffset)),
+              isa.arch == Arch::X86_64 ? 62 : (isa.arch == Arch::Arm64 ? 183 : 40));
     EXPECT_EQ(object, compile_kernel(plan_kernel(scheduled, isa), isa));
   }
 }

@@ -98,6 +98,9 @@ TEST(Conversions, SaturateAndTakeNaNAsZero) {
                 testing::ElementsAre(-128, -128, 0, 1, 127, 127, 127, 0));
     EXPECT_THAT(on_device("f32(i32(x[i]))", values, isa),
                 testing::ElementsAre(-0x1p31, -128, 0, 1, 127, 300, 0x1p31, 0));
+    EXPECT_THAT(on_device("f32(i64(x[i] * 1125899906842624.0) + 1)", values, isa),
+                testing::ElementsAre(-0x1p63, -128.9F * 0x1p50F, -0.9F * 0x1p50F, 1.9F * 0x1p50F,
+                                     127.9F * 0x1p50F, 300 * 0x1p50F, -0x1p63, 1));
     EXPECT_THAT(on_device("f32(x[i] < 2)", values, isa), testing::ElementsAre(1, 1, 1, 1, 0, 0, 0, 0));
   }
 }

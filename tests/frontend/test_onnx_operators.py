@@ -26,7 +26,8 @@ def test_resize_honours_each_coordinate_mode(mode, matches_peer):
         if (mapping, target) != ("align_corners", '"", scales')
     ]
     calls.append(
-        f'Resize <mode = "{mode}", coordinate_transformation_mode = "tf_crop_and_resize", extrapolation_value = 3.0> (x, region, "", up)'
+        f'Resize <mode = "{mode}", coordinate_transformation_mode = "tf_crop_and_resize", '
+        'extrapolation_value = 3.0> (x, region, "", up)'
     )
     region = [0, 0, 0.2, -0.2, 1, 1, 1.3, 0.8]
     matches_peer(
@@ -77,12 +78,14 @@ def test_convolutions_and_pools(matches_peer):
     calls = [
         "Conv <group = 3, strides = [2, 1], dilations = [1, 2], pads = [0, 1, 2, 3]> (x, grouped)",
         'Conv <group = 6, auto_pad = "SAME_LOWER", strides = [2, 2]> (x, depthwise)',
-        "ConvTranspose <group = 2, strides = [3, 2], dilations = [1, 2], pads = [1, 0, 0, 2], output_padding = [2, 1]> (x, back)",
+        "ConvTranspose <group = 2, strides = [3, 2], dilations = [1, 2], pads = [1, 0, 0, 2], "
+        "output_padding = [2, 1]> (x, back)",
         'ConvTranspose <strides = [2, 2], auto_pad = "SAME_UPPER"> (x, back)',
         'ConvTranspose <strides = [2, 2], auto_pad = "SAME_LOWER"> (x, back)',
         "ConvTranspose <strides = [2, 2], output_shape = [14, 18]> (x, back)",
         "AveragePool <kernel_shape = [2, 3], dilations = [2, 2], pads = [1, 1, 1, 1]> (x)",
-        "AveragePool <kernel_shape = [3, 3], strides = [3, 3], pads = [1, 1, 1, 1], ceil_mode = 1, count_include_pad = 1> (x)",
+        "AveragePool <kernel_shape = [3, 3], strides = [3, 3], pads = [1, 1, 1, 1], ceil_mode = 1, "
+        "count_include_pad = 1> (x)",
         "MaxPool <kernel_shape = [2, 2], strides = [2, 2], pads = [1, 1, 1, 1], ceil_mode = 1> (x)",
         "LpPool <kernel_shape = [2, 2], strides = [2, 2], p = 3, ceil_mode = 1, dilations = [1, 2]> (x)",
         "GlobalLpPool (x)",

@@ -18,7 +18,7 @@ SHAPE = [2, 6, 8, 4]
 
 
 class SideBySide:
-    """One model in which each operator has an output. The shapes of outputs are left for the runtimes to work out."""
+    """One model in which each operator has an output, whose shape the runtimes work out."""
 
     def __init__(self):
         self.writer = TfliteWriter()
@@ -116,7 +116,8 @@ def test_products_reductions_and_normalisations(m, matches_peer):
 
 
 def test_functions_and_activations(m, matches_peer):
-    for kind in "RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 TANH LOGISTIC HARD_SWISH ELU NEG FLOOR CEIL ROUND EXP SIN COS SQUARE SIGN".split():
+    activations = ["RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "TANH", "LOGISTIC", "HARD_SWISH", "ELU"]
+    for kind in [*activations, "NEG", "FLOOR", "CEIL", "ROUND", "EXP", "SIN", "COS", "SQUARE", "SIGN"]:
         m.add(kind, [m.x])
     size = m.add("ABS", [m.x])
     for kind in ("SQRT", "RSQRT", "LOG"):

@@ -17,7 +17,8 @@ HASH = b"0123456789abcdef" * 2
 @pytest.fixture(autouse=True)
 def task_list(in_own_folder):
     Path("ops.hone").write_text(
-        "task t { input x: f32[9, 40] const w: f32[40, 24] output y[i: 9, j: 24] = sum(k: 40) x[i, k] * w[k, j] }"
+        "task t { input x: f32[9, 40] const w: f32[40, 24] "
+        "output y[i: 9, j: 24] = sum(k: 40) x[i, k] * w[k, j] }"
     )
 
 
@@ -46,7 +47,7 @@ def channel_to(agent):
 
 
 def test_any_address_but_loopback_needs_credentials():
-    # The address is one of those kept for documentation, so nothing could listen on it even if the check failed.
+    # No machine has this address, so the agent could not listen on it even if the check failed.
     done = subprocess.run(
         [BIN / "hone-agent", "--listen", "192.0.2.1:0", "--folder", "uploads"],
         capture_output=True,

@@ -1,5 +1,7 @@
-"""A real sshd on loopback, and a real adbd in a network namespace of its own. Each gives its --device, and writes into `tools` the
-wrapper with which the client program reaches it."""
+"""A real sshd on loopback, and a real adbd in a network namespace of its own.
+
+Each gives its --device, and writes into `tools` the wrapper with which the client program reaches it.
+"""
 
 import os
 import shlex

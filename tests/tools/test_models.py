@@ -104,7 +104,10 @@ def test_two_models_and_two_instances_run_at_once_without_allocating():
         #include "second.h"
         static int allocations;
         int __real_posix_memalign(void**, size_t, size_t);
-        int __wrap_posix_memalign(void** p, size_t a, size_t n) { ++allocations; return __real_posix_memalign(p, a, n); }
+        int __wrap_posix_memalign(void** p, size_t a, size_t n) {
+          ++allocations;
+          return __real_posix_memalign(p, a, n);
+        }
         static float x[360];
         static void* work(void* model) {
           float y[16];
@@ -120,7 +123,8 @@ def test_two_models_and_two_instances_run_at_once_without_allocating():
           const uint64_t bytes = first_arena_bytes(3);
           char* arena = malloc(bytes + 1);
           if (first_create(3, arena + 1, bytes - 1, &a) != HONE_BAD_ARGUMENT) return 2;
-          if (first_create(3, arena + 1, bytes, &a) || first_create(1, 0, 0, &b) || second_create(0, 0, 0, &c)) return 3;
+          if (first_create(3, arena + 1, bytes, &a) || first_create(1, 0, 0, &b)) return 3;
+          if (second_create(0, 0, 0, &c)) return 3;
           if (first_run(a, 0, 0) != HONE_BAD_ARGUMENT || second_info()->inputs[0]->shape[2] != 12) return 4;
           allocations = 0;
           pthread_t other;
@@ -163,7 +167,9 @@ def test_a_freestanding_model_needs_no_library():
           if (model_run(model, (const void*[]){x}, (void*[]){y})) return 3;
           return y[0] > WANTED - 1e-4f && y[0] < WANTED + 1e-4f ? 42 : 4;
         }
-        __attribute__((force_align_arg_pointer)) void _start(void) { __asm__ volatile("syscall" : : "a"(60), "D"(check())); }"""
+        __attribute__((force_align_arg_pointer)) void _start(void) {
+          __asm__ volatile("syscall" : : "a"(60), "D"(check()));
+        }"""
     assert (
         run_c(
             source, f"-DWANTED={first_output()}f", "-nostdlib", "-static", "-ffreestanding", "out/libmodel.a"

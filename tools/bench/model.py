@@ -37,7 +37,8 @@ def main() -> None:
     ours, theirs = time_in_turns(contenders, options.rounds, threads).values()
     ratio = median(b / a for a, b in zip(ours, theirs, strict=True))
     print(
-        f"{options.model.name}, {threads} thread(s), measured: Hone {median(ours):.3f} ms, peer {median(theirs):.3f} ms, {ratio:.2f}x"
+        f"{options.model.name}, {threads} thread(s), measured: "
+        f"Hone {median(ours):.3f} ms, peer {median(theirs):.3f} ms, {ratio:.2f}x"
     )
 
 

@@ -1,4 +1,4 @@
-"""Finds the hottest inner loop of a library compiled for Arm64, counts its spills, and has llvm-mca estimate its rate."""
+"""Counts the spills in the hottest loop of an Arm64 library, and has llvm-mca estimate its rate."""
 
 import argparse
 import re

@@ -46,7 +46,8 @@ def check(model: Path, options: argparse.Namespace, scratch: Path) -> bool:
         compiled = hone("compile", *given, "-o", scratch / "untuned")
         seconds.append(time.perf_counter() - start)
     print(
-        f"{model.name}: {compiled['untuned']} tasks, compiled in {seconds[0]:.1f} s, from the cache in {seconds[1]:.1f} s"
+        f"{model.name}: {compiled['untuned']} tasks, "
+        f"compiled in {seconds[0]:.1f} s, from the cache in {seconds[1]:.1f} s"
     )
     inputs = random_inputs(json.loads((scratch / "untuned/manifest.json").read_text())["inputs"], lo, hi)
     passed = compare(model, scratch / "untuned", inputs)
@@ -54,7 +55,8 @@ def check(model: Path, options: argparse.Namespace, scratch: Path) -> bool:
         tuned = hone("tune", model, *shapes, "--no-cache", "--log", scratch / "t.db", "--time", options.tune)
         hone("compile", *given, "--log", scratch / "t.db", "--require-tuned", "-o", scratch / "tuned")
         print(
-            f"  tuned with {tuned['trials']} trials ({tuned['failed_trials']} failed) in {tuned['seconds']:.1f} s; every task has a record"
+            f"  tuned with {tuned['trials']} trials ({tuned['failed_trials']} failed) "
+            f"in {tuned['seconds']:.1f} s; every task has a record"
         )
         passed = compare(model, scratch / "tuned", inputs) and passed
     return passed

@@ -1,4 +1,4 @@
-"""Runs ONNX's backend cases through compile and run, and counts those that pass, are refused, are wrong or crash."""
+"""Compiles and runs ONNX's backend cases, and counts those that pass, are refused, are wrong or crash."""
 
 import argparse
 import os

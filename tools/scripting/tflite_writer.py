@@ -45,7 +45,10 @@ class TfliteWriter:
         count: int = 1,
         **fields: Any,
     ) -> int:
-        """`options` names a table of the schema, such as "Conv2DOptions", and `fields` fill it. Gives the first output."""
+        """`options` names a table of the schema, such as "Conv2DOptions", and `fields` fill it.
+
+        Gives the first output.
+        """
         code = getattr(schema.BuiltinOperator, kind)
         self.model.operatorCodes.append(
             schema.OperatorCodeT(deprecatedBuiltinCode=min(code, 127), builtinCode=code)
