@@ -1,21 +1,17 @@
 #include "tuner/tune.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <deque>
-#include <future>
-#include <list>
 #include <map>
 #include <memory>
 #include <set>
-#include <thread>
 
 #include "ir/at_exit.h"
 #include "ir/error.h"
 #include "tuner/budget.h"
+#include "tuner/fleet.h"
 #include "tuner/roofline.h"
-#include "tuner/thermostat.h"
 
 namespace hone {
 namespace {
@@ -24,7 +20,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr int64_t kTrialsInRound = 8;
 constexpr size_t kStartsForEachWorker = 3;
-constexpr std::chrono::milliseconds kBetweenAttempts(500);
+
 constexpr double kGuessedSecondsPerTrial = 0.2;
 // A task's final takes this share of the time spent searching it, within these bounds on its rounds.
 constexpr double kFinalShare = 0.06;
@@ -66,12 +62,6 @@ struct Job {
   }
 };
 
-struct Station {
-  Testbed testbed;
-  Thermostat thermostat;
-  bool is_gone = false;
-};
-
 class Tuning {
  public:
   Tuning(const std::vector<ListedTask>& tasks, Log& log, const Setting& setting, const Programs& programs,
@@ -80,17 +70,13 @@ class Tuning {
         shop_{log,
               log.add_setting(setting),
               BuildPool(programs.worker),
-
               options.ranker,
               Rng(options.seed),
               options.build_timeout,
-              options.cache} {
-    for (const Endpoint& endpoint : programs.runners) {
-      const auto waits = [this](double seconds_away) {
-        return seconds_away < options_.patience_seconds && rest(kBetweenAttempts);
-      };
-      stations_.push_back({Testbed({endpoint, {.threads = setting.threads, .cores = options.cores}, waits})});
-    }
+              options.cache},
+        fleet_(shop_, programs.runners, {.threads = setting.threads, .cores = options.cores},
+               options.patience_seconds,
+               [this] { return seconds_left() > 0 && !options_.is_interrupted(); }) {
     std::map<std::string, size_t> by_key;
     for (const ListedTask& listed : tasks) {
       if (!listed.task) continue;
@@ -109,7 +95,7 @@ class Tuning {
     const std::deque<Job*> heaviest_first = by_expected_share();
     work_off(heaviest_first,
              [&](Station& station, std::deque<Job*>& waiting) { start_some(station, waiting); });
-    on_every_device([&](Station& station) { search(station); });
+    fleet_.on_every_device([&](Station& station) { search(station); });
     work_off(heaviest_first,
              [&](Station& station, std::deque<Job*>& waiting) { finish_one(station, waiting); });
     if (!options_.is_interrupted()) measure_roofline();
@@ -119,48 +105,11 @@ class Tuning {
  private:
   double seconds_left() const { return options_.seconds.value_or(INFINITY) - seconds_since(start_); }
 
-  bool has_time() const { return seconds_left() > 0 && !options_.is_interrupted() && !has_failed_; }
-
-  int64_t devices_left() const { return std::ranges::count(stations_, false, &Station::is_gone); }
-
-  bool rest(std::chrono::milliseconds duration) const {
-    if (!has_time()) return false;
-    std::this_thread::sleep_for(duration);
-    return true;
-  }
-
-  void guarded(Station& station, const std::function<void(Station&)>& work) {
-    try {
-      work(station);
-    } catch (const DeviceGone& reason) {
-      if (!std::exchange(station.is_gone, true)) lost_devices_.emplace_back(reason.what());
-    } catch (...) {
-      has_failed_ = true;
-      throw;
-    }
-  }
-
-  // A device other than this machine gets two threads, so that one builds while the other times.
-  void on_every_device(const std::function<void(Station&)>& work) {
-    std::vector<std::future<void>> threads;
-    for (Station& station : stations_) {
-      for (int count = station.testbed.device().boot == host_boot() ? 1 : 2; count > 0 && !station.is_gone;
-           --count) {
-        threads.push_back(std::async(std::launch::async, [&] {
-          const std::scoped_lock lock(shop_.mutex);
-          guarded(station, work);
-        }));
-      }
-    }
-    shop_.waiting([&] { std::ranges::for_each(threads, &std::future<void>::wait); });
-    for (std::future<void>& thread : threads) thread.get();
-  }
-
   // `take` does some jobs from the front, and puts back those that a lost device leaves undone.
   void work_off(std::deque<Job*> waiting, const std::function<void(Station&, std::deque<Job*>&)>& take) {
-    while (!waiting.empty() && has_time() && devices_left() > 0) {
-      on_every_device([&](Station& station) {
-        while (!waiting.empty() && has_time() && !station.is_gone) take(station, waiting);
+    while (!waiting.empty() && fleet_.has_time() && fleet_.devices_left() > 0) {
+      fleet_.on_every_device([&](Station& station) {
+        while (!waiting.empty() && fleet_.has_time() && !station.is_gone) take(station, waiting);
       });
     }
   }
@@ -174,16 +123,13 @@ class Tuning {
   double seconds_left_to_search() const {
     double seconds = seconds_left();
     for (const Job& job : jobs_)
-      seconds -= job.final_seconds() / static_cast<double>(std::max<int64_t>(devices_left(), 1));
+      seconds -= job.final_seconds() / static_cast<double>(std::max<int64_t>(fleet_.devices_left(), 1));
     return seconds;
   }
 
   void measure_roofline() {
     Roofline rates;
-    for (Station& station : stations_) {
-      if (!station.is_gone && rates.flops_per_second == 0)
-        guarded(station, [&](Station& own) { rates = own.testbed.measure_roofline(); });
-    }
+    fleet_.on_any_device([&](Station& station) { rates = station.testbed.measure_roofline(); });
     Setting& setting = shop_.setting;
     setting.peak_flops_per_second = std::max(setting.peak_flops_per_second, rates.flops_per_second);
     setting.peak_bytes_per_second = std::max(setting.peak_bytes_per_second, rates.bytes_per_second);
@@ -218,7 +164,7 @@ class Tuning {
 
   void start_some(Station& station, std::deque<Job*>& waiting) {
     const auto count = std::min(kStartsForEachWorker * shop_.builders.size(),
-                                static_cast<size_t>(ceil_div(std::ssize(waiting), devices_left())));
+                                static_cast<size_t>(ceil_div(std::ssize(waiting), fleet_.devices_left())));
     std::deque<Job*> batch(waiting.begin(), waiting.begin() + count);
     waiting.erase(waiting.begin(), waiting.begin() + count);
     const AtExit returns_the_rest([&] { waiting.insert(waiting.begin(), batch.begin(), batch.end()); });
@@ -226,7 +172,7 @@ class Tuning {
     std::vector<TaskSearch*> searches;
     for (const Job* job : batch) searches.push_back(job->search.get());
     TaskSearch::prepare(searches, shop_);
-    for (; !batch.empty() && has_time() && !station.is_gone; batch.pop_front()) {
+    for (; !batch.empty() && fleet_.has_time() && !station.is_gone; batch.pop_front()) {
       attempt(*batch.front(), "timing the default of",
               [&] { batch.front()->search->start(station.testbed); });
     }
@@ -243,18 +189,6 @@ class Tuning {
       waiting.push_front(&job);
       throw;
     }
-  }
-
-  // Called while the device is occupied, and so has just been busy.
-  void let_cool(Station& station) {
-    if (station.testbed.device().is_emulated) return;
-    Thermostat thermostat = station.thermostat;
-    shop_.waiting([&] {
-      thermostat.regulate(
-          seconds_since(start_), [&] { return station.testbed.time_arithmetic(); },
-          [&] { return rest(std::chrono::seconds(1)); });
-    });
-    station.thermostat = thermostat;
   }
 
   std::vector<Prospect> prospects() const {
@@ -275,10 +209,10 @@ class Tuning {
       return options_.trials.value_or(INT64_MAX) - trials_done() - trials_planned_;
     };
     const auto has_time_to_search = [&] {
-      return has_time() && seconds_left_to_search() > 0 && !station.is_gone;
+      return fleet_.has_time() && seconds_left_to_search() > 0 && !station.is_gone;
     };
     const auto goes_on = [&] {
-      if (has_time_to_search()) let_cool(station);
+      if (has_time_to_search()) fleet_.let_cool(station, seconds_since(start_));
       return has_time_to_search();
     };
     while (trials_left() > 0 && has_time_to_search()) {
@@ -316,9 +250,9 @@ class Tuning {
                       .trials = trials_done(),
                       .seconds = seconds_since(start_),
                       .was_interrupted = options_.is_interrupted(),
-                      .lost_devices = lost_devices_,
-                      .has_no_device = devices_left() == 0};
-    for (const Station& station : stations_) result.rested_seconds += station.thermostat.rested_seconds();
+                      .rested_seconds = fleet_.rested_seconds(),
+                      .lost_devices = fleet_.losses(),
+                      .has_no_device = fleet_.devices_left() == 0};
     for (const Job& job : jobs_) result.failures += job.state().failures;
     for (const auto& [entry, position] : entries_) {
       const Job& job = jobs_[position];
@@ -331,9 +265,7 @@ class Tuning {
   Clock::time_point start_ = Clock::now();
   const TuneOptions& options_;
   Workshop shop_;
-  std::list<Station> stations_;
-  std::vector<std::string> lost_devices_;
-  std::atomic<bool> has_failed_ = false;
+  Fleet fleet_;
   int64_t trials_planned_ = 0;  // By the rounds under way.
   std::vector<Job> jobs_;
   std::vector<std::pair<TunedTask, size_t>> entries_;  // With the position of their job.
