@@ -10,6 +10,8 @@
 #endif
 typedef uint64_t quotient_and_remainder __attribute__((vector_size(16)));
 
+/* NOLINTBEGIN(misc-use-internal-linkage): only the linker connects their callers. */
+
 static uint64_t size_of(int64_t value) {
   return value < 0 ? -(uint64_t)value : (uint64_t)value;
 }
@@ -88,3 +90,5 @@ float hone_floorf(float value) {
 float hone_ceilf(float value) {
   return -hone_floorf(-value);
 }
+
+/* NOLINTEND(misc-use-internal-linkage) */

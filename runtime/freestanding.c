@@ -32,6 +32,7 @@ int32_t hone_parallel(hone_pool* pool, hone_step step, void* const* buffers, int
 }
 
 /* LLVM turns some loops of kernels into calls of memcpy and memset, which are redirected to these. */
+/* NOLINTBEGIN(misc-use-internal-linkage) */
 void* hone_copy(void* to, const void* from, size_t bytes) {
   for (size_t k = 0; k < bytes; ++k) ((char*)to)[k] = ((const char*)from)[k];
   return to;
@@ -41,3 +42,4 @@ void* hone_fill(void* to, int value, size_t bytes) {
   for (size_t k = 0; k < bytes; ++k) ((char*)to)[k] = (char)value;
   return to;
 }
+/* NOLINTEND(misc-use-internal-linkage) */

@@ -3,8 +3,8 @@
 #include "ir/printer.h"
 #include "ir/task_parser.h"
 
-extern "C" int LLVMFuzzerTestOneInput(const char* data,
-                                      size_t size) {  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   const std::string_view bytes(data, size);
   std::vector<hone::ListedTask> list;
   try {

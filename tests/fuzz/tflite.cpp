@@ -2,8 +2,8 @@
 #include "frontend/passes/extract.h"
 #include "frontend/tflite/import.h"
 
-extern "C" int LLVMFuzzerTestOneInput(const char* data,
-                                      size_t size) {  // NOLINT(readability-identifier-naming)
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   const std::string_view bytes(data, size);
   try {
     hone::extract_tasks(hone::import_tflite(bytes, {}));

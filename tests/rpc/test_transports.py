@@ -53,6 +53,7 @@ def test_a_model_is_tuned_compiled_validated_run_and_timed(device):
     (described,) = hone("devices", "--device", device)["devices"]
     assert described["cpu_model"] == hone("devices")["devices"][0]["cpu_model"]
     assert described["peak_flops_per_second"] > 0
+    assert any(name.startswith("pthread") for name in described["opencl_devices"])  # That is PoCL's.
 
     tuned = hone("tune", model, "--device", device, "--device-name", "board", "--log", "t.db", "--trials", 4)
     assert (tuned["trials"], tuned["failed_trials"], tuned["basis"]) == (4, 0, "measured")

@@ -1,0 +1,43 @@
+#include <gtest/gtest.h>
+
+#include "ir/evaluator.h"
+#include "ir/graph.h"
+#include "ir/printer.h"
+#include "support/random_task.h"
+
+namespace hone {
+namespace {
+
+TEST(ArrayEvaluator, GivesWhatTheEvaluatorOfSingleElementsGives) {
+  Rng rng(1);
+  for (int count = 0; count < 100; ++count) {
+    const Task task = random_task(rng);
+    std::vector<Bytes> inputs;
+    std::map<int, Bytes> by_position;
+    for (const int position : task.inputs()) {
+      const Tensor& input = task.tensors[position];
+      std::string bytes(input.storage_elements() * bytes_of(input.dtype), '\0');
+      for (size_t place = 0; place < bytes.size(); place += bytes_of(input.dtype)) {
+        const auto number = static_cast<int64_t>(random_below(33, rng)) - 16;
+        store_scalar(input.dtype, {static_cast<double>(number) / 16, number}, &bytes[place]);
+      }
+      inputs.push_back(by_position[position] = std::make_shared<const std::string>(bytes));
+    }
+    const auto element = [&](const Bytes& values, int tensor, int64_t offset) {
+      const DType dtype = task.tensors[tensor].dtype;
+      return load_scalar(dtype, &values->at(offset * bytes_of(dtype)));
+    };
+    Evaluator evaluator(
+        task, [&](int tensor, int64_t offset) { return element(by_position[tensor], tensor, offset); });
+    evaluate_graph(graph_of(task), inputs, [&](int position, const Bytes& values) {
+      for (int64_t offset = 0; offset < element_count(task.tensors[position].shape); ++offset) {
+        const Scalar wanted = evaluator.at(position, offset);
+        ASSERT_EQ(element(values, position, offset).real, wanted.real) << to_text(task);
+        ASSERT_EQ(element(values, position, offset).integer, wanted.integer) << to_text(task);
+      }
+    });
+  }
+}
+
+}  // namespace
+}  // namespace hone
