@@ -1,5 +1,5 @@
 # The runtime ships inside `hone` as source, and is built into each library for that library's target.
-set(runtime_files abi.h armv7.c cpu.c cpu.h freestanding.c hosted.c libc.h linkage.h model.c model.h pool.c pool.h task_list.c task_list.h)
+file(GLOB runtime_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/runtime/*.[ch])
 set(RUNTIME_ENTRIES "")
 foreach(name IN LISTS runtime_files)
   set(path ${PROJECT_SOURCE_DIR}/runtime/${name})
@@ -10,10 +10,10 @@ endforeach()
 configure_file(runtime_sources.cpp.in runtime_sources.cpp @ONLY)
 
 hone_folder(codegen
-  SOURCES arena.cpp c_source.cpp kernel.cpp library.cpp link.cpp list_source.cpp loops.cpp model_source.cpp operations.cpp
-          tile.cpp toolchain.cpp values.cpp weights.cpp
+  SOURCES arena.cpp c_source.cpp gpu_source.cpp kernel.cpp library.cpp link.cpp list_source.cpp loops.cpp model_source.cpp
+          opencl.cpp opencl_dialect.cpp operations.cpp tile.cpp toolchain.cpp values.cpp weights.cpp work_item.cpp
           ${CMAKE_CURRENT_BINARY_DIR}/runtime_sources.cpp
-  USES ir schedules
-  PRIVATE Halide::Halide)
+  USES ir runtime schedules
+  PRIVATE Halide::Halide PkgConfig::re2)
 set_source_files_properties(toolchain.cpp PROPERTIES COMPILE_DEFINITIONS
-  "HONE_CLANG=\"${HONE_CLANG}\";HONE_LLD=\"${HONE_LLD}\";HONE_AR=\"${HONE_AR}\";HONE_OBJCOPY=\"${HONE_OBJCOPY}\"")
+  "HONE_CLANG=\"${HONE_CLANG}\";HONE_LLD=\"${HONE_LLD}\";HONE_AR=\"${HONE_AR}\";HONE_OBJCOPY=\"${HONE_OBJCOPY}\";HONE_OBJDUMP=\"${HONE_OBJDUMP}\"")

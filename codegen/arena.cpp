@@ -17,12 +17,18 @@ int64_t instance_bytes(const Model& model) {
 }
 
 // From the first to the last step that touches each memory of the arena.
-std::vector<std::pair<int, Interval>> lifetimes_in(const Model& model) {
+std::vector<std::pair<int, Interval>> lifetimes_in(const Model& model, bool holds_boundary) {
+  const int64_t last = std::ssize(model.steps) - 1;
   std::map<int, Interval> lifetimes;
-  for (int64_t number = 0; number < std::ssize(model.steps); ++number) {
+  for (int memory = 0; holds_boundary && memory < std::ssize(model.memories); ++memory) {
+    if (model.memories[memory].kind == Memory::Kind::Input) lifetimes[memory] = {0, 0};
+  }
+  for (int64_t number = 0; number <= last; ++number) {
     for (const Address& argument : model.steps[number].arguments) {
-      if (model.memories[argument.memory].kind != Memory::Kind::Arena) continue;
-      lifetimes.try_emplace(argument.memory, Interval{number, number}).first->second.hi = number;
+      const Memory::Kind kind = model.memories[argument.memory].kind;
+      if (kind == Memory::Kind::Constant || (kind != Memory::Kind::Arena && !holds_boundary)) continue;
+      lifetimes.try_emplace(argument.memory, Interval{number, number}).first->second.hi =
+          kind == Memory::Kind::Output ? last : number;
     }
   }
   return {lifetimes.begin(), lifetimes.end()};
@@ -31,11 +37,11 @@ std::vector<std::pair<int, Interval>> lifetimes_in(const Model& model) {
 }  // namespace
 
 // The largest first, each in the lowest gap that is free throughout its life.
-ArenaPlan plan_arena(const Model& model) {
+ArenaPlan plan_arena(const Model& model, const Isa& isa) {
   const int64_t start = instance_bytes(model);
   ArenaPlan plan{std::vector<int64_t>(model.memories.size()),
                  std::vector<int64_t>(model.steps.size(), start)};
-  std::vector<std::pair<int, Interval>> lifetimes = lifetimes_in(model);
+  std::vector<std::pair<int, Interval>> lifetimes = lifetimes_in(model, isa.is_gpu());
   std::ranges::stable_sort(lifetimes, std::greater<>(),
                            [&](const auto& each) { return model.memories[each.first].bytes; });
 

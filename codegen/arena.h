@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "ir/model.h"
+#include "ir/target.h"
 
 namespace hone {
 
@@ -13,6 +14,7 @@ struct ArenaPlan {
       scratch_offsets;  // For each step: above all that is alive then, so that it can grow with the threads.
 };
 
-ArenaPlan plan_arena(const Model& model);
+// On a GPU the arena holds the model's inputs and outputs too.
+ArenaPlan plan_arena(const Model& model, const Isa& isa);
 
 }  // namespace hone

@@ -27,6 +27,22 @@ extern "C" {{
 #endif
 )";
 
+constexpr std::string_view kGpuDeclarations = R"(
+/* This library runs on an OpenCL device, so the threads and any arena given to {prefix}_create are not used. That call
+   takes the first GPU, keeps the built kernels in the user's cache folder, and writes messages to standard error. Here:
+   - `device` is a part of a device's name, or null;
+   - `cache_folder` is a folder for the driver's binaries, "" for none, or null for the user's. On Android, give one;
+   - `listener` may be null. It and `context` are used until the instance is destroyed. */
+hone_status {prefix}_create_on(const char* device, const char* cache_folder, hone_listener listener, void* context,
+                               {prefix}_instance** created);
+
+/* The time of the latest call's kernels, by the device's own clock. */
+double {prefix}_device_ms(const {prefix}_instance* instance);
+
+/* For debugging: copies bytes of the arena on the device. manifest.json says where a model's tensors lie. */
+hone_status {prefix}_read_arena({prefix}_instance* instance, uint64_t offset_bytes, uint64_t bytes, void* to);
+)";
+
 constexpr std::string_view kParallel = R"(
 int32_t {}_parallel(hone_pool* pool, hone_step step, void* const* buffers, int32_t parts) {{
   return hone_parallel(pool, step, buffers, parts);
@@ -90,9 +106,11 @@ std::string kernel_name(const Library& library, int index) {
 }
 
 std::string header_source(const Library& library, std::string_view about, std::string_view declarations) {
+  const std::string for_gpu =
+      library.target.isa.is_gpu() ? fmt::format(kGpuDeclarations, fmt::arg("prefix", library.prefix)) : "";
   return fmt::format(kHeader, fmt::arg("isa", library.target.isa.name), fmt::arg("about", about),
                      fmt::arg("prefix", library.prefix), fmt::arg("abi", runtime_sources().at("abi.h")),
-                     fmt::arg("declarations", declarations));
+                     fmt::arg("declarations", std::string(declarations) + for_gpu));
 }
 
 std::string driver_start(const Library& library, const std::vector<std::string>& runtime_files) {

@@ -40,9 +40,9 @@ hl::LoweredFunc function(const std::string& name, const std::vector<Value>& para
 Stmt with_buffers(const KernelPlan& plan, const Value& thread, const Stmt& body) {
   // Halide would store a pointer in 64 bits on any target.
   const auto argument = [&](int64_t position) {
-    return Halide::reinterpret(
-        Halide::Handle(), Halide::cast(Halide::UInt(64), load(Halide::UInt(8 * plan.pointer_bytes), "buffers",
-                                                              int32(position))));
+    return Halide::reinterpret(Halide::Handle(),
+                               Halide::cast(Halide::UInt(64), load(Halide::UInt(8 * plan.isa.pointer_bytes()),
+                                                                   "buffers", int32(position))));
   };
   const auto bytes = [](int64_t count) { return Value(count); };
   Sequence code;

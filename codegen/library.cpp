@@ -2,6 +2,7 @@
 
 #include "codegen/arena.h"
 #include "codegen/c_source.h"
+#include "codegen/gpu_source.h"
 #include "codegen/link.h"
 #include "codegen/list_source.h"
 #include "codegen/model_source.h"
@@ -28,23 +29,28 @@ set_target_properties({prefix}::static {prefix}::shared PROPERTIES
 )";
 
 Files package(const Library& library, std::string header, std::string driver,
-              const std::vector<std::string>& functions) {
+              std::vector<std::string> functions) {
+  const bool is_gpu = library.target.isa.is_gpu();
+  if (is_gpu) functions.insert(functions.end(), {"create_on", "device_ms", "read_arena"});
   const std::string& prefix = library.prefix;
   std::vector<std::string> exported;
   for (const std::string& function : functions) exported.push_back(fmt::format("{}_{}", prefix, function));
   std::vector<std::string> defined = exported;
   defined.insert(defined.end(), {prefix + "_parallel", prefix + "_copy", prefix + "_fill"});
   std::vector<std::string> objects;
-  objects.push_back(with_helpers(std::move(driver), library.target.isa, defined));
-  for (const LibraryEntry& entry : library.entries) objects.push_back(entry.object);
+  objects.push_back(with_helpers(std::move(driver), library.host, defined));
+  for (const LibraryEntry& entry : library.entries) {
+    if (!is_gpu) objects.push_back(entry.object);
+  }
 
   Files files;
   files[prefix + ".h"] = std::move(header);
   files[shared_library_name(prefix)] =
-      link_for(library.target.isa, objects, shared_library_name(prefix), exported);
+      link_for(library.host, objects, shared_library_name(prefix), exported, is_gpu);
   files[fmt::format("lib{}.a", prefix)] = make_archive(objects);
   files[prefix + "Config.cmake"] = fmt::format(
-      kPackage, fmt::arg("prefix", prefix), fmt::arg("libraries", library.is_freestanding ? "" : "-pthread"));
+      kPackage, fmt::arg("prefix", prefix),
+      fmt::arg("libraries", library.is_freestanding ? "" : (is_gpu ? "${CMAKE_DL_LIBS}" : "-pthread")));
   return files;
 }
 
@@ -56,7 +62,7 @@ void validate_prefix(const std::string& prefix) {
     throw InputError("--name '{}' must be a C name: a letter, then up to {} letters, digits and _", prefix,
                      kLongestPrefix - 1);
   }
-  for (const char* taken : {"hone", "hone_list", "hone_model", "hone_pool", "pthread", "sem"}) {
+  for (const char* taken : {"hone", "hone_gpu", "hone_list", "hone_model", "hone_pool", "pthread", "sem"}) {
     if (prefix == taken)
       throw InputError("--name '{}' clashes with names that the library uses; choose another", prefix);
   }
@@ -77,23 +83,36 @@ std::string shared_library_name(const std::string& prefix) {
 }
 
 Files build_list_library(const Library& library) {
-  return package(library, list_header(library), compile_c(list_driver(library), library.target.isa),
-                 {"create", "destroy", "task", "pack", "run"});
+  const std::string driver =
+      library.target.isa.is_gpu()
+          ? compile_c(gpu_list_driver(library), library.host, {{kProgramFile, gpu_program(library, true)}})
+          : compile_c(list_driver(library), library.host);
+  return package(library, list_header(library), driver, {"create", "destroy", "task", "pack", "run"});
 }
 
 Files build_model_library(const Library& library, const Model& model) {
   std::vector<const KernelPlan*> plans;
   for (const LibraryEntry& entry : library.entries) plans.push_back(&entry.plan);
   Weights weights = pack_weights(model, plans);
-  const std::string driver = model_driver(library, model, weights);
+  const bool is_gpu = library.target.isa.is_gpu();
+  const std::string driver = (is_gpu ? gpu_model_driver : model_driver)(library, model, weights);
   Files included;
+  if (is_gpu) included[kProgramFile] = gpu_program(library, false);
   included[kWeightsFile] = std::move(weights.bytes);
-  return package(library, model_header(library, model), compile_c(driver, library.target.isa, included),
+  return package(library, model_header(library, model), compile_c(driver, library.host, included),
                  {"info", "arena_bytes", "create", "destroy", "run", "run_steps"});
 }
 
+Files readable_code(const Library& library) {
+  if (library.target.isa.is_gpu()) return {{library.prefix + ".cl", gpu_program(library, true)}};
+  Files files;
+  for (const LibraryEntry& entry : library.entries)
+    files[kernel_name(library, entry.index) + ".s"] = disassemble(entry.object);
+  return files;
+}
+
 int64_t arena_bytes(const Library& library, const Model& model, int threads) {
-  const ArenaPlan arena = plan_arena(model);
+  const ArenaPlan arena = plan_arena(model, library.target.isa);
   int64_t most = 0;
   for (size_t k = 0; k < model.steps.size(); ++k) {
     const MemoryNeeds& needs = library.entries[model.steps[k].task].plan.memory;

@@ -14,13 +14,16 @@ struct LibraryEntry {
   int index = 0;
   Task task;
   KernelPlan plan;
-  std::string object;  // From compile_kernel(), with the symbols of names_in_library().
+  std::string
+      object;  // From compile_kernel(), with the symbols of names_in_library(); or from compile_opencl().
 };
 
 struct Library {
   std::string prefix;  // Of its files and symbols.
   Target target;
   bool is_freestanding = false;       // For a model only.
+  Isa host;                           // Of the CPU that calls it: the target's own, unless that is OpenCL.
+  double max_launch_ms = 0;           // For OpenCL; 0 is no limit.
   std::vector<LibraryEntry> entries;  // By rising index; for a model, all of its tasks.
 };
 
@@ -39,7 +42,10 @@ std::string shared_library_name(const std::string& prefix);
 Files build_list_library(const Library& library);
 Files build_model_library(const Library& library, const Model& model);
 
-// What the compiled model's own function of that name gives.
+// For people: the OpenCL source, or each kernel's assembly.
+Files readable_code(const Library& library);
+
+// What the compiled model's own function of that name gives; for OpenCL, the size of the arena on the device.
 int64_t arena_bytes(const Library& library, const Model& model, int threads);
 
 }  // namespace hone

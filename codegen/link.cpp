@@ -24,8 +24,12 @@ std::string with_helpers(std::string object, const Isa& isa, const std::vector<s
 }
 
 std::string link_for(const Isa& isa, std::vector<std::string> objects, const std::string& soname,
-                     const std::vector<std::string>& exported) {
+                     const std::vector<std::string>& exported, bool uses_dlopen) {
   if (isa.is_android) objects.push_back(link_shared({compile_c("", isa)}, "libc.so", {"nothing"}));
+  // Before 2.34, glibc too kept dlopen in a library of its own.
+  if (uses_dlopen)
+    objects.push_back(
+        link_shared({compile_c("", isa)}, isa.is_android ? "libdl.so" : "libdl.so.2", {"nothing"}));
   return link_shared(objects, soname, exported);
 }
 

@@ -14,6 +14,6 @@ std::string with_helpers(std::string object, const Isa& isa, const std::vector<s
 
 // As link_shared(). For Android it names libc.so as needed, since that loader looks only where it is told.
 std::string link_for(const Isa& isa, std::vector<std::string> objects, const std::string& soname,
-                     const std::vector<std::string>& exported);
+                     const std::vector<std::string>& exported, bool uses_dlopen = false);
 
 }  // namespace hone

@@ -65,7 +65,7 @@ constexpr std::string_view kFreestanding = R"(#define HONE_ARENA_BYTES {bytes}
 )";
 
 std::string steps_source(const Library& library, const Model& model, const Weights& weights) {
-  const ArenaPlan arena = plan_arena(model);
+  const ArenaPlan arena = plan_arena(model, library.target.isa);
   const auto first_output = std::ssize(model.signature.inputs());
   const auto weights_base = std::ssize(model.signature.tensors);
   const auto arena_base = weights_base + 1;

@@ -54,7 +54,7 @@ class TileEmitter {
   Stmt emit() {
     if (nest_.reduce == Reduce::None) return hl::Block::make(prefetches(), epilogue());
     Stmt start = paced_by_ < 0 ? prefetches() : hl::Evaluate::make(0);
-    const Value identity = emit_literal(identity_of(nest_.reduce, body_.term.dtype()));
+    const Value identity = as_accumulated(emit_literal(identity_of(nest_.reduce, body_.term.dtype())));
     const size_t count = results_.size() * accumulators_per_result_;
     for (size_t k = 0; k < count; ++k)
       start = hl::Block::make(store(accumulator_name(k), identity, all_lanes_of(k)), start);
@@ -133,7 +133,15 @@ class TileEmitter {
   }
 
   Value read_accumulator(size_t number) const {
-    return load(halide_type(body_.term.dtype()), accumulator_name(number), all_lanes_of(number));
+    const Halide::Type type = halide_type(body_.term.dtype());
+    const Value held = load(planned_.sums_in_half ? type.with_bits(16) : type, accumulator_name(number),
+                            all_lanes_of(number));
+    return Halide::cast(type.with_lanes(held.type().lanes()), held);
+  }
+
+  // Conversions between the steps of a sum cancel in the driver's compiler.
+  Value as_accumulated(const Value& value) const {
+    return planned_.sums_in_half ? Halide::cast(value.type().with_bits(16), value) : value;
   }
 
   ValueEmitter new_emitter() const {
@@ -141,7 +149,7 @@ class TileEmitter {
     ranges[kLaneAxis] = indices_of(tiling_.lanes);
     if (const int k = tiling_.vector_axis; k >= 0)
       ranges[kPartialLaneAxis] = indices_of(std::max<int64_t>(case_.sizes[k] % tiling_.lanes, 1));
-    return {buffers_, std::move(ranges)};
+    return {buffers_, std::move(ranges), planned_.isa};
   }
 
   Expr at(const Expr& expr, const Copy& copy, size_t accumulator, ValueEmitter& values) const {
@@ -181,6 +189,7 @@ class TileEmitter {
     std::vector<int> reduced;
     for (int k = nest_.spatial_count; k < nest_.axis_count(); ++k) reduced.push_back(k);
     ValueEmitter values = new_emitter();
+    if (planned_.sums_in_half) values.multiply_in_half();
     struct Update {
       size_t accumulator;
       Expr term;
@@ -198,7 +207,7 @@ class TileEmitter {
       }
     }
 
-    if (planned_.factors_in_load > 1) {
+    if (planned_.isa.factors_in_load() > 1) {
       std::vector<Expr> scalars;
       for (const auto& [accumulator, term, lanes] : updates) {
         std::ranges::copy_if(
@@ -206,7 +215,7 @@ class TileEmitter {
               return factor.op() == Op::Load && factor.arg(1) == boolean(true) && !factor.uses_axis(lane);
             });
       }
-      values.load_together(scalars, planned_.factors_in_load);
+      values.load_together(scalars, planned_.isa.factors_in_load());
     }
 
     for (size_t k = 0; k < updates.size(); ++k) {
@@ -216,7 +225,8 @@ class TileEmitter {
       values.define(total, before);
       Value after = values.emit(combine(nest_.reduce, total, term), lanes);
       if (reduces_lanes_ && lanes.mask().defined()) after = hl::Select::make(lanes.mask(), after, before);
-      values.code().add(store(accumulator_name(accumulator), after, all_lanes_of(accumulator)));
+      values.code().add(
+          store(accumulator_name(accumulator), as_accumulated(after), all_lanes_of(accumulator)));
     }
     return values.code().finish();
   }
@@ -275,7 +285,7 @@ Stmt emit_tile(const PlannedNest& planned, const std::vector<Buffer>& buffers, c
   const auto version = [&](const TileBody& body) {
     return TileEmitter(planned, buffers, body, which).emit();
   };
-  ValueEmitter values(buffers, which.ranges);
+  ValueEmitter values(buffers, which.ranges, planned.isa);
   const Expr is_interior = values.simplified(planned.is_interior);
   if (const auto known = is_interior.as_integer())
     return version(*known != 0 ? planned.interior : planned.general);

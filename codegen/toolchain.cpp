@@ -95,6 +95,7 @@ std::string compile_c(std::string_view source, const Isa& isa, const Files& othe
   std::vector<std::string> command{HONE_CLANG,       "-std=c11",     "-O2", "-fPIC",
                                    "-ffreestanding", "-nostdlibinc", "-c",  "driver.c"};
   switch (isa.arch) {
+    case Arch::OpenCL: bug("a driver is built for a CPU");
     case Arch::X86_64: command.emplace_back("--target=x86_64-linux-gnu"); break;
     case Arch::Arm64:
       command.insert(command.end(),
@@ -132,6 +133,13 @@ std::string link_shared(const std::vector<std::string>& objects, const std::stri
   add_objects(folder, objects, command);
   run_tool(folder, command);
   return folder.read("out.so");
+}
+
+std::string disassemble(std::string_view object) {
+  const WorkFolder folder;
+  folder.write("kernel.o", object);
+  run_tool(folder, {HONE_OBJDUMP, "--disassemble", "--reloc", "--no-show-raw-insn", "kernel.o"});
+  return folder.read("messages");
 }
 
 std::string combine_objects(const std::vector<std::string>& objects) {

@@ -45,6 +45,7 @@ std::string rename_symbols(std::string_view object, const std::map<std::string, 
 std::string link_shared(const std::vector<std::string>& objects, const std::string& soname,
                         const std::vector<std::string>& exported);
 
+std::string disassemble(std::string_view object);
 std::string combine_objects(const std::vector<std::string>& objects);
 std::string make_archive(const std::vector<std::string>& objects);
 

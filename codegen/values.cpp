@@ -15,6 +15,10 @@ Halide::Type stored_type(DType dtype) {
   return halide_type(dtype == DType::Bool ? DType::U8 : dtype);
 }
 
+Value element_of(const Value& value, int lane) {
+  return value.type().is_scalar() ? value : hl::Shuffle::make_extract_element(value, lane);
+}
+
 void widen_alike(std::vector<Value>& values) {
   int lanes = 1;
   for (const Value& value : values) lanes = std::max(lanes, value.type().lanes());
@@ -45,6 +49,10 @@ Value ValueEmitter::compute(const Expr& expr, Lanes lanes) {
   std::vector<Value> operands;
   for (const Expr& arg : expr.args()) operands.push_back(emit(arg, lanes));
   widen_alike(operands);
+  // Hone's own needs doubles, which few GPUs have.
+  if (is_gpu_ && (expr.op() == Op::Sin || expr.op() == Op::Cos))
+    return hl::Call::make(operands[0].type(), expr.op() == Op::Sin ? "sin" : "cos", operands,
+                          hl::Call::PureExtern);
   return emit_operation(expr, operands, code_);
 }
 
@@ -64,6 +72,11 @@ std::optional<Value> ValueEmitter::fuse_multiply_add(const Expr& expr, Lanes lan
   std::vector operands{emit_factor(terms[0], terms[1], lanes), emit_factor(terms[1], terms[0], lanes),
                        emit(terms[2], lanes)};
   widen_alike(operands);
+  if (multiplies_in_half_ && expr.op() == Op::Add) {
+    for (Value& operand : operands) operand = hl::Cast::make(operand.type().with_bits(16), operand);
+    return hl::Cast::make(operands[0].type().with_bits(32),
+                          multiply_add(operands[0], operands[1], operands[2]));
+  }
   if (expr.op() == Op::Add) return multiply_add(operands[0], operands[1], operands[2]);
   const Value multiplied = hl::Mul::make(operands[0], operands[1]);
   return side == 1 ? hl::Sub::make(operands[2], multiplied) : hl::Sub::make(multiplied, operands[2]);
@@ -121,7 +134,37 @@ bool ValueEmitter::spare_lanes_are_in_buffer(const Expr& expr, Lanes lanes) {
          buffers_[expr.id()].elements;
 }
 
+Expr ValueEmitter::in_lane(const Expr& expr, Lanes lanes, int lane) {
+  return simplify_(rewrite(expr, [&](const Expr& node) -> std::optional<Expr> {
+    if (node == axis(lanes.axis_number)) return lane;
+    if (node.op() != Op::Reduced) return std::nullopt;
+    const Expr leaf(Op::Reduced, node.dtype(), {lane}, node.id());
+    define(leaf, element_of(known_.at(node), lane));
+    return leaf;
+  }));
+}
+
+// OpenCL has neither masks nor gathers.
+Value ValueEmitter::load_lane_by_lane(const Expr& expr, Lanes lanes) {
+  const Halide::Type element = stored_type(expr.dtype());
+  std::vector<Value> elements(lanes.width, hl::make_zero(element));
+  for (int lane = 0; lane < lanes.active; ++lane)
+    elements[lane] = Halide::cast(element, emit(in_lane(expr, lanes, lane), {}));
+  const Value loaded = hl::Shuffle::make_concat(elements);
+  return expr.dtype() == DType::Bool ? loaded != hl::make_zero(loaded.type()) : loaded;
+}
+
+bool ValueEmitter::is_plain_load(const Expr& expr, Lanes lanes) {
+  const auto varies = [&](const Expr& part) {
+    return part.uses_axis(lanes.axis_number) || !find_all(part, Op::Reduced).empty();
+  };
+  if (lanes.width == 1 || !varies(expr)) return true;
+  return !varies(expr.arg(1)) && !varies(simplify_(expr.arg(0) - axis(lanes.axis_number))) &&
+         (lanes.active == lanes.width || spare_lanes_are_in_buffer(expr, lanes));
+}
+
 Value ValueEmitter::emit_load(const Expr& expr, Lanes lanes) {
+  if (is_gpu_ && !is_plain_load(expr, lanes)) return load_lane_by_lane(expr, lanes);
   const Value guard = emit(expr.arg(1), lanes);
   Value index = emit_index(expr.arg(0), lanes);
   if (guard.type().is_vector()) index = broadcast(index, lanes.width);
@@ -159,6 +202,15 @@ void ValueEmitter::emit_store(int buffer, const Expr& offset, const Value& value
   const Value index = emit_index(offset, lanes);
   const Value stored =
       Halide::cast(stored_type(buffers_[buffer].dtype).with_lanes(value.type().lanes()), value);
+  const auto* steps = index.as<hl::Ramp>();
+  if (is_gpu_ && index.type().is_vector() &&
+      (lanes.active < lanes.width || steps == nullptr || !hl::is_const_one(steps->stride))) {
+    const Value all = code_.bind(stored);
+    for (int lane = 0; lane < lanes.active; ++lane)
+      code_.add(store(buffer_variable(buffer), element_of(all, lane),
+                      emit_index(in_lane(offset, lanes, lane), {})));
+    return;
+  }
   code_.add(store(buffer_variable(buffer), stored, index, index.type().is_vector() ? lanes.mask() : Value()));
 }
 

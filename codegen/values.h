@@ -25,8 +25,8 @@ struct Lanes {
 // not depend on the lanes stays scalar.
 class ValueEmitter {
  public:
-  ValueEmitter(const std::vector<Buffer>& buffers, std::vector<Interval> ranges)
-      : buffers_(buffers), simplify_(std::move(ranges)) {}
+  ValueEmitter(const std::vector<Buffer>& buffers, std::vector<Interval> ranges, const Isa& isa)
+      : buffers_(buffers), is_gpu_(isa.is_gpu()), simplify_(std::move(ranges)) {}
 
   Sequence& code() { return code_; }
   Expr simplified(const Expr& expr) { return simplify_(expr); }
@@ -37,6 +37,8 @@ class ValueEmitter {
   // Of these scalar loads, each run of `count` neighbours is done as one vector, from whose lanes products
   // take their factors.
   void load_together(const std::vector<Expr>& loads, int count);
+
+  void multiply_in_half() { multiplies_in_half_ = true; }
 
   // `expr` has been simplified.
   Value emit(const Expr& expr, Lanes lanes);
@@ -50,9 +52,15 @@ class ValueEmitter {
   Value emit_factor(const Expr& factor, const Expr& other, Lanes lanes);
   Value emit_load(const Expr& expr, Lanes lanes);
   Value emit_index(const Expr& offset, Lanes lanes);
+  Expr in_lane(const Expr& expr, Lanes lanes, int lane);
+  // Whether it is a scalar, or a whole dense vector.
+  bool is_plain_load(const Expr& expr, Lanes lanes);
+  Value load_lane_by_lane(const Expr& expr, Lanes lanes);
   bool spare_lanes_are_in_buffer(const Expr& expr, Lanes lanes);
 
   const std::vector<Buffer>& buffers_;
+  bool is_gpu_;
+  bool multiplies_in_half_ = false;
   Simplifier simplify_;
   ExprMap<Value> known_;
   ExprMap<std::pair<Expr, int>> lane_of_;  // For a scalar load: the first of its run, and its lane there.

@@ -2,9 +2,12 @@
 
 #include <map>
 
+#include <cstring>
 #include "ir/array_evaluator.h"
 #include "ir/builder.h"
 #include "ir/error.h"
+#include "ir/scalar.h"
+#include "runtime/half.h"
 
 namespace hone {
 namespace {
@@ -37,6 +40,17 @@ std::string evaluate_nest(const Nest& nest, const std::vector<std::string_view>&
   return evaluate(nest.value, Reduce::None, {});
 }
 
+// Packing is evaluated in f32 throughout.
+std::string as_stored(std::string_view values, const Buffer& buffer) {
+  if (!buffer.is_half) return std::string(values);
+  std::string halves(values.size() / 2, '\0');
+  for (size_t k = 0; k < halves.size(); k += 2) {
+    const uint16_t half = hone_half_from(static_cast<float>(load_scalar(DType::F32, &values[2 * k]).real));
+    std::memcpy(&halves[k], &half, sizeof half);
+  }
+  return halves;
+}
+
 class Packer {
  public:
   explicit Packer(const Model& model) : model_(model) {}
@@ -54,8 +68,10 @@ class Packer {
       const int number = planned.nest.buffer;
       buffers[number] = results[number] = evaluate_nest(planned.nest, buffers);
       const Buffer& buffer = plan.buffers[number];
-      ensure(std::ssize(results[number]) == buffer.bytes(), "packing must fill its buffer");
-      if (buffer.storage == Storage::Packed) packed.replace(buffer.position, buffer.bytes(), results[number]);
+      ensure(std::ssize(results[number]) == buffer.elements * bytes_of(buffer.dtype),
+             "packing must fill its buffer");
+      if (buffer.storage == Storage::Packed)
+        packed.replace(buffer.position, buffer.bytes(), as_stored(results[number], buffer));
     }
 
     StepWeights placed{offset_of(packed), std::vector<int64_t>(step.arguments.size())};
@@ -63,7 +79,7 @@ class Packer {
     for (size_t k = 0; k < buffers.size(); ++k) {
       const Buffer& buffer = plan.buffers[k];
       if (buffer.storage == Storage::Caller && buffer.is_constant && is_read[k])
-        placed.argument_offsets[buffer.position] = offset_of(buffers[k]);
+        placed.argument_offsets[buffer.position] = offset_of(as_stored(buffers[k], buffer));
     }
     weights_.steps.push_back(std::move(placed));
   }

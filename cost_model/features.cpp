@@ -5,6 +5,7 @@
 
 #include "cost_model/prior.h"
 #include "schedules/access.h"
+#include "schedules/grid.h"
 #include "schedules/knobs.h"
 #include "schedules/loops.h"
 
@@ -52,6 +53,14 @@ void add_accesses(std::vector<float>& values, const Nest& nest, const Tiling& ti
       tiling.prefetch * written.elements() * store.element_bytes);
 }
 
+void add_grid(std::vector<float>& values, const Nest& nest, const Tiling& tiling,
+              const NestEstimate& estimate) {
+  const Grid grid = grid_of(nest, tiling);
+  for (int dim = 0; dim < kGridDims; ++dim) add(values, grid.group.at(dim), grid.items.at(dim));
+  add(values, element_count(tiling.group), tiling.local, estimate.lines_per_load, estimate.registers,
+      estimate.occupancy);
+}
+
 void add_estimate(std::vector<float>& values, const NestEstimate& estimate, const Target& target) {
   const Traffic& traffic = estimate.traffic;
   const double serial_cycles = estimate.cycles * estimate.speedup;
@@ -93,6 +102,8 @@ Features features_of(const ScheduledTask& scheduled, const Target& target) {
   add(features.values, estimates[main].cycles / features.prior_cycles);
   add_tile(features.values, program.nests[main], scheduled.tilings[main]);
   add_accesses(features.values, program.nests[main], scheduled.tilings[main]);
+  if (target.isa.is_gpu())
+    add_grid(features.values, program.nests[main], scheduled.tilings[main], estimates[main]);
   add_estimate(features.values, estimates[main], target);
   estimates[main].cycles = 0;
   const size_t next = std::ranges::max_element(estimates, {}, &NestEstimate::cycles) - estimates.begin();

@@ -11,7 +11,7 @@ namespace hone {
 // so they can change freely between releases. None names an operator: what is learned carries across tasks.
 struct Features {
   double prior_cycles = 0;
-  std::vector<float> values;  // Equally many for every candidate.
+  std::vector<float> values;  // Equally many for every candidate of a target.
 };
 
 Features features_of(const ScheduledTask& scheduled, const Target& target);

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "cost_model/gpu_prior.h"
+#include "cost_model/tile_work.h"
 #include "schedules/access.h"
 #include "schedules/border.h"
+#include "schedules/grid.h"
 #include "schedules/knobs.h"
 #include "schedules/loops.h"
 
@@ -19,7 +22,7 @@ constexpr double kLoopInstructions = 3;
 constexpr double kTileCycles = 6;
 constexpr double kBlockCycles = 30;
 constexpr double kGuardInstructions = 4;
-constexpr double kLoadsHoisted = 5;
+
 constexpr double kL2BytesPerCycle = 40;
 constexpr double kMemoryBytesPerCycle = 7;
 constexpr double kWakeCycles = 3000;
@@ -28,17 +31,6 @@ constexpr double kLongStreamBytes = 2048;
 constexpr double kExposedByScatter = 0.2;  // Hardware prefetchers do not follow short pieces.
 // A request should go out about one memory latency ahead of its use.
 constexpr double kBestPrefetchCycles = 1500;
-
-double real(int64_t value) {
-  return static_cast<double>(value);
-}
-
-// Whether the tile's scalars of this access come in vectors; see Isa::factors_in_load().
-bool is_loaded_together(const Access& access, const Tiling& tiling, const Target& target) {
-  return target.isa.factors_in_load() > 1 && access.in_reduction && tiling.vector_axis >= 0 &&
-         lane_pattern(access, tiling) == LanePattern::Broadcast &&
-         footprint_of(access, tiling.tile).contiguous_elements() % target.isa.factors_in_load() == 0;
-}
 
 // In slots of a load or store port.
 double cost_of_one(const Access& access, const Nest& nest, const Tiling& tiling, const Target& target) {
@@ -61,18 +53,6 @@ double cost_of_one(const Access& access, const Nest& nest, const Tiling& tiling,
   return 1 + line_splits + (is_masked ? 4.0 * tiling.lanes / real(extent) : 0);
 }
 
-// Distinct vectors that the access touches in a tile, with or without the reduction's unrolled steps.
-double vectors_touched(const Access& access, const Nest& nest, const Tiling& tiling, bool with_steps) {
-  Shape extents = tiling.tile;
-  if (!with_steps) std::fill(extents.begin() + nest.spatial_count, extents.end(), 1);
-  double vectors = 1;
-  if (const int k = tiling.vector_axis; k >= 0) {
-    extents[k] = 1;
-    vectors = access.strides[k] == 0 ? 1 : real(copies_along(tiling, k));
-  }
-  return access.count * vectors * real(footprint_of(access, extents).elements());
-}
-
 struct TileWork {
   double loads = 0;
   double guarded_loads = 0;
@@ -88,48 +68,6 @@ TileWork work_in_tile(const Nest& nest, const Tiling& tiling, const Target& targ
     work.guarded_loads += access.is_guarded ? vectors : 0;
   }
   return work;
-}
-
-// The accumulators, the smaller operand of one step, and one register for the other. Loads that several
-// unrolled steps share stay live between them.
-double registers_needed(const Nest& nest, const Tiling& tiling, const Target& target, const TileSize& size) {
-  double smallest = 0;
-  double shared = 0;
-  int operands = 0;
-  int by_lane = 0;
-  for (const Access& access : nest.summary.accesses) {
-    if (!access.in_reduction) continue;
-    const double in_step = vectors_touched(access, nest, tiling, false);
-    if (is_loaded_together(access, tiling, target) && size.steps > 1) {
-      shared += in_step * real(std::max<int64_t>(size.steps, target.isa.factors_in_load())) /
-                native_lanes(target.isa);
-      ++by_lane;
-      continue;
-    }
-    smallest = operands++ == 0 ? in_step : std::min(smallest, in_step);
-    if (vectors_touched(access, nest, tiling, true) < in_step * real(size.steps)) shared += in_step;
-  }
-  // LLVM also hoists a few loads of the next step.
-  const double hoisted =
-      size.steps > 1 && by_lane == 0 && smallest < kLoadsHoisted ? kLoadsHoisted - smallest : 0;
-  // For Armv7 it spills well before the registers run out.
-  const double margin = target.isa.arch == Arch::Armv7 ? 2 : 0;
-  return margin + real(size.accumulators) + (operands + by_lane > 1 ? smallest : 0) + shared + hoisted + 1;
-}
-
-// Ports do not overlap perfectly: the nearer two limits are to each other, the more both count.
-double bottleneck(double a, double b) {
-  return std::sqrt(std::sqrt(a * a * a * a + b * b * b * b));
-}
-
-// How many times a whole tile's work is done along an axis.
-double passes_along(const Nest& nest, const Tiling& tiling, int number) {
-  const AxisLoops loops = loops_of(nest, tiling, number);
-  if (loops.leftover == 0) return real(loops.tiles);
-  const int64_t unit = number == tiling.vector_axis ? tiling.lanes : 1;
-  const double share = real(ceil_div(loops.leftover, unit)) / real(copies_along(tiling, number));
-  // A small last tile reuses less, and cannot hide latency.
-  return real(loops.whole_tiles()) + std::min(1.0, share + 0.15);
 }
 
 void estimate_core(const Nest& nest, const Tiling& tiling, const Target& target, NestEstimate& estimate) {
@@ -179,10 +117,8 @@ double exposed_share(const Tiling& tiling, double cycles_per_tile) {
   return std::min(0.45, 0.2 + 0.04 * octaves_off);
 }
 
-}  // namespace
-
-NestEstimate estimate_nest(const Program& program, const Nest& nest, const Tiling& tiling,
-                           const Target& target) {
+NestEstimate estimate_on_cpu(const Program& program, const Nest& nest, const Tiling& tiling,
+                             const Target& target) {
   NestEstimate estimate{.traffic = traffic_of(program, nest, tiling, target)};
   estimate_core(nest, tiling, target, estimate);
 
@@ -212,6 +148,30 @@ NestEstimate estimate_nest(const Program& program, const Nest& nest, const Tilin
   if (uses_threads) estimate.speedup = estimate.parts / longest_share;
   estimate.cycles = serial / estimate.speedup + (tiling.parallel ? kWakeCycles : 0);
   return estimate;
+}
+
+// A driver for CPUs hands work groups to its threads, each of which loops over a group's items.
+NestEstimate estimate_on_cpu_driver(const Program& program, const Nest& nest, Tiling tiling, Target target) {
+  constexpr int kUsualCores = 4;
+  constexpr double kGroupCycles = 150;
+  const Grid grid = grid_of(nest, tiling);
+  for (const int k : tiling.order)
+    tiling.block[k] = std::max<int64_t>(grid.group.at(grid_dim_of(tiling, k)), 1);
+  for (int k = 0; k + kGridDims < std::ssize(tiling.order); ++k) tiling.block[tiling.order[k]] = 1;
+  tiling.parallel = true;
+  target.threads = kUsualCores;
+  NestEstimate estimate = estimate_on_cpu(program, nest, tiling, target);
+  estimate.cycles += kGroupCycles * estimate.parts / estimate.speedup;
+  return estimate;
+}
+
+}  // namespace
+
+NestEstimate estimate_nest(const Program& program, const Nest& nest, const Tiling& tiling,
+                           const Target& target) {
+  if (!target.isa.is_gpu()) return estimate_on_cpu(program, nest, tiling, target);
+  return target.isa.gpu.is_cpu ? estimate_on_cpu_driver(program, nest, tiling, target)
+                               : estimate_on_gpu(nest, tiling, target);
 }
 
 double prior_cycles(const Program& program, const Nest& nest, const Tiling& tiling, const Target& target) {

@@ -17,6 +17,11 @@ struct NestEstimate {
   double parts = 1;  // That threads can share.
   double speedup = 1;
   Traffic traffic;
+  // On a GPU.
+  double lines_per_load = 0;  // That a warp touches; 1 if its loads coalesce fully.
+  double registers = 0;
+  double occupancy = 0;  // The share of the items that could be resident which are.
+
   double reduction_cycles = 0;
   double epilogue_cycles = 0;
   double cache_cycles = 0;

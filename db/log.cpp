@@ -20,11 +20,12 @@ using nlohmann::json;
 
 constexpr int kWaitForOthersMs = 60'000;
 
-// With the parameters ?1 to ?4: a subject's key, then a device's identity, a target and a thread count.
+// With the parameters ?1 to ?5: a subject's key, a device's identity, a target, a thread count and an
+// accelerator.
 constexpr const char* kSubjectId = "(SELECT id FROM subjects WHERE key = ?1)";
 constexpr const char* kSettingId =
     "(SELECT id FROM settings WHERE device = (SELECT id FROM devices WHERE identity = ?2) AND target = ?3 "
-    "AND threads = ?4)";
+    "AND threads = ?4 AND accelerator = ?5)";
 
 template <typename... Values>
 SQLite::Statement prepare(SQLite::Database& database, const std::string& sql, const Values&... values) {
@@ -34,14 +35,14 @@ SQLite::Statement prepare(SQLite::Database& database, const std::string& sql, co
   return statement;
 }
 
-// In `sql`, {subject} and {setting} stand for their ids. Further parameters start at ?5.
+// In `sql`, {subject} and {setting} stand for their ids. Further parameters start at ?6.
 template <typename... Values>
 SQLite::Statement prepare_about(SQLite::Database& database, const std::string& key, const Setting& setting,
                                 const std::string& sql, const Values&... values) {
   return prepare(
       database,
       fmt::format(fmt::runtime(sql), fmt::arg("subject", kSubjectId), fmt::arg("setting", kSettingId)), key,
-      identity_of(setting.device), setting.target, setting.threads, values...);
+      identity_of(setting.device), setting.target, setting.threads, setting.accelerator, values...);
 }
 
 std::string name_from_cpu(const std::string& model) {
@@ -166,12 +167,13 @@ Setting Log::add_setting(Setting setting) {
             "description = ?3",
             identity_of(device), device.name, as_text(description))
         .exec();
-    prepare(*database_,
-            "INSERT INTO settings SELECT NULL, id, ?2, ?3, nullif(?4, 0), nullif(?5, 0) FROM devices WHERE "
-            "identity = ?1 "
-            "ON CONFLICT DO UPDATE SET peak_flops_per_second = ?4, peak_bytes_per_second = ?5 WHERE ?4 > 0",
-            identity_of(device), setting.target, setting.threads, setting.peak_flops_per_second,
-            setting.peak_bytes_per_second)
+    prepare(
+        *database_,
+        "INSERT INTO settings SELECT NULL, id, ?2, ?3, nullif(?4, 0), nullif(?5, 0), ?6 FROM devices WHERE "
+        "identity = ?1 "
+        "ON CONFLICT DO UPDATE SET peak_flops_per_second = ?4, peak_bytes_per_second = ?5 WHERE ?4 > 0",
+        identity_of(device), setting.target, setting.threads, setting.peak_flops_per_second,
+        setting.peak_bytes_per_second, setting.accelerator)
         .exec();
     transaction.commit();
   });
@@ -189,9 +191,9 @@ void Log::add_row(const std::string& table, const Subject& subject, const Settin
     // A row is later than the last final round even if the clock was set back.
     std::string sql =
         "INSERT INTO " + table +
-        " VALUES (NULL, ?5, ?6, max(?7, (SELECT ifnull(max(created_unix_ms), 0) + 1 FROM final_rounds "
+        " VALUES (NULL, ?6, ?7, max(?8, (SELECT ifnull(max(created_unix_ms), 0) + 1 FROM final_rounds "
         "WHERE setting = {setting} AND subject = {subject})), {subject}, {setting}";
-    for (size_t k = 0; k < sizeof...(values); ++k) sql += fmt::format(", ?{}", k + 8);
+    for (size_t k = 0; k < sizeof...(values); ++k) sql += fmt::format(", ?{}", k + 9);
     prepare_about(*database_, subject.key, setting, sql + ")", run_, ++rows_written_, unix_ms(), values...)
         .exec();
     transaction.commit();
@@ -218,10 +220,11 @@ void Log::add_final_round(const Subject& subject, const Setting& setting, const 
 std::vector<Setting> Log::settings() const {
   return guarded([&] {
     std::vector<Setting> found;
-    auto row =
-        prepare(*database_,
-                "SELECT name, description, target, threads, peak_flops_per_second, peak_bytes_per_second "
-                "FROM settings JOIN devices ON device = devices.id ORDER BY name, target, threads");
+    auto row = prepare(
+        *database_,
+        "SELECT name, description, target, threads, peak_flops_per_second, peak_bytes_per_second, "
+        "accelerator "
+        "FROM settings JOIN devices ON device = devices.id ORDER BY name, target, threads, accelerator");
     while (row.executeStep()) {
       const json described = json::parse(row.getColumn(1).getString());
       const Device device{row.getColumn(0),         described.at("cpu_model"),
@@ -229,7 +232,8 @@ std::vector<Setting> Log::settings() const {
                           described.at("l1_bytes"), described.at("l2_bytes"),
                           described.at("emulated"), described.at("system"),
                           described.at("clusters"), described.at("opencl_devices")};
-      found.push_back({device, row.getColumn(2), row.getColumn(3), row.getColumn(4), row.getColumn(5)});
+      found.push_back(
+          {device, row.getColumn(2), row.getColumn(3), row.getColumn(4), row.getColumn(5), row.getColumn(6)});
     }
     return found;
   });
@@ -253,7 +257,7 @@ std::vector<Trial> Log::trials(const std::string& key, const Setting& setting, i
                              "SELECT configuration, status, message, round, generator, samples_ms, "
                              "incumbent_samples_ms, relative_time, "
                              "predicted_relative_time FROM trials WHERE setting = {setting} AND subject = "
-                             "{subject} ORDER BY id DESC LIMIT ?5",
+                             "{subject} ORDER BY id DESC LIMIT ?6",
                              limit);
     while (row.executeStep()) {
       found.push_back({row.getColumn(0), parse_status(row.getColumn(1).getText()), row.getColumn(2),

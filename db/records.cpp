@@ -11,8 +11,9 @@
 namespace hone {
 namespace {
 
-constexpr std::array<std::string_view, 7> kStatuses{"ok",        "build_failed", "build_timed_out", "crashed",
-                                                    "timed_out", "wrong_output", "device_lost"};
+constexpr std::array<std::string_view, 8> kStatuses{"ok",          "build_failed", "build_timed_out",
+                                                    "crashed",     "timed_out",    "wrong_output",
+                                                    "device_lost", "refused"};
 
 }  // namespace
 
@@ -28,6 +29,8 @@ std::string basis_of(const Device& device) {
 }
 
 std::string describe(const Setting& setting) {
+  if (!setting.accelerator.empty())
+    return fmt::format("{}, {}, {}", setting.device.name, setting.target, setting.accelerator);
   return fmt::format("{}, {}, {} thread{}", setting.device.name, setting.target, setting.threads,
                      setting.threads == 1 ? "" : "s");
 }

@@ -8,6 +8,13 @@
 
 namespace hone {
 
+// The OpenCL device that a probe asked for. A log keeps only its name, with the setting.
+struct ProbedGpu {
+  std::string name;  // With its driver's version.
+  std::string target;
+  bool has_half_arithmetic = false;
+};
+
 struct Device {
   std::string name;       // A label, unique within a log.
   std::string cpu_model;  // Of the cores in use, as are the three after the features.
@@ -20,6 +27,8 @@ struct Device {
   std::string system;
   std::vector<std::string> clusters;
   std::vector<std::string> opencl_devices;
+
+  ProbedGpu gpu;
 };
 
 // Of the times that were taken on it: "measured" or "emulated".
@@ -36,6 +45,7 @@ struct Setting {
   // The best rates of the latest run; 0 if none finished.
   double peak_flops_per_second = 0;
   double peak_bytes_per_second = 0;
+  std::string accelerator;  // What runs the target's code, with its driver; empty for the CPU.
 };
 
 std::string describe(const Setting& setting);
@@ -47,7 +57,16 @@ struct Subject {
   std::string text;  // Canonical.
 };
 
-enum class Status : uint8_t { Ok, BuildFailed, BuildTimedOut, Crashed, TimedOut, WrongOutput, DeviceLost };
+enum class Status : uint8_t {
+  Ok,
+  BuildFailed,
+  BuildTimedOut,
+  Crashed,
+  TimedOut,
+  WrongOutput,
+  DeviceLost,
+  Refused
+};
 
 std::string_view to_text(Status status);
 Status parse_status(std::string_view text);

@@ -25,7 +25,8 @@ CREATE TABLE settings (
   threads INTEGER NOT NULL,
   peak_flops_per_second REAL,
   peak_bytes_per_second REAL,
-  UNIQUE (device, target, threads)
+  accelerator TEXT NOT NULL,
+  UNIQUE (device, target, threads, accelerator)
 );
 CREATE TABLE subjects (
   id INTEGER PRIMARY KEY,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include <cstdlib>
 #include "ir/error.h"
 
 namespace hone {
@@ -19,6 +20,35 @@ constexpr auto kIsas = std::to_array<Isa>({
     {"armv7", Arch::Armv7, "neon32", 16, 16, false},
     {"armv7-android", Arch::Armv7, "neon32", 16, 16, false, true},
 });
+
+// A Bifrost or Valhall thread has 64 scalar registers, and halves the resident threads past 32. Midgard has
+// 16 vectors, and does so past 4. Panfrost ends a job after half a second.
+constexpr auto kGpuProfiles = std::to_array<Isa>({
+    {"mali-midgard", Arch::OpenCL, "", 16, 16, false, false, {1, 256, 4, false, false, 250}},
+    {"mali-bifrost4", Arch::OpenCL, "", 16, 16, false, false, {4, 256, 8, false, false, 250}},
+    {"mali-bifrost8", Arch::OpenCL, "", 16, 16, false, false, {8, 256, 8, false, false, 250}},
+    {"mali-valhall", Arch::OpenCL, "", 16, 16, false, false, {16, 256, 8, false, false, 250}},
+    {"opencl-gpu", Arch::OpenCL, "", 16, 32, false, false, {32, 256, 16, true}},
+    {"opencl-cpu512", Arch::OpenCL, "", 64, 32, false, false, {1, 1024, 32, false, true}},
+    {"opencl-cpu256", Arch::OpenCL, "", 32, 16, false, false, {1, 1024, 16, false, true}},
+});
+
+// For a name such as "Mali-G52 r1p0", "mali-t860" or "Immortalis-G715".
+std::optional<Isa> mali_profile(std::string_view name) {
+  std::string lower(name);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  for (const std::string_view family : {"mali-t", "mali-g", "immortalis-g"}) {
+    const size_t start = lower.find(family);
+    const int model = start == std::string::npos
+                          ? 0
+                          : static_cast<int>(std::strtol(&lower[start + family.size()], nullptr, 10));
+    if (model <= 0) continue;
+    if (family == "mali-t") return isa_named("mali-midgard");
+    if (model == 31 || model == 51 || model == 71 || model == 72) return isa_named("mali-bifrost4");
+    return isa_named(model == 52 || model == 76 ? "mali-bifrost8" : "mali-valhall");
+  }
+  return std::nullopt;
+}
 
 // The value of `-name=value`, or of `"name": "value"`; empty if there is none.
 std::string_view tvm_option(std::string_view target, std::string_view name) {
@@ -62,11 +92,23 @@ std::span<const Isa> known_isas() {
   return kIsas;
 }
 
+std::span<const Isa> gpu_profiles() {
+  return kGpuProfiles;
+}
+
+Isa gpu_profile_for(std::string_view device_name, int cpu_vector_bytes) {
+  if (const std::optional<Isa> mali = mali_profile(device_name)) return *mali;
+  return isa_named(cpu_vector_bytes == 0 ? "opencl-gpu"
+                                         : (cpu_vector_bytes >= 64 ? "opencl-cpu512" : "opencl-cpu256"));
+}
+
 Isa isa_named(std::string_view name) {
-  std::string known = "cpu";
-  for (const Isa& isa : kIsas) {
-    if (isa.name == name) return isa;
-    known += fmt::format(", {}", isa.name);
+  std::string known = "cpu, opencl, a GPU such as mali-g52";
+  for (const std::span<const Isa> isas : {known_isas(), gpu_profiles()}) {
+    for (const Isa& isa : isas) {
+      if (isa.name == name) return isa;
+      known += fmt::format(", {}", isa.name);
+    }
   }
   throw InputError("unknown target '{}'; choose one of {}", name, known);
 }
@@ -78,13 +120,19 @@ bool can_run(const Isa& isa, const std::vector<std::string>& features) {
 }
 
 std::optional<Isa> parse_target(std::string_view text) {
-  if (text == "cpu") return std::nullopt;
-  for (const std::string_view gpu : {"opencl", "cuda", "vulkan", "metal"}) {
+  if (const std::optional<Isa> mali = mali_profile(text)) return mali;
+  if (text.empty() || text == "cpu") return std::nullopt;
+  if (is_gpu_target(text))
+    return starts_with_any(text, {"opencl-", "mali-"}) ? std::optional(isa_named(text)) : std::nullopt;
+  for (const std::string_view gpu : {"cuda", "vulkan", "metal"}) {
     if (text.find(gpu) != std::string_view::npos)
-      throw InputError(
-          "--target: this Hone makes CPU code, not {}; give the host's target, which starts with llvm", gpu);
+      throw InputError("--target: Hone makes no {} code; for a GPU use --target opencl", gpu);
   }
   return text.find("llvm") != std::string_view::npos ? from_tvm(text) : isa_named(text);
+}
+
+bool is_gpu_target(std::string_view text) {
+  return text.find("opencl") != std::string_view::npos || text.starts_with("mali-") || mali_profile(text);
 }
 
 Isa best_isa_for(const std::vector<std::string>& features) {

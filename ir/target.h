@@ -10,7 +10,17 @@
 
 namespace hone {
 
-enum class Arch : uint8_t { X86_64, Arm64, Armv7 };
+enum class Arch : uint8_t { X86_64, Arm64, Armv7, OpenCL };
+
+// A kind of OpenCL device. Its Isa gives the vectors and registers of one work item.
+struct GpuProfile {
+  int warp_items = 1;  // That run in lockstep, and whose loads are served together.
+  int max_group_items = 256;
+  int full_occupancy_registers = 0;  // With more in use, fewer items are resident.
+  bool has_local_memory = false;     // That is faster than the cache.
+  bool is_cpu = false;
+  double max_launch_ms = 0;  // Well short of what its drivers end a job after; 0 if they do not.
+};
 
 // An instruction set, with the facts that bound a schedule.
 struct Isa {
@@ -22,14 +32,21 @@ struct Isa {
   bool has_lane_masks;      // Whether a partial vector loads and stores as cheaply as a whole one.
   bool is_android = false;  // Its registers and calling convention differ from Linux's on Arm.
 
+  GpuProfile gpu = {};
+
+  bool is_gpu() const { return arch == Arch::OpenCL; }
   // Where a product can take one factor from a lane, this many neighbouring scalars of a tile are one load;
   // elsewhere 1.
-  int factors_in_load() const { return arch == Arch::X86_64 ? 1 : (arch == Arch::Arm64 ? 4 : 2); }
+  int factors_in_load() const { return arch == Arch::Arm64 ? 4 : (arch == Arch::Armv7 ? 2 : 1); }
   int pointer_bytes() const { return arch == Arch::Armv7 ? 4 : 8; }
 };
 
-// The best of each architecture comes first.
+// Those of CPUs. The best of each architecture comes first.
 std::span<const Isa> known_isas();
+std::span<const Isa> gpu_profiles();
+
+// The profile for a device of this name. `cpu_vector_bytes` is 0 unless it is a CPU.
+Isa gpu_profile_for(std::string_view device_name, int cpu_vector_bytes = 0);
 
 // Throws InputError, with the known names, for any other.
 Isa isa_named(std::string_view name);
@@ -40,6 +57,9 @@ bool can_run(const Isa& isa, const std::vector<std::string>& features);
 // What --target means: a name, or one of TVM's target strings. Nothing for the device's best. Throws
 // InputError.
 std::optional<Isa> parse_target(std::string_view text);
+
+// Whether that text asks for OpenCL.
+bool is_gpu_target(std::string_view text);
 
 // The best instruction set of a CPU that reports `features`. Throws Failure if there is none.
 Isa best_isa_for(const std::vector<std::string>& features);

@@ -69,10 +69,20 @@ struct Tensor {
   int64_t iterations() const;        // How often a stage's body is evaluated.
 };
 
+// How a device holds the f32 tensors that a task takes and gives. Stages in between are always f32.
+enum class Precision : uint8_t {
+  Fp32,
+  Fp16,      // As halves.
+  Fp16Math,  // As halves, and sums of products are half arithmetic too.
+};
+
 struct Task {
   std::string name;
   std::vector<Tensor> tensors;  // A stage reads only tensors before it, by their position here.
 
+  Precision precision = Precision::Fp32;
+
+  bool is_half(DType dtype) const { return precision != Precision::Fp32 && is_float(dtype); }
   // Positions in `tensors`, in order.
   std::vector<int> inputs() const;
   std::vector<int> outputs() const;
@@ -81,7 +91,7 @@ struct Task {
   std::vector<Tensor> at(const std::vector<int>& positions) const;
 };
 
-// Hashes structure, shapes, types, roles and strides. Names and value ranges do not count.
+// Hashes structure, shapes, types, roles, strides and the precision. Names and value ranges do not count.
 std::string task_key(const Task& task);
 
 // One operator of a model's file.

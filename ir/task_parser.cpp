@@ -7,6 +7,7 @@
 #include "ir/builder.h"
 #include "ir/expr_parser.h"
 #include "ir/limits.h"
+#include "ir/precision.h"
 #include "ir/printer.h"
 #include "ir/validate.h"
 
@@ -146,12 +147,19 @@ ListedTask parse_listed_task(Lexer& lexer) {
   if (listed.weight < 1 || listed.weight > kMaxTaskWeight) {
     throw SyntaxError(start, fmt::format("a weight runs from 1 to {}", kMaxTaskWeight));
   }
+  std::optional precision = Precision::Fp32;
+  if (lexer.accept("precision")) {
+    precision = parse_precision(lexer.peek().text);
+    if (!precision) lexer.fail_expecting("fp32, fp16 or fp16_math");
+    lexer.take();
+  }
   lexer.expect("{");
   TaskBuilder builder(listed.name);
   while (!lexer.accept("}")) {
     located(lexer.peek().place, [&] { return builder.add(parse_tensor(lexer, builder.so_far())); });
   }
   listed.task = located(start, [&] { return builder.finish(); });
+  listed.task->precision = *precision;
   return listed;
 }
 

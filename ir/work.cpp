@@ -31,7 +31,8 @@ int64_t flops_of(const Task& task) {
 int64_t compulsory_bytes(const Task& task) {
   int64_t bytes = 0;
   for (const Tensor& tensor : task.tensors) {
-    if (tensor.role != Role::Temporary) bytes += element_count(tensor.shape) * bytes_of(tensor.dtype);
+    if (tensor.role != Role::Temporary)
+      bytes += element_count(tensor.shape) * bytes_of(tensor.dtype) / (task.is_half(tensor.dtype) ? 2 : 1);
   }
   return bytes;
 }

@@ -5,6 +5,7 @@
 
 #include "ir/error.h"
 #include "ir/hash.h"
+#include "ir/precision.h"
 
 namespace hone {
 namespace {
@@ -16,10 +17,11 @@ constexpr size_t kSlowestBytesPerMs = 100;  // Of a poor wireless link.
 // Wide enough for 8-bit data, and small enough to be plausible as counts or indices.
 constexpr Interval kUsualIntegers{-128, 255};
 
-TensorSpec spec_of(const Tensor& tensor) {
+TensorSpec spec_of(const Task& task, const Tensor& tensor) {
   return {.is_float = is_float(tensor.dtype),
           .element_bytes = bytes_of(tensor.dtype),
-          .elements = tensor.storage_elements()};
+          .elements = tensor.storage_elements(),
+          .is_half = task.is_half(tensor.dtype)};
 }
 
 }  // namespace
@@ -41,26 +43,27 @@ std::string RunnerClient::exchange(const Request& request) {
   auto response = decode<Response>(child_->exchange(
       encode(request), std::chrono::milliseconds(request.timeout_ms) + kGrace +
                            std::chrono::milliseconds(request.body.size() / kSlowestBytesPerMs)));
+  std::ranges::for_each(response.notices, on_notice);
   if (!response.error.empty()) throw Failure("the runner reports: {}", response.error);
   return std::move(response.body);
 }
 
 AddTask describe_tensors(const Task& task, ValueRange usual, uint64_t seed) {
-  AddTask described;
+  AddTask described{.tolerance = kernel_tolerance(task.precision)};
   for (const int position : task.inputs()) {
     const Tensor& input = task.tensors[position];
     const Interval limits = limits_of(input.dtype);
     const ValueRange integers{static_cast<double>(std::max(limits.lo, kUsualIntegers.lo)),
                               static_cast<double>(std::min(limits.hi, kUsualIntegers.hi))};
     const ValueRange range = input.range.value_or(is_float(input.dtype) ? usual : integers);
-    TensorSpec& spec = described.inputs.emplace_back(spec_of(input));
+    TensorSpec& spec = described.inputs.emplace_back(spec_of(task, input));
     spec.lo = range.lo;
     spec.hi = range.hi;
     spec.seed = hash_of(std::array<uint64_t, 2>{seed, described.inputs.size()}).low;
   }
   for (const int position : task.outputs()) {
     const Tensor& output = task.tensors[position];
-    TensorSpec& spec = described.outputs.emplace_back(spec_of(output));
+    TensorSpec& spec = described.outputs.emplace_back(spec_of(task, output));
     if (!output.strides.empty()) std::tie(spec.shape, spec.strides) = std::pair(output.shape, output.strides);
   }
   return described;

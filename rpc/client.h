@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "ir/error.h"
 #include "ir/task.h"
 #include "rpc/protocol.h"
@@ -32,6 +33,8 @@ class RunnerClient {
   Body::Reply call(const Body& body, std::chrono::milliseconds timeout = kUsualTimeout) {
     return decode<typename Body::Reply>(exchange({Body::kCall, encode(body), timeout.count()}));
   }
+
+  std::function<void(const std::string&)> on_notice = [](const std::string&) {};
 
  private:
   std::string exchange(const Request& request);

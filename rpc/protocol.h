@@ -29,7 +29,8 @@ enum class Call : uint8_t {
   RunSteps,
   TimeSteps,
   TimeArithmetic,
-  ListOpenCl
+  ListOpenCl,
+  UseGpu
 };
 
 struct Request {
@@ -43,7 +44,8 @@ struct Request {
 struct Response {
   std::string error;  // Empty on success.
   std::string body;
-  static auto fields(auto& m) { return std::tie(m.error, m.body); }
+  std::vector<std::string> notices;  // For the user, from a compiled library.
+  static auto fields(auto& m) { return std::tie(m.error, m.body, m.notices); }
 };
 
 struct Nothing {
@@ -87,6 +89,24 @@ struct UseThreads {
   static auto fields(auto& m) { return std::tie(m.threads, m.cores); }
 };
 
+struct GpuReport {
+  std::string name;          // With its driver's version.
+  int cpu_vector_bytes = 0;  // 0 unless it is a CPU.
+  bool has_half_arithmetic = false;
+  static auto fields(auto& m) { return std::tie(m.name, m.cpu_vector_bytes, m.has_half_arithmetic); }
+};
+
+// From here on, code is for the first OpenCL device with this in its name, and rates are that device's. Comes
+// before any code.
+struct UseGpu {
+  static constexpr Call kCall = Call::UseGpu;
+  using Reply = GpuReport;
+  std::string name;
+  double max_launch_ms = 0;     // For candidates; 0 is no limit.
+  bool has_guard_zones = true;  // They would hide stray accesses from a driver that looks for them itself.
+  static auto fields(auto& m) { return std::tie(m.name, m.max_launch_ms, m.has_guard_zones); }
+};
+
 struct Roofline {
   double flops_per_second = 0;
   double bytes_per_second = 0;
@@ -114,10 +134,14 @@ struct TensorSpec {
   std::vector<int64_t> shape;
   std::vector<int64_t> strides;
 
+  bool is_half = false;  // On a GPU. In the runner and in messages it is floats all the same.
   static auto fields(auto& m) {
-    return std::tie(m.is_float, m.element_bytes, m.elements, m.lo, m.hi, m.seed, m.data, m.shape, m.strides);
+    return std::tie(m.is_float, m.element_bytes, m.elements, m.lo, m.hi, m.seed, m.data, m.shape, m.strides,
+                    m.is_half);
   }
 };
+
+constexpr double kFloatTolerance = 1e-4;
 
 struct AddTask {
   static constexpr Call kCall = Call::AddTask;
@@ -125,18 +149,36 @@ struct AddTask {
   int64_t id = 0;
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
-  static auto fields(auto& m) { return std::tie(m.id, m.inputs, m.outputs); }
+  // Floats may differ from the reference by this share of its largest value; integers may not.
+  double tolerance = kFloatTolerance;
+  static auto fields(auto& m) { return std::tie(m.id, m.inputs, m.outputs, m.tolerance); }
 };
 
-// A shared object: a candidate with kernel_pack and kernel_run, or a compiled library with this prefix.
+// See hone_launch in runtime/gpu_launch.h.
+struct GpuLaunch {
+  std::string name;
+  std::vector<int64_t> items;
+  std::vector<int64_t> group;
+  static auto fields(auto& m) { return std::tie(m.name, m.items, m.group); }
+};
+
+struct GpuCode {
+  std::string source;
+  std::vector<GpuLaunch> pack;
+  std::vector<GpuLaunch> run;
+  static auto fields(auto& m) { return std::tie(m.source, m.pack, m.run); }
+};
+
+// A compiled library with this prefix; or a candidate, which is a shared object with kernel_pack and
+// kernel_run, or after UseGpu an encoded GpuCode.
 struct AddCode {
   static constexpr Call kCall = Call::AddCode;
   using Reply = Nothing;
   int64_t id = 0;
-  std::string shared_object;
+  std::string bytes;
   std::string library_prefix;
   bool is_model = false;
-  static auto fields(auto& m) { return std::tie(m.id, m.shared_object, m.library_prefix, m.is_model); }
+  static auto fields(auto& m) { return std::tie(m.id, m.bytes, m.library_prefix, m.is_model); }
 };
 
 // Binds code to a task's tensors and packs the constants.
@@ -184,7 +226,8 @@ struct CheckResult {
   std::string fault;                   // What is wrong; empty if nothing is.
   double ms = 0;                       // Of this one run.
   std::vector<OutputSummary> outputs;  // From SetReference.
-  static auto fields(auto& m) { return std::tie(m.fault, m.ms, m.outputs); }
+  std::string refusal;                 // Why a GPU did not run it as it was scheduled.
+  static auto fields(auto& m) { return std::tie(m.fault, m.ms, m.outputs, m.refusal); }
 };
 
 // Runs a kernel and keeps its outputs as the right ones for its task.
@@ -195,9 +238,6 @@ struct SetReference {
   std::vector<Offsets> samples;  // For each output.
   static auto fields(auto& m) { return std::tie(m.kernel, m.samples); }
 };
-
-// Floats may differ from the reference by this share of its largest value; integers may not.
-constexpr double kFloatTolerance = 1e-4;
 
 // Poisons outputs and scratch, runs a kernel, and compares every element and the guard zones.
 struct Check {

@@ -5,9 +5,20 @@
 #include <cmath>
 #include <cstdint>
 
+#include <algorithm>
+#include <bit>
 #include "rpc/protocol.h"
 
 namespace hone {
+
+// Towards zero, so that a GPU is given exactly the value that the host works with.
+inline float cut_to_half(float value) {
+  constexpr uint32_t kKeptBits = ~uint32_t{0} << 13U;
+  return std::abs(value) < 0x1p-14F
+             ? 0
+             : std::bit_cast<float>(std::bit_cast<uint32_t>(std::clamp(value, -65504.0F, 65504.0F)) &
+                                    kKeptBits);
+}
 
 // Uniform from `lo` to `hi`; a whole number for integer tensors.
 inline double seeded_value(const TensorSpec& spec, int64_t offset) {
@@ -19,6 +30,7 @@ inline double seeded_value(const TensorSpec& spec, int64_t offset) {
   const double unit = static_cast<int32_t>(bits >> 40U) * 0x1p-24;
   const double width = static_cast<float>(spec.hi / 2 - spec.lo / 2 + (spec.is_float ? 0 : 0.5));
   const double value = spec.lo + 2 * unit * width;
+  if (spec.is_half) return cut_to_half(static_cast<float>(value));
   return spec.is_float ? static_cast<float>(value) : std::fmin(std::floor(value), spec.hi);
 }
 

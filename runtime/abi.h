@@ -10,8 +10,13 @@ typedef enum hone_status {
       1, /* A null pointer, an unknown task or step, a negative thread count or too small an arena. */
   HONE_UNSUPPORTED_CPU = 2, /* This CPU lacks instructions that the library uses. */
   HONE_NO_RESOURCES = 3,    /* Memory or a thread could not be had. */
-  HONE_NOT_PACKED = 4       /* The task's constants have not been packed yet. */
+  HONE_NOT_PACKED = 4,      /* The task's constants have not been packed yet. */
+  HONE_NO_OPENCL = 5,       /* There is no OpenCL driver, or no such device. */
+  HONE_OPENCL_FAILED = 6    /* The driver gave an error. */
 } hone_status;
+
+/* Told why a call of an OpenCL library fails; or, with HONE_OK, that it runs other than as it was tuned. */
+typedef void (*hone_listener)(void* context, hone_status status, const char* message);
 
 typedef enum hone_dtype {
   HONE_FLOAT32 = 0,

@@ -23,6 +23,24 @@ int sem_destroy(hone_semaphore* semaphore);
 int sem_post(hone_semaphore* semaphore);
 int sem_wait(hone_semaphore* semaphore);
 
+/* For OpenCL only. */
+typedef struct hone_file hone_file;
+enum { HONE_RTLD_LAZY = 1, HONE_STANDARD_ERROR = 2 };
+void* dlopen(const char* file, int flags);
+void* dlsym(void* library, const char* name);
+char* getenv(const char* name);
+int mkdir(const char* path, unsigned mode);
+hone_file* fopen(const char* path, const char* mode);
+size_t fread(void* to, size_t size, size_t count, hone_file* file);
+size_t fwrite(const void* from, size_t size, size_t count, hone_file* file);
+int fclose(hone_file* file);
+int dprintf(int descriptor, const char* format, ...);
+int snprintf(char* text, size_t size, const char* format, ...);
+int vsnprintf(char* text, size_t size, const char* format, __builtin_va_list values);
+void* memcpy(void* to, const void* from, size_t bytes);
+size_t strlen(const char* text);
+char* strstr(const char* text, const char* part);
+
 enum { HONE_CACHE_LINE_BYTES = 64 };
 
 /* Memory that starts on a cache line, or null. */

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "ir/printer.h"
+#include "schedules/grid.h"
 #include "schedules/loops.h"
 
 namespace hone {
@@ -72,6 +73,15 @@ class Describer {
 
   void describe(const PlannedNest& planned, int depth, bool is_parallel) {
     const Nest& nest = planned.nest;
+    if (planned.isa.is_gpu()) {
+      const Grid grid = grid_of(nest, planned.tiling);
+      line(depth++, fmt::format("launch {} items in groups of {}, one for each pass of the loops over tiles:",
+                                fmt::join(grid.items, "x"),
+                                planned.tiling.group.empty() ? "the driver's choice"
+                                                             : fmt::to_string(fmt::join(grid.group, "x"))));
+      if (planned.staging)
+        line(depth, fmt::format("each group fills {}", plan_.buffers[planned.staging->to].name));
+    }
     for (int k = 0; k < nest.spatial_count; ++k) {
       const int64_t blocks = loops_of(nest, planned.tiling, k).blocks;
       if (blocks > 1)

@@ -7,6 +7,7 @@
 #include "ir/error.h"
 #include "schedules/access.h"
 #include "schedules/border.h"
+#include "schedules/grid.h"
 #include "schedules/loops.h"
 
 namespace hone {
@@ -16,6 +17,7 @@ using Kind = Knob::Kind;
 using Values = std::vector<int64_t>;
 
 constexpr double kMaxCodeSize = 3000;
+constexpr double kMaxGpuCodeSize = 1000;  // A driver builds it on the device, and again for each user.
 constexpr int64_t kMaxVectorsInRow = 8;
 constexpr int64_t kMaxRowsInTile = 16;
 constexpr int64_t kMaxFullyUnrolled = 32;
@@ -91,6 +93,13 @@ Values block_sizes(const Nest& nest, const Tiling& tiling, int number, const Tar
   return tidied(sizes, tiles);
 }
 
+Values group_sizes(const Nest& nest, const Tiling& tiling, int dim, const Target& target) {
+  const int64_t items = grid_of(nest, tiling).items.at(dim);
+  Values sizes;
+  for (int64_t size = 1; size <= target.isa.gpu.max_group_items; size *= 2) sizes.push_back(size);
+  return tidied(sizes, items);
+}
+
 Values optional_flag(bool applies) {
   return applies ? Values{0, 1} : Values{0};
 }
@@ -127,13 +136,27 @@ void make_canonical(Tiling& tiling, const Nest& nest) {
   const auto is_trivial = [&](int k) { return tiling.tile[k] == nest.axes[k].extent; };
   const auto real_loops = std::ranges::stable_partition(tiling.order, is_trivial).begin();
   std::sort(tiling.order.begin(), real_loops);
+  if (tiling.group.empty()) return;
+  const Grid grid = grid_of(nest, tiling);
+  for (int dim = 0; dim < kGridDims; ++dim)
+    tiling.group[dim] = std::min(tiling.group[dim], grid.items.at(dim));
+  tiling.local = tiling.local && could_stage(nest, tiling);
 }
 
 }  // namespace
 
-std::vector<Knob> knobs_of(const Nest& nest) {
+std::vector<Knob> knobs_of(const Nest& nest, const Target& target) {
   std::vector<Knob> knobs{{Kind::VectorAxis}, {Kind::Lanes}};
   for (int k = nest.axis_count() - 1; k >= 0; --k) knobs.push_back({Kind::Tile, k});
+  if (target.isa.is_gpu()) {
+    knobs.insert(knobs.end(), {{Kind::Pack},
+                               {Kind::Innermost},
+                               {Kind::Group, 0},
+                               {Kind::Group, 1},
+                               {Kind::Group, 2},
+                               {Kind::Local}});
+    return knobs;
+  }
   for (const Kind kind : {Kind::Shift, Kind::Pack, Kind::Innermost}) knobs.push_back({kind});
   for (int k = 0; k < nest.spatial_count; ++k) knobs.push_back({Kind::Block, k});
   for (const Kind kind : {Kind::Parallel, Kind::Prefetch}) knobs.push_back({kind});
@@ -151,6 +174,8 @@ Values values_of(Knob knob, const Nest& nest, const Tiling& tiling, const Target
     case Kind::Shift: return optional_flag(could_shift(nest, tiling));
     case Kind::Pack: return optional_flag(std::ranges::any_of(nest.summary.accesses, &Access::is_packable));
     case Kind::Parallel: return optional_flag(target.threads > 1 && nest.leads_step);
+    case Kind::Group: return group_sizes(nest, tiling, knob.axis, target);
+    case Kind::Local: return optional_flag(target.isa.gpu.has_local_memory && could_stage(nest, tiling));
     case Kind::Prefetch: return streams_data(nest, target) ? Values{0, 1, 2, 4, 8, 16} : Values{0};
   }
   bug("unknown knob");
@@ -180,6 +205,8 @@ Tiling with_knob(Tiling tiling, Knob knob, int64_t value, const Nest& nest, cons
     case Kind::Pack: tiling.pack = value != 0; break;
     case Kind::Parallel: tiling.parallel = value != 0; break;
     case Kind::Prefetch: tiling.prefetch = number; break;
+    case Kind::Group: tiling.group.at(knob.axis) = value; break;
+    case Kind::Local: tiling.local = value != 0; break;
   }
   make_canonical(tiling, nest);
   return tiling;
@@ -206,9 +233,11 @@ double code_size(const Nest& nest, const Tiling& tiling) {
 
 bool is_within_limits(const Nest& nest, const Tiling& tiling, const Target& target) {
   const TileSize size = tile_size(nest, tiling);
+  if (element_count(tiling.group) > target.isa.gpu.max_group_items) return false;
   const int64_t least_copies = element_count(nest.summary.periods);
   if (size.accumulators * size.steps <= least_copies) return true;
-  return size.accumulators < target.isa.vector_registers && code_size(nest, tiling) <= kMaxCodeSize;
+  return size.accumulators < target.isa.vector_registers &&
+         code_size(nest, tiling) <= (target.isa.is_gpu() ? kMaxGpuCodeSize : kMaxCodeSize);
 }
 
 }  // namespace hone

@@ -11,13 +11,25 @@
 namespace hone {
 
 struct Knob {
-  enum class Kind : uint8_t { VectorAxis, Lanes, Tile, Block, Innermost, Shift, Pack, Parallel, Prefetch };
+  enum class Kind : uint8_t {
+    VectorAxis,
+    Lanes,
+    Tile,
+    Block,
+    Innermost,
+    Shift,
+    Pack,
+    Parallel,
+    Prefetch,
+    Group,
+    Local
+  };
   Kind kind;
-  int axis = 0;  // For Tile and Block.
+  int axis = 0;  // For Tile and Block; for Group, a dimension of the grid.
 };
 
 // In an order in which each knob's values depend only on those before it.
-std::vector<Knob> knobs_of(const Nest& nest);
+std::vector<Knob> knobs_of(const Nest& nest, const Target& target);
 
 // Never empty.
 std::vector<int64_t> values_of(Knob knob, const Nest& nest, const Tiling& tiling, const Target& target);

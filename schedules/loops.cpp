@@ -5,12 +5,23 @@
 #include <numeric>
 
 #include "schedules/access.h"
+#include "schedules/grid.h"
 
 namespace hone {
 namespace {
 
 constexpr int64_t kMaxCopiesInTile = 4096;
 constexpr int kMaxPrefetch = 256;
+constexpr int64_t kMaxGroupExtent = 4096;
+
+// Work items run in no order, so no two may write one element, and none can hand rows to another.
+bool suits_gpu(const Nest& nest, const Tiling& tiling) {
+  const bool has_group =
+      tiling.group.size() == kGridDims &&
+      std::ranges::all_of(tiling.group, [](int64_t items) { return items >= 1 && items <= kMaxGroupExtent; });
+  return (has_group || (tiling.group.empty() && !tiling.local)) && nest.bands == 1 && !tiling.shift &&
+         !tiling.parallel && tiling.prefetch == 0 && block_count(nest, tiling) == 1;
+}
 
 }  // namespace
 
@@ -62,6 +73,7 @@ bool is_legal(const Nest& nest, const Tiling& tiling, const Isa& isa) {
     if (along >= nest.axis_count() || !is_width) return false;
     if (tiling.tile[along] % tiling.lanes != 0 && tiling.tile[along] != nest.axes[along].extent) return false;
   }
+  if (isa.is_gpu() ? !suits_gpu(nest, tiling) : !tiling.group.empty() || tiling.local) return false;
   const TileSize size = tile_size(nest, tiling);
   return size.accumulators * size.steps <= kMaxCopiesInTile && (nest.leads_step || !tiling.parallel);
 }

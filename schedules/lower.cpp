@@ -54,7 +54,8 @@ class Lowering {
   Lowering(const Task& task, const Structure& wishes)
       : wishes_(wishes),
         source_(apply_rewrites(task, wishes)),
-        is_constant_(constant_tensors(source_.task)) {}
+        is_constant_(constant_tensors(source_.task)),
+        program_{.precision = task.precision} {}
 
   Program run() {
     declare_buffers();
@@ -88,6 +89,7 @@ class Lowering {
     for (const std::vector<int>& positions : {source_.task.inputs(), source_.task.outputs()}) {
       for (const int position : positions) {
         program_.buffers[position].storage = Storage::Caller;
+        program_.buffers[position].is_half = source_.task.is_half(program_.buffers[position].dtype);
         program_.buffers[position].position = program_.caller_buffers++;
       }
     }

@@ -8,6 +8,7 @@
 #include "ir/limits.h"
 #include "ir/simplify.h"
 #include "schedules/border.h"
+#include "schedules/grid.h"
 #include "schedules/loops.h"
 #include "schedules/merge_axes.h"
 #include "schedules/summarize.h"
@@ -23,7 +24,8 @@ struct PackedDim {
 
 // Reading order: tiles as the loops visit them, then one tile's steps, with the lanes innermost. Tiles are
 // padded to whole vectors, so that packed loads need no mask.
-std::vector<PackedDim> packed_dims(const Nest& nest, const Tiling& tiling, const Expr& offset) {
+std::vector<PackedDim> packed_dims(const Nest& nest, const Tiling& tiling, const Expr& offset,
+                                   const Isa& isa) {
   std::vector<int> reduced;
   for (int k = nest.spatial_count; k < nest.axis_count(); ++k) reduced.push_back(k);
   std::vector<PackedDim> dims;
@@ -37,6 +39,10 @@ std::vector<PackedDim> packed_dims(const Nest& nest, const Tiling& tiling, const
       if (offset.uses_axis(k) && k != tiling.vector_axis) dims.push_back({k, tiling.tile[k]});
     }
   }
+  // The items of a warp take each step together, so their vectors lie side by side.
+  if (isa.gpu.warp_items > 1 && !tiling.local && !tiling.order.empty())
+    std::ranges::stable_partition(
+        dims, [&](PackedDim dim) { return dim.variable != counter_of(tiling.order.back()); });
   if (const int k = tiling.vector_axis; k >= 0 && offset.uses_axis(k))
     dims.push_back({k, round_up(tiling.tile[k], tiling.lanes)});
   return dims;
@@ -46,12 +52,19 @@ class Planner {
  public:
   Planner(const Program& program, const Isa& isa)
       : isa_(isa),
-        plan_{.buffers = program.buffers,
-              .caller_buffers = program.caller_buffers,
-              .pointer_bytes = isa.pointer_bytes()} {}
+        plan_{.buffers = program.buffers, .caller_buffers = program.caller_buffers, .isa = isa},
+        precision_(program.precision) {}
 
   void add_packing_nest(const Nest& nest) { plan_.pack.push_back(tiled(nest, plain_tiling(nest, isa_))); }
-  void add_nest(const Nest& nest, const Tiling& tiling) { plan_.run.push_back(tiled(nest, tiling)); }
+  void add_nest(const Nest& nest, const Tiling& tiling) {
+    plan_.run.push_back(tiled(nest, tiling));
+    const Expr& term = nest.term;
+    plan_.run.back().sums_in_half = precision_ == Precision::Fp16Math && nest.reduce == Reduce::Sum &&
+                                    is_float(term.dtype()) && term.op() == Op::Mul &&
+                                    std::ranges::all_of(find_all(term, Op::Load), [&](const Expr& load) {
+                                      return plan_.buffers[load.id()].is_half;
+                                    });
+  }
 
   KernelPlan finish() {
     const std::vector<bool> is_needed_by_run = buffers_read_by_run(plan_);
@@ -82,10 +95,15 @@ class Planner {
       in_tile[k] = origins[k] + axis(k);
     }
     ExprMap<Expr> replacements;
+    std::optional<Staging> staging;
     for (const Expr& expr : {nest.term, nest.value}) {
       for (const Expr& load : find_all(expr, Op::Load)) {
         if (!tiling.pack || replacements.contains(load) || !is_packable(load, nest, plan_.buffers)) continue;
-        if (const auto packed = pack(nest, tiling, load, in_tile)) replacements.emplace(load, *packed);
+        std::optional<Expr> packed = pack(nest, tiling, load, in_tile);
+        if (packed && tiling.local && !staging && expr == nest.term &&
+            is_shared_by_group(nest, tiling, load.axis_mask()))
+          staging = stage(nest, tiling, *packed);
+        if (packed) replacements.emplace(load, *packed);
       }
     }
     const auto convert = [&](const Expr& expr) {
@@ -97,7 +115,8 @@ class Planner {
     };
     PlannedNest planned{nest, tiling, convert(nest.offset), {convert(nest.term), convert(nest.value)}};
 
-    planned.factors_in_load = isa_.factors_in_load();
+    planned.isa = isa_;
+    planned.staging = staging;
     const std::vector<Guard> guards = interior_of(nest, tiling).guards;
     planned.is_interior = boolean(!guards.empty());
     for (const Guard& guard : guards) {
@@ -114,7 +133,7 @@ class Planner {
     Indices as_copy_axes(kTileAxisCount);
     Expr read_at = 0;
     int64_t elements = 1;
-    for (const auto [variable, extent] : packed_dims(nest, tiling, load.arg(0))) {
+    for (const auto [variable, extent] : packed_dims(nest, tiling, load.arg(0), isa_)) {
       if (extent > kMaxElements / elements) return std::nullopt;
       elements *= extent;
       as_copy_axes[variable] = axis(copy.spatial_count++);
@@ -131,15 +150,39 @@ class Planner {
     copy.offset = simplify(copy.offset);
     copy = merge_axes(drop_unit_axes(std::move(copy)));
 
-    plan_.buffers.push_back(
-        {plan_.buffers[load.id()].name + ".packed", Storage::Packed, load.dtype(), elements, true});
+    plan_.buffers.push_back({.name = plan_.buffers[load.id()].name + ".packed",
+                             .storage = Storage::Packed,
+                             .dtype = load.dtype(),
+                             .elements = elements,
+                             .is_constant = true,
+                             .is_half = plan_.buffers[load.id()].is_half});
     copy.summary = summarize(copy, plan_.buffers);
     add_packing_nest(copy);
     return Expr(Op::Load, load.dtype(), {read_at, boolean(true)}, copy.buffer);
   }
 
+  // What one tile reads of a packed constant is contiguous. If it fits, `load` is pointed at a local copy of
+  // it.
+  std::optional<Staging> stage(const Nest& nest, const Tiling& tiling, Expr& load) {
+    Indices within = first_axes(kTileAxisCount);
+    Indices start(kTileAxisCount);
+    Buffer copy{plan_.buffers[load.id()].name + ".local", Storage::Local, load.dtype(),
+                plan_.buffers[load.id()].elements, true};
+    for (int k = 0; k < nest.spatial_count; ++k) {
+      if (!load.uses_axis(counter_of(k))) continue;
+      std::swap(within[counter_of(k)], start[counter_of(k)]);
+      copy.elements /= loops_of(nest, tiling, k).tiles;
+    }
+    if (copy.bytes() > kMaxStagedBytes) return std::nullopt;
+    const Staging staging{load.id(), substitute(load.arg(0), start), static_cast<int>(plan_.buffers.size())};
+    plan_.buffers.push_back(copy);
+    load = Expr(Op::Load, load.dtype(), {substitute(load.arg(0), within), load.arg(1)}, staging.to);
+    return staging;
+  }
+
   const Isa& isa_;
   KernelPlan plan_;
+  Precision precision_;
 };
 
 }  // namespace
@@ -155,6 +198,7 @@ KernelPlan plan_kernel(const ScheduledTask& scheduled, const Isa& isa) {
 std::vector<bool> buffers_read_by_run(const KernelPlan& plan) {
   std::vector<bool> is_read(plan.buffers.size());
   for (const PlannedNest& planned : plan.run) {
+    if (planned.staging) is_read[planned.staging->from] = true;
     for (const Expr& expr : {planned.general.term, planned.general.value}) {
       for (const Expr& load : find_all(expr, Op::Load)) is_read[load.id()] = true;
     }

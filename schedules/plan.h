@@ -20,6 +20,13 @@ struct TileBody {
   Expr value;
 };
 
+// Before its tiles, a work group fills the buffer `to` from `from`.
+struct Staging {
+  int from = 0;
+  Expr offset;  // Over counters.
+  int to = 0;
+};
+
 struct PlannedNest {
   Nest nest;
   Tiling tiling;
@@ -27,7 +34,9 @@ struct PlannedNest {
   TileBody general;   // Right for every tile.
   TileBody interior;  // Right where `is_interior` holds, which depends on counters alone.
   Expr is_interior = boolean(false);
-  int factors_in_load = 1;  // See Isa.
+  Isa isa;
+  bool sums_in_half = false;
+  std::optional<Staging> staging;
 };
 
 struct MemoryNeeds {
@@ -42,7 +51,7 @@ struct KernelPlan {
   std::vector<PlannedNest> pack;
   std::vector<PlannedNest> run;
   MemoryNeeds memory;
-  int pointer_bytes = 8;
+  Isa isa;
 };
 
 KernelPlan plan_kernel(const ScheduledTask& scheduled, const Isa& isa);

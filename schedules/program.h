@@ -20,6 +20,7 @@ enum class Storage : uint8_t {
   Packed,   // Written once, when constants are packed.
   Scratch,  // Shared by all threads.
   Band,     // In each thread's own scratch.
+  Local,    // In the local memory of a work group.
   None,     // Inlined.
 };
 
@@ -31,7 +32,10 @@ struct Buffer {
   bool is_constant = false;
   int64_t position = 0;  // Caller: the place among inputs and outputs. Others: a byte offset, once planned.
 
-  int64_t bytes() const { return elements * bytes_of(dtype); }
+  bool is_half = false;  // Its f32 elements are held as halves.
+
+  int element_bytes() const { return is_half ? 2 : bytes_of(dtype); }
+  int64_t bytes() const { return elements * element_bytes(); }
 };
 
 // The loads of a nest that differ only by a constant offset, or its store: all that rules and costs know of
@@ -92,6 +96,7 @@ struct Program {
   Structure structure;  // As realised, with every stage that has a choice.
   std::vector<Buffer> buffers;
   int caller_buffers = 0;
+  Precision precision = Precision::Fp32;
   std::vector<Nest> constant_nests;  // Run once, when constants are packed.
   std::vector<Nest> nests;           // In the order they run.
 };

@@ -54,7 +54,7 @@ int RewrittenTask::add(Tensor helper, const std::string& stage, const std::strin
 }
 
 RewrittenTask apply_rewrites(const Task& task, const Structure& wishes) {
-  RewrittenTask result;
+  RewrittenTask result{.task = {.precision = task.precision}};
   std::vector<int> positions;
   int stage_count = 0;
   for (Tensor tensor : task.tensors) {

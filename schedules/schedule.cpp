@@ -36,7 +36,8 @@ std::string tiling_text(const Tiling& tiling) {
       tiling.vector_axis < 0 ? "" : fmt::format(" vector={},{}", tiling.vector_axis, tiling.lanes);
   return " loops" + vector + numbers("tile", tiling.tile) + numbers("block", tiling.block) +
          numbers("order", tiling.order) + flag("shift", tiling.shift) + flag("pack", tiling.pack) +
-         flag("parallel", tiling.parallel) + number("prefetch", tiling.prefetch);
+         flag("parallel", tiling.parallel) + number("prefetch", tiling.prefetch) +
+         numbers("group", tiling.group) + flag("local", tiling.local);
 }
 
 int read_number(Lexer& lexer) {
@@ -78,7 +79,9 @@ Tiling read_tiling(Lexer& lexer) {
           .shift = lexer.accept("shift"),
           .pack = lexer.accept("pack"),
           .parallel = lexer.accept("parallel"),
-          .prefetch = read_field(lexer, "prefetch")};
+          .prefetch = read_field(lexer, "prefetch"),
+          .group = read_numbers<int64_t>(lexer, "group"),
+          .local = lexer.accept("local")};
 }
 
 }  // namespace

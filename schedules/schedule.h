@@ -44,6 +44,10 @@ struct Tiling {
   bool pack = false;       // Whether constants are laid out ahead of time in the order they are read.
   bool parallel = false;
   int prefetch = 0;  // How many tiles ahead streamed data is requested.
+  // On a GPU a tile is one work item; see grid.h.
+  std::vector<int64_t>
+      group;           // The items of a work group in three dimensions; empty leaves it to the driver.
+  bool local = false;  // Whether a group copies the packed constants that its items share into local memory.
 
   auto operator<=>(const Tiling&) const = default;
 };

@@ -103,6 +103,12 @@ ScheduledTask Space::plain_schedule() const {
   return plain;
 }
 
+ScheduledTask Space::naive_schedule() const {
+  ScheduledTask naive = plain_schedule();
+  std::ranges::transform(naive.program->nests, naive.tilings.begin(), scalar_tiling);
+  return naive;
+}
+
 ScheduledTask Space::apply(const Schedule& schedule) {
   return apply_schedule(lowered(schedule.structure).program, schedule, target_.isa);
 }

@@ -38,6 +38,8 @@ class Space {
   // The simplest code that is not needlessly slow. Its output is what other schedules are checked against.
   ScheduledTask plain_schedule() const;
 
+  // One output at a time in scalar code, to compare against.
+  ScheduledTask naive_schedule() const;
   // As apply_schedule(), but reuses earlier lowerings.
   ScheduledTask apply(const Schedule& schedule);
 

@@ -12,6 +12,7 @@ namespace {
 constexpr int64_t kMaxBandRows = 32;
 constexpr int64_t kLeastStepsInPart = 64;
 constexpr int64_t kFewOutputsPerThread = 256;
+constexpr int64_t kFewOutputsOnGpu = 16384;
 constexpr int64_t kLongReduction = 1024;
 
 // Inlined arithmetic is rarely better stored; inlined padding and reductions can be.
@@ -65,8 +66,10 @@ void add_algorithms(const Task& task, const Tensor& stage, const std::string& ke
   }
   const int64_t outputs = element_count(stage.shape);
   const int64_t steps = stage.iterations() / outputs;
-  if (outputs >= kFewOutputsPerThread * (target.threads - 1) && steps < kLongReduction) return;
-  for (const int parts : {0, 2, 4, 8}) {
+  const bool is_gpu = target.isa.is_gpu() && !target.isa.gpu.is_cpu;
+  const int64_t few_outputs = is_gpu ? kFewOutputsOnGpu : kFewOutputsPerThread * (target.threads - 1);
+  if (outputs >= few_outputs && steps < kLongReduction) return;
+  for (const int parts : is_gpu ? std::vector{0, 2, 4, 16, 64} : std::vector{0, 2, 4, 8}) {
     if (parts != base.at(key).split && steps >= parts * kLeastStepsInPart)
       changes.splits.push_back(with_algorithm(base, key, 0, parts));
   }
@@ -105,6 +108,10 @@ StructureChanges changes_of(const Task& task, const Program& program, const Targ
     changes.placements.push_back(placed(nest.stage, nest.leads_step ? Placement::Banded : Placement::Stored));
   }
   if (program.nests.size() > 1) add_bands(program, base, changes.placements);
+  std::erase_if(changes.placements, [&](const Structure& wishes) {
+    return target.isa.is_gpu() &&
+           std::ranges::any_of(wishes, [](const auto& stage) { return stage.second.band_rows > 0; });
+  });
   return changes;
 }
 

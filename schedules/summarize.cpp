@@ -78,10 +78,10 @@ Shape periods_of(const Nest& nest) {
   return element_count(periods) <= kMaxPeriodicTile ? periods : Shape(nest.axes.size(), 1);
 }
 
-Access describe_access(const Nest& nest, int buffer, DType dtype, const Expr& offset) {
+Access describe_access(const Nest& nest, int buffer, int element_bytes, const Expr& offset) {
   const Affine form = to_affine(offset);
   Access access{.buffer = buffer,
-                .element_bytes = bytes_of(dtype),
+                .element_bytes = element_bytes,
                 .band_stride = form.coefficient_of(kBandAxis),
                 .first_offset = form.constant};
   for (int k = 0; k < nest.axis_count(); ++k) {
@@ -99,7 +99,7 @@ void add_loads(const Nest& nest, const std::vector<Buffer>& buffers, bool in_red
                double loads_per_element, std::vector<Access>& accesses) {
   const std::vector<Expr> loads = find_all(in_reduction ? nest.term : nest.value, Op::Load);
   for (const Expr& load : loads) {
-    Access access = describe_access(nest, load.id(), load.dtype(), load.arg(0));
+    Access access = describe_access(nest, load.id(), buffers[load.id()].element_bytes(), load.arg(0));
     access.count = loads_per_element / static_cast<double>(loads.size());
     access.in_reduction = in_reduction;
     access.is_guarded = load.arg(1) != boolean(true);
@@ -165,7 +165,8 @@ NestSummary summarize(const Nest& nest, const std::vector<Buffer>& buffers) {
   const Counts value = count_over_period(nest, nest.value, summary.periods);
   summary.value_ops = value.ops;
   add_loads(nest, buffers, false, value.loads, summary.accesses);
-  summary.accesses.push_back(describe_access(nest, nest.buffer, nest.value.dtype(), nest.offset));
+  summary.accesses.push_back(
+      describe_access(nest, nest.buffer, buffers[nest.buffer].element_bytes(), nest.offset));
   summary.accesses.back().is_store = true;
   add_guards(nest, nest.term, summary.guards);
   add_guards(nest, nest.value, summary.guards);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "schedules/grid.h"
 #include "schedules/knobs.h"
 #include "schedules/loops.h"
 
@@ -24,6 +25,7 @@ struct Costed {
 Tiling starting_tiling(const Nest& nest, int64_t vector_axis, const Target& target) {
   Tiling tiling = scalar_tiling(nest);
   std::ranges::copy(nest.summary.periods, tiling.tile.begin());
+  if (target.isa.is_gpu()) tiling.group.assign(kGridDims, 1);
   tiling = with_knob(tiling, {Kind::VectorAxis}, vector_axis, nest, target);
   return with_knob(tiling, {Kind::Pack}, values_of({Kind::Pack}, nest, tiling, target).back(), nest, target);
 }
@@ -45,6 +47,14 @@ std::vector<Tiling> register_tiles(const Nest& nest, const Tiling& start, const 
   return tilings;
 }
 
+// Register tiles are compared in groups that fill a warp.
+Tiling with_usual_group(Tiling tiling, const Nest& nest) {
+  const Grid grid = grid_of(nest, tiling);
+  int64_t left = 64;
+  for (int dim = 0; dim < kGridDims; ++dim) left /= tiling.group[dim] = std::min(left, grid.items.at(dim));
+  return tiling;
+}
+
 class Descent {
  public:
   Descent(const Nest& nest, const Target& target, const std::function<double(const Tiling&)>& cost)
@@ -53,7 +63,7 @@ class Descent {
   Costed from(Costed best) const {
     for (int sweep = 0; sweep < kMaxSweeps; ++sweep) {
       const double before = best.cost;
-      for (const Knob knob : knobs_of(nest_)) {
+      for (const Knob knob : knobs_of(nest_, target_)) {
         if (knob.kind != Kind::VectorAxis) turn(knob, best);
       }
       if (best.cost >= before) break;
@@ -101,6 +111,7 @@ Tiling cheapest_tiling(const Nest& nest, const Target& target,
   for (const int64_t vector_axis : values_of({Kind::VectorAxis}, nest, scalar, target)) {
     std::vector<Costed> starts;
     for (Tiling& tiling : register_tiles(nest, starting_tiling(nest, vector_axis, target), target)) {
+      if (target.isa.is_gpu()) tiling = with_usual_group(std::move(tiling), nest);
       if (is_within_limits(nest, tiling, target)) starts.push_back({cost(tiling), std::move(tiling)});
     }
     std::ranges::stable_sort(starts, {}, &Costed::cost);
@@ -114,14 +125,15 @@ Tiling cheapest_tiling(const Nest& nest, const Target& target,
 Tiling random_tiling(const Nest& nest, const Target& target, Rng& rng) {
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     Tiling tiling = starting_tiling(nest, -1, target);
-    for (const Knob knob : knobs_of(nest)) tiling = with_random_value(tiling, knob, nest, target, rng);
+    for (const Knob knob : knobs_of(nest, target))
+      tiling = with_random_value(tiling, knob, nest, target, rng);
     if (is_within_limits(nest, tiling, target)) return tiling;
   }
   return starting_tiling(nest, -1, target);
 }
 
 Tiling mutated_tiling(const Nest& nest, const Tiling& parent, const Target& target, Rng& rng) {
-  const std::vector<Knob> knobs = knobs_of(nest);
+  const std::vector<Knob> knobs = knobs_of(nest, target);
   for (int attempt = 0; attempt < kAttempts / 10; ++attempt) {
     Tiling tiling = parent;
     for (size_t turns = 1 + random_below(2, rng); turns > 0; --turns) {

@@ -9,6 +9,11 @@ target_link_libraries(faulty-worker PRIVATE hone_tuner)
 
 add_executable(without-vsock support/without_vsock.c)
 
+# What it does not define is found in the system's loader.
+add_library(stand-in-mali MODULE support/stand_in_mali.cpp)
+target_link_libraries(stand-in-mali PRIVATE -Wl,--no-as-needed -l:libOpenCL.so.1)
+set_target_properties(stand-in-mali PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(hone-tests ${test_sources} support/checks.cpp support/random_task.cpp)
 target_include_directories(hone-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

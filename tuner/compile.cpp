@@ -33,6 +33,14 @@ std::vector<ChosenSchedule> choose_schedules(const std::vector<ListedTask>& task
   return chosen;
 }
 
+Library empty_library(std::string prefix, const Setting& setting, const TargetChoice& flags) {
+  const Target target = target_of(setting);
+  return {.prefix = std::move(prefix),
+          .target = target,
+          .host = target.isa.is_gpu() ? best_isa_for(setting.device.features) : target.isa,
+          .max_launch_ms = flags.max_launch_ms.value_or(target.isa.gpu.max_launch_ms)};
+}
+
 Library with_kernels(Library library, const std::vector<ChosenSchedule>& schedules, const Programs& programs,
                      const BuildCache& cache) {
   constexpr std::chrono::minutes kLongestBuild(10);
@@ -64,7 +72,7 @@ Library with_kernels(Library library, const std::vector<ChosenSchedule>& schedul
     // From the same text as the worker's plan, as the order of the tensors decides where their buffers lie.
     entry.plan = plan_kernel(
         apply_schedule(parse_task(canonical_text(entry.task)), schedules[k].scheduled.schedule(), isa), isa);
-    entry.object = rename_symbols(entry.object, names_in_library(library, entry.index));
+    if (!isa.is_gpu()) entry.object = rename_symbols(entry.object, names_in_library(library, entry.index));
   });
   return library;
 }

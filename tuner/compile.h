@@ -21,6 +21,8 @@ struct ChosenSchedule {
 std::vector<ChosenSchedule> choose_schedules(const std::vector<ListedTask>& tasks, const Log* log,
                                              const ChosenSetting& setting, const BuildCache& cache);
 
+Library empty_library(std::string prefix, const Setting& setting, const TargetChoice& flags);
+
 // Gives `library` an entry for each schedule. Equal arguments give equal bytes. Throws Failure.
 Library with_kernels(Library library, const std::vector<ChosenSchedule>& schedules, const Programs& programs,
                      const BuildCache& cache);

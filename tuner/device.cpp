@@ -35,6 +35,32 @@ std::vector<int> listed_cores(const std::string& text, const std::vector<int>& a
   return chosen;
 }
 
+// Oclgrind interprets kernels, and checks each access.
+bool is_simulator(const std::string& gpu) {
+  return gpu.starts_with("Oclgrind");
+}
+
+ProbedGpu use_gpu(RunnerClient& runner, const TargetChoice& choice) {
+  const double max_launch_ms = choice.max_launch_ms.value_or(choice.isa ? choice.isa->gpu.max_launch_ms : 0);
+  try {
+    const GpuReport gpu = runner.call(UseGpu{choice.gpu, max_launch_ms, !is_simulator(choice.gpu)});
+    return {gpu.name, std::string(gpu_profile_for(gpu.name, gpu.cpu_vector_bytes).name),
+            gpu.has_half_arithmetic};
+  } catch (const Failure& refusal) {
+    throw InputError("cannot use OpenCL: {}", refusal.what());
+  }
+}
+
+// Of a device that is known only from a log, a Mali comes first.
+std::string gpu_named(const Device& device, const std::string& part) {
+  if (!device.gpu.name.empty()) return device.gpu.name;
+  std::string found;
+  for (const std::string& name : device.opencl_devices) {
+    if (name.find(part) != std::string::npos && (found.empty() || name.starts_with("Mali"))) found = name;
+  }
+  return found;
+}
+
 // Two clusters of one model differ in speed, so the later is told apart.
 std::vector<std::string> labels_of(const std::vector<Cluster>& clusters) {
   std::vector<std::string> labels;
@@ -104,15 +130,24 @@ Device device_from(const DeviceReport& report, const TargetChoice& choice) {
   return device;
 }
 
-void use_cores(RunnerClient& runner, const TargetChoice& choice, int threads) {
+ProbedGpu use_device(RunnerClient& runner, const TargetChoice& choice, int threads) {
+  if (choice.unit == Unit::Gpu) return use_gpu(runner, choice);
   std::vector<int> cores = choose_cores(runner.device(), {.threads = threads, .cores = choice.cores});
   cores.resize(std::min<size_t>(cores.size(), threads));
   runner.call(UseThreads{threads, cores});
+  return {};
+}
+
+Device with_gpu(Device device, ProbedGpu gpu) {
+  device.is_emulated = device.is_emulated || is_simulator(gpu.name);
+  device.gpu = std::move(gpu);
+  return device;
 }
 
 Device probe_device(const Endpoint& endpoint, const TargetChoice& choice, bool lists_gpus) {
   RunnerClient runner(endpoint);
   Device device = device_from(runner.device(), choice);
+  if (choice.unit == Unit::Gpu) device = with_gpu(device, use_gpu(runner, choice));
   try {
     if (lists_gpus) device.opencl_devices = runner.call(ListOpenCl(), std::chrono::seconds(20)).names;
   } catch (const ChildLost& lost) {
@@ -127,15 +162,47 @@ std::string difference_between(const Device& a, const Device& b) {
                        fmt::join(b.features, ", "));
   if (identity_of(a) != identity_of(b))
     return fmt::format("the CPUs '{}' and '{}'", a.cpu_model, b.cpu_model);
+  if (a.gpu.name != b.gpu.name)
+    return fmt::format("the OpenCL devices '{}' and '{}'", a.gpu.name, b.gpu.name);
   return a.cores != b.cores ? fmt::format("{} and {} cores", a.cores, b.cores) : "";
 }
 
 Setting setting_for(const Device& device, const TargetChoice& choice) {
-  const Isa isa = choice.isa ? *choice.isa : best_isa_for(device.features);
-  return {device, std::string(isa.name), choice.threads.value_or(device.cores)};
+  if (choice.unit != Unit::Gpu) {
+    const Isa isa = choice.isa ? *choice.isa : best_isa_for(device.features);
+    return {device, std::string(isa.name), choice.threads.value_or(device.cores)};
+  }
+  const std::string gpu = gpu_named(device, choice.gpu);
+  if (gpu.empty() && !choice.isa)
+    throw InputError("no such OpenCL device is known of {}; name a profile, as in --target mali-g52",
+                     device.cpu_model);
+  const std::string own =
+      device.gpu.target.empty() ? std::string(gpu_profile_for(gpu).name) : device.gpu.target;
+  return {.device = device, .target = choice.isa ? std::string(choice.isa->name) : own, .accelerator = gpu};
+}
+
+TargetChoice choice_of(const Setting& setting, TargetChoice flags) {
+  flags.isa = isa_named(setting.target);
+  flags.threads = setting.threads;
+  flags.unit = flags.isa->is_gpu() ? Unit::Gpu : Unit::Cpu;
+  flags.gpu = setting.accelerator;
+  return flags;
+}
+
+void require_precision(const std::vector<ListedTask>& tasks, const Setting& setting) {
+  const ProbedGpu& gpu = setting.device.gpu;
+  for (const ListedTask& listed : tasks) {
+    if (!listed.task || listed.task->precision == Precision::Fp32) continue;
+    if (!isa_named(setting.target).is_gpu())
+      throw InputError("task {} is in half precision, which is for GPUs only; add --target opencl",
+                       listed.index);
+    if (listed.task->precision == Precision::Fp16Math && !gpu.name.empty() && !gpu.has_half_arithmetic)
+      throw InputError("{} has no half arithmetic (cl_khr_fp16); use --precision fp16", gpu.name);
+  }
 }
 
 void require_runnable(const Setting& setting) {
+  if (isa_named(setting.target).is_gpu()) return;
   const Device& device = setting.device;
   if (!can_run(isa_named(setting.target), device.features)) {
     throw InputError("{} cannot run {} code; use --target {}", device.cpu_model, setting.target,

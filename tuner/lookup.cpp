@@ -31,13 +31,16 @@ std::optional<Setting> only_fit(const Log& log, std::vector<Setting> settings,
     };
     return (device && identity_of(*device) != identity_of(setting.device)) ||
            (target.isa && target.isa->name != setting.target) ||
+           (target.unit != Unit::Any && (target.unit == Unit::Gpu) != isa_named(setting.target).is_gpu()) ||
+           setting.accelerator.find(target.gpu) == std::string::npos ||
            (target.threads && *target.threads != setting.threads) || std::ranges::none_of(tasks, has_record);
   });
   if (settings.size() <= 1) return settings.empty() ? std::nullopt : std::optional(settings[0]);
   std::string choices;
   for (const Setting& setting : settings) {
-    choices += fmt::format("\n  {} {} --target {} --threads {}", device_flag, setting.device.name,
-                           setting.target, setting.threads);
+    choices += fmt::format("\n  {} {} --target {} {}", device_flag, setting.device.name, setting.target,
+                           setting.accelerator.empty() ? fmt::format("--threads {}", setting.threads)
+                                                       : fmt::format("--gpu '{}'", setting.accelerator));
   }
   throw InputError("the log has records of these tasks for several settings; choose one:{}", choices);
 }
@@ -91,6 +94,7 @@ ChosenSetting choose_setting(const Log& log, const std::vector<ListedTask>& task
                            .value_or(setting_for(lender, choice.target));
   const Device borrower = device ? *device : probed();
   const Isa isa = isa_named(lent.target);
+  if (isa.is_gpu()) return {setting_for(borrower, {.isa = isa, .unit = Unit::Gpu}), lent};
   const bool runs_the_same = can_run(isa, borrower.features);
   return {setting_for(borrower, {runs_the_same ? isa : choice.target.isa, lent.threads}), lent};
 }

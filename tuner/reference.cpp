@@ -99,8 +99,8 @@ std::string departure_from_evaluator(const Task& task, const AddTask& tensors,
          ++n) {
       const Scalar wanted = evaluator.at(positions[k], offsets[n]);
       const Scalar got = load_scalar(output.dtype, &outputs.at(k).samples.at(n * bytes_of(output.dtype)));
-      const bool is_close =
-          got.real == wanted.real || std::abs(got.real - wanted.real) <= kFloatTolerance * outputs[k].largest;
+      const bool is_close = got.real == wanted.real ||
+                            std::abs(got.real - wanted.real) <= tensors.tolerance * outputs[k].largest;
       if (!is_close || got.integer != wanted.integer) {
         const auto text = [&](Scalar value) {
           return is_float(output.dtype) ? fmt::format("{:g}", value.real) : fmt::format("{}", value.integer);

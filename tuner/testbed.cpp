@@ -30,8 +30,10 @@ milliseconds plain_timeout(const Task& task) {
   return milliseconds(20'000 + (flops_of(task) + compulsory_bytes(task)) / kSlowestPerMs);
 }
 
-milliseconds run_timeout(const Specimen& specimen) {
-  return milliseconds(2000 + static_cast<int64_t>(30 * specimen.plain_ms));
+// Some OpenCL drivers compile a kernel at its first launch.
+milliseconds run_timeout(const Specimen& specimen, const TargetChoice& choice) {
+  return milliseconds((choice.unit == Unit::Gpu ? 20'000 : 2000) +
+                      static_cast<int64_t>(30 * specimen.plain_ms));
 }
 
 }  // namespace
@@ -46,7 +48,7 @@ Testbed::Testbed(Reach reach)
       threads_(reach_.choice.threads.value()),
       runner_(reach_.endpoint),
       device_(runner_->device()) {
-  use_cores(*runner_, reach_.choice, threads_);
+  use_device(*runner_, reach_.choice, threads_);
 }
 
 RunnerClient& Testbed::runner() {
@@ -65,7 +67,11 @@ RunnerClient& Testbed::runner() {
                                                       device_from(runner_->device(), reach_.choice));
     if (!difference.empty())
       throw DeviceGone(reach_.endpoint, "it came back as another device, with " + difference);
-    use_cores(*runner_, reach_.choice, threads_);
+    try {
+      use_device(*runner_, reach_.choice, threads_);
+    } catch (const InputError& reason) {
+      throw DeviceGone(reach_.endpoint, reason.what());
+    }
   }
   return *runner_;
 }
@@ -190,9 +196,10 @@ Verdict Testbed::check(const Specimen& specimen, const Kernel& kernel, OnLoss on
     attempt(OnLoss::Repeat, [&] { resident(specimen); });
     const CheckResult result = attempt(on_loss, [&] {
       const int64_t id = id_of(resident(specimen), kernel);
-      return runner().call(Check{id}, run_timeout(specimen));
+      return runner().call(Check{id}, run_timeout(specimen, reach_.choice));
     });
-    if (result.fault.empty()) return {.ms = result.ms};
+    if (result.fault.empty())
+      return {result.refusal.empty() ? Status::Ok : Status::Refused, result.refusal, result.ms};
     // A wrong kernel may have written anywhere.
     reset();
     return {Status::WrongOutput, result.fault};
@@ -200,7 +207,7 @@ Verdict Testbed::check(const Specimen& specimen, const Kernel& kernel, OnLoss on
     return verdict_on(lost);
   } catch (const Failure& refusal) {
     reset();
-    return {Status::Crashed, refusal.what()};
+    return {Status::Refused, refusal.what()};
   }
 }
 
@@ -210,7 +217,8 @@ std::vector<std::vector<double>> Testbed::time(const Specimen& specimen, const s
     Time request{.rounds = rounds};
     for (const Kernel& kernel : kernels) request.kernels.push_back(id_of(resident(specimen), kernel));
     std::vector<std::vector<double>> samples;
-    for (Samples& each : runner().call(request, run_timeout(specimen) * rounds * std::ssize(kernels)).kernels)
+    for (Samples& each :
+         runner().call(request, run_timeout(specimen, reach_.choice) * rounds * std::ssize(kernels)).kernels)
       samples.push_back(std::move(each.ms));
     return samples;
   });

@@ -74,8 +74,7 @@ class Tuning {
               Rng(options.seed),
               options.build_timeout,
               options.cache},
-        fleet_(shop_, programs.runners, {.threads = setting.threads, .cores = options.cores},
-               options.patience_seconds,
+        fleet_(shop_, programs.runners, choice_of(setting, options.flags), options.patience_seconds,
                [this] { return seconds_left() > 0 && !options_.is_interrupted(); }) {
     std::map<std::string, size_t> by_key;
     for (const ListedTask& listed : tasks) {

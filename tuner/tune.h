@@ -42,7 +42,7 @@ struct TuneOptions {
   std::optional<double> seconds;
   std::optional<int64_t> trials;
   uint64_t seed = 0;
-  std::string cores;              // See TargetChoice.
+  TargetChoice flags;             // For the cores and the limit on a launch.
   double patience_seconds = 180;  // With a device that is away, as for a reboot.
   Ranker ranker = Ranker::Model;
   std::chrono::milliseconds build_timeout = std::chrono::seconds(30);

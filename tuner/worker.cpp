@@ -5,19 +5,42 @@
 
 #include "codegen/kernel.h"
 #include "codegen/link.h"
+#include "codegen/opencl.h"
 #include "ir/task_parser.h"
 #include "rpc/frame.h"
+#include "rpc/protocol.h"
+#include "schedules/grid.h"
 #include "schedules/lower.h"
 
 namespace hone {
+
+namespace {
+
+std::vector<GpuLaunch> launches_of(const KernelPlan& plan, bool packs) {
+  std::vector<GpuLaunch> launches;
+  for (const PlannedNest& planned : packs ? plan.pack : plan.run) {
+    const auto [items, group] = grid_of(planned.nest, planned.tiling);
+    launches.push_back({opencl_kernel_name(kOpenClPrefix, packs, launches.size()),
+                        {items.begin(), items.end()},
+                        {group.begin(), group.end()}});
+  }
+  return launches;
+}
+
+std::string code_for_runner(const KernelPlan& plan, const std::string& object) {
+  if (!plan.isa.is_gpu()) return link_for(plan.isa, {object}, "kernel", {"kernel_pack", "kernel_run"});
+  return encode(GpuCode{opencl_prelude(true) + object, launches_of(plan, true), launches_of(plan, false)});
+}
+
+}  // namespace
 
 Built build(const BuildJob& job) {
   const Isa isa = isa_named(job.isa);
   const KernelPlan plan =
       plan_kernel(apply_schedule(parse_task(job.task), parse_schedule(job.schedule), isa), isa);
-  const std::string object = compile_kernel(plan, isa);
+  const std::string object = isa.is_gpu() ? compile_opencl(plan) : compile_kernel(plan, isa);
   return {.object = object,
-          .code = job.links ? link_for(isa, {object}, "kernel", {"kernel_pack", "kernel_run"}) : "",
+          .code = job.links ? code_for_runner(plan, object) : "",
           .packed_bytes = plan.memory.packed_bytes,
           .shared_scratch_bytes = plan.memory.shared_scratch_bytes,
           .thread_scratch_bytes = plan.memory.thread_scratch_bytes};

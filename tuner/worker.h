@@ -20,8 +20,8 @@ struct BuildJob {
 struct Built {
   std::string error;  // Empty on success.
   bool timed_out = false;
-  std::string object;
-  std::string code;  // The object, linked for the runner.
+  std::string object;  // Or OpenCL source.
+  std::string code;    // The same as the runner takes it.
   int64_t packed_bytes = 0;
   int64_t shared_scratch_bytes = 0;
   int64_t thread_scratch_bytes = 0;

@@ -15,7 +15,7 @@ int main(void) {
   void* arena = malloc((size_t)arena_bytes);
   enhance_instance* model = NULL;
   hone_status status =
-      image && result && arena ? enhance_create(0, arena, arena_bytes, &model) : HONE_NO_RESOURCES;
+      image && result && (arena || arena_bytes == 0) ? enhance_create(0, arena, arena_bytes, &model) : HONE_NO_RESOURCES;
 
   if (status == HONE_OK) {
     for (size_t k = 0; k < count; ++k) image[k] = (float)k / (float)count;

@@ -3,7 +3,6 @@
 
 #include <functional>
 #include <memory>
-#include <string>
 
 #include "rpc/protocol.h"
 #include "rpc/runner/tensors.h"
@@ -11,27 +10,39 @@
 
 namespace hone {
 
-// Code bound to a task's tensors, with its constants packed.
+// Code bound to a task's tensors, with its constants packed. Times are in ms.
 struct BoundKernel {
   std::shared_ptr<TaskTensors> tensors;
-  std::function<void()> run;
-  std::shared_ptr<GuardedBuffer> packed;   // Both null for a library,
-  std::shared_ptr<GuardedBuffer> scratch;  // which keeps its own.
+  // Runs it on poisoned scratch, leaves the outputs in `tensors`, and checks the guards of its own memory.
+  std::function<CheckResult()> run_once;
+  std::function<double(int calls)> time;  // Of all the calls together.
+  int most_calls = 100'000;               // In one sample.
   double last_ms = 0;
+
   // For a model.
-  std::function<void(int first, int count)> run_steps;
-  std::shared_ptr<GuardedBuffer> arena;
+  std::function<double(int first, int count)> run_steps;
+  std::function<std::string(int64_t offset, int64_t bytes)> read_arena;
 };
+
+// A launch costs far more than a short kernel's own time.
+constexpr int kMostGpuCalls = 32;
+
+// One that is timed by the wall clock. It may write to `scratch` and `kept`, of which the first is poisoned.
+BoundKernel cpu_kernel(std::shared_ptr<TaskTensors> tensors, const std::function<void()>& run,
+                       const std::shared_ptr<GuardedBuffer>& scratch = {},
+                       const std::shared_ptr<GuardedBuffer>& kept = {});
+
+// The fault of a kernel that has touched the guards of these, which may be null; else empty.
+std::string fault_in(std::initializer_list<const GuardedBuffer*> own_memory);
 
 class Code {
  public:
   virtual ~Code() = default;
-
   // The kernel keeps what it needs of this code alive.
   virtual BoundKernel bind(const AddKernel& request, std::shared_ptr<TaskTensors> tensors) = 0;
 };
 
-// A candidate runs on `pool`, which must outlive it; a library starts its own `threads`.
-std::unique_ptr<Code> load_code(const AddCode& request, hone_pool* pool, int threads);
+// `pool` must outlive it.
+std::unique_ptr<Code> load_candidate(const std::string& shared_object, hone_pool* pool);
 
 }  // namespace hone

@@ -27,7 +27,7 @@ hone::Response respond(hone::Session& session, const std::string& frame) {
     std::string body = session.answer(request);
     if (body.size() > hone::kMaxFrameBytes - 16)
       return {.error = "the outputs take over 2 GiB, more than one message holds"};
-    return {.body = std::move(body)};
+    return {.body = std::move(body), .notices = session.take_notices()};
   } catch (const std::exception& error) {
     return {.error = error.what()};
   }

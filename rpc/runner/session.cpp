@@ -6,14 +6,12 @@
 #include <utility>
 
 #include "rpc/runner/device.h"
+#include "rpc/runner/libraries.h"
 #include "rpc/runner/opencl.h"
 #include "rpc/runner/roofline.h"
-#include "rpc/runner/stopwatch.h"
 
 namespace hone {
 namespace {
-
-constexpr double kMostCallsInSample = 1e5;
 
 template <typename Value>
 Value& find(std::map<int64_t, Value>& things, int64_t id) {
@@ -24,25 +22,21 @@ Value& find(std::map<int64_t, Value>& things, int64_t id) {
 
 CheckResult run_poisoned(BoundKernel& kernel) {
   kernel.tensors->poison_outputs();
-  if (kernel.scratch) kernel.scratch->poison();
-  kernel.last_ms = ms_taken_by(kernel.run);
-  const bool strayed =
-      std::ranges::any_of(std::array{kernel.packed, kernel.scratch, kernel.arena},
-                          [](const auto& memory) { return memory && !memory->has_intact_guards(); });
-  return {strayed ? "it wrote outside its own memory" : kernel.tensors->check_guards(), kernel.last_ms};
+  CheckResult result = kernel.run_once();
+  kernel.last_ms = result.ms;
+  if (result.fault.empty()) result.fault = kernel.tensors->check_guards();
+  return result;
 }
 
 double sample_ms(BoundKernel& kernel) {
   // An untimed call brings a fast kernel's code and constants back into the cache, and wakes the pool.
   if (kernel.last_ms < kLeastSampleMs) {
-    const double warming_ms = ms_taken_by(kernel.run);
+    const double warming_ms = kernel.time(1);
     kernel.last_ms = kernel.last_ms > 0 ? std::min(kernel.last_ms, warming_ms) : warming_ms;
   }
-  const auto calls = static_cast<int>(std::clamp(kLeastSampleMs / kernel.last_ms, 1.0, kMostCallsInSample));
-  const double total_ms = ms_taken_by([&] {
-    for (int call = 0; call < calls; ++call) kernel.run();
-  });
-  return kernel.last_ms = total_ms / calls;
+  const auto calls =
+      static_cast<int>(std::clamp<double>(kLeastSampleMs / kernel.last_ms, 1, kernel.most_calls));
+  return kernel.last_ms = kernel.time(calls) / calls;
 }
 
 }  // namespace
@@ -68,6 +62,7 @@ std::string Session::answer(const Request& request) {
     case Call::Run: return dispatch<Run>(request);
     case Call::TimeArithmetic: return dispatch<TimeArithmetic>(request);
     case Call::ListOpenCl: return dispatch<ListOpenCl>(request);
+    case Call::UseGpu: return dispatch<UseGpu>(request);
     case Call::RunSteps: return dispatch<RunSteps>(request);
     case Call::TimeSteps: return dispatch<TimeSteps>(request);
   }
@@ -92,12 +87,24 @@ Nothing Session::handle(const UseThreads& request) {
   return {};
 }
 
+GpuReport Session::handle(const UseGpu& request) {
+  if (gpu_ || !codes_.empty()) throw std::runtime_error("the GPU is chosen once, before any code");
+  gpu_ = std::make_unique<Gpu>(request);
+  gpu_candidates_ = std::make_unique<GpuCandidates>(*gpu_);
+  return gpu_->report();
+}
+
+GpuYardstick& Session::yardstick() {
+  if (!yardstick_) yardstick_ = std::make_unique<GpuYardstick>(*gpu_);
+  return *yardstick_;
+}
+
 Roofline Session::handle(const MeasureRoofline& /*request*/) {
-  return measure_roofline(pool(), threads_);
+  return gpu_ ? yardstick().measure_roofline() : measure_roofline(pool(), threads_);
 }
 
 Samples Session::handle(const TimeArithmetic& /*request*/) {
-  return time_arithmetic(pool(), threads_);
+  return gpu_ ? yardstick().time_arithmetic() : time_arithmetic(pool(), threads_);
 }
 
 OpenClDevices Session::handle(const ListOpenCl& /*request*/) {
@@ -111,7 +118,13 @@ Nothing Session::handle(AddTask request) {
 }
 
 Nothing Session::handle(const AddCode& request) {
-  codes_[request.id] = load_code(request, request.library_prefix.empty() ? pool() : nullptr, threads_);
+  if (!request.library_prefix.empty()) {
+    codes_[request.id] = load_library(
+        request, {threads_, gpu_ ? std::optional(gpu_->report().name) : std::nullopt, &messages_});
+  } else {
+    codes_[request.id] =
+        gpu_ ? gpu_candidates_->load(decode<GpuCode>(request.bytes)) : load_candidate(request.bytes, pool());
+  }
   return {};
 }
 
@@ -173,8 +186,11 @@ Outputs Session::handle(const RunSteps& request) {
   kernel.run_steps(request.first, request.count);
   Outputs seen;
   for (const auto [output, offset, bytes] : request.spans) {
-    const GuardedBuffer& memory =
-        output < 0 ? *kernel.arena : kernel.tensors->buffers().at(kernel.tensors->input_count() + output);
+    if (output < 0) {
+      seen.data.push_back(kernel.read_arena(offset, bytes));
+      continue;
+    }
+    const GuardedBuffer& memory = kernel.tensors->buffers().at(kernel.tensors->input_count() + output);
     seen.data.emplace_back(std::string_view(memory.data(), memory.bytes()).substr(offset, bytes));
   }
   return seen;
@@ -185,7 +201,7 @@ Timings Session::handle(const TimeSteps& request) {
   Timings timings{std::vector<Samples>(request.count)};
   for (int round = 0; round < request.rounds; ++round) {
     for (int step = 0; step < request.count; ++step)
-      timings.kernels[step].ms.push_back(ms_taken_by([&] { kernel.run_steps(step, 1); }));
+      timings.kernels[step].ms.push_back(kernel.run_steps(step, 1));
   }
   return timings;
 }

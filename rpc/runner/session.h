@@ -3,7 +3,10 @@
 #include <map>
 #include <memory>
 
+#include <utility>
 #include "rpc/protocol.h"
+#include "rpc/runner/gpu_kernels.h"
+#include "rpc/runner/gpu_roofline.h"
 #include "rpc/runner/kernels.h"
 
 namespace hone {
@@ -14,12 +17,15 @@ class Session {
   // Throws std::exception for a request that cannot be met; the session stays usable.
   std::string answer(const Request& request);
 
+  std::vector<std::string> take_notices() { return std::exchange(messages_.notices, {}); }
+
  private:
   template <Message Body>
   std::string dispatch(const Request& request);
 
   static DeviceReport handle(const Hello& request);
   Nothing handle(const UseThreads& request);
+  GpuReport handle(const UseGpu& request);
   Roofline handle(const MeasureRoofline& request);
   Nothing handle(AddTask request);
   Nothing handle(const AddCode& request);
@@ -36,9 +42,14 @@ class Session {
   BoundKernel& model(int64_t id);
 
   hone_pool* pool();
+  GpuYardstick& yardstick();
 
   int threads_ = 1;
   std::unique_ptr<hone_pool, decltype(&hone_pool_destroy)> pool_{nullptr, hone_pool_destroy};
+  Messages messages_;  // Of compiled libraries.
+  std::unique_ptr<Gpu> gpu_;
+  std::unique_ptr<GpuCandidates> gpu_candidates_;
+  std::unique_ptr<GpuYardstick> yardstick_;
   std::map<int64_t, std::shared_ptr<TaskTensors>> tasks_;
   std::map<int64_t, std::unique_ptr<Code>> codes_;
   std::map<int64_t, BoundKernel> kernels_;

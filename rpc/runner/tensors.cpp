@@ -12,7 +12,6 @@
 namespace hone {
 namespace {
 
-constexpr int64_t kGuardBytes = 4096;
 constexpr int64_t kAlignment = 64;
 constexpr char kPoison = static_cast<char>(0xFF);
 
@@ -147,7 +146,7 @@ std::vector<OutputSummary> TaskTensors::keep_as_reference(const std::vector<Offs
     for (const int64_t offset : samples.at(k).values)
       summaries[k].samples += reference_[k].substr(offset * spec.element_bytes, spec.element_bytes);
     if (spec.is_float) summarize_floats(as_floats(reference_[k]), summaries[k]);
-    tolerances_.push_back(static_cast<float>(kFloatTolerance * summaries[k].largest));
+    tolerances_.push_back(static_cast<float>(task_.tolerance * summaries[k].largest));
   }
   return summaries;
 }

@@ -14,6 +14,8 @@ namespace hone {
 // on what it never wrote gives a wrong result, and one that strays is caught.
 class GuardedBuffer {
  public:
+  static constexpr int64_t kGuardBytes = 4096;
+
   explicit GuardedBuffer(int64_t bytes);
 
   char* data() const;  // On a cache line.
@@ -34,6 +36,10 @@ class TaskTensors {
   const std::vector<void*>& pointers() const { return pointers_; }  // Inputs, then outputs.
   const std::vector<GuardedBuffer>& buffers() const { return buffers_; }
   size_t input_count() const { return task_.inputs.size(); }
+
+  bool is_half(size_t number) const {
+    return (number < input_count() ? task_.inputs[number] : task_.outputs[number - input_count()]).is_half;
+  }
 
   void poison_outputs();
   std::vector<OutputSummary> keep_as_reference(const std::vector<Offsets>& samples);

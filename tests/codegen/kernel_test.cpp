@@ -16,12 +16,6 @@ Target small_target(const Isa& isa, int threads) {
   return {.isa = isa, .threads = threads, .l1_bytes = 512, .l2_bytes = 4096};
 }
 
-ScheduledTask random_schedule(Space& space, Rng& rng) {
-  ScheduledTask scheduled = space.sample(rng);
-  for (size_t left = random_below(6, rng); left > 0; --left) scheduled = space.mutate(scheduled, rng);
-  return scheduled;
-}
-
 void expect_random_schedules_match(const Task& task, int count, Rng& rng) {
   const std::vector<Isa> isas = runnable_isas();
   for (int k = 0; k < count; ++k) {

@@ -132,3 +132,11 @@ def test_the_pointwise_loop_on_arm64_takes_factors_from_lanes_and_spills_nothing
     loop = hottest_loop(Path("out/libkernels.so"))
     assert (loop.by_lane, loop.stack_accesses) == (loop.multiply_adds, 0)
     assert loop.multiply_adds_per_cycle >= 1.6
+
+
+def test_opencl_kernels_are_tuned_and_validated(device):
+    model = write_model(12)
+    flags = ["--device", device, "--target", "opencl", "--log", "t.db"]
+    assert hone("tune", model, *flags, "--trials", 1)["failed_trials"] == 0
+    hone("compile", model, *flags, "--require-tuned", "-o", "out")
+    assert hone("validate", "out", model, "--device", device)["passed"]

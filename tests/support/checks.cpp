@@ -37,9 +37,10 @@ std::vector<Isa> runnable_isas() {
 }
 
 std::vector<std::string> run_schedule(const Task& task, const ScheduledTask& scheduled, const Target& target,
-                                      AddTask tensors) {
+                                      AddTask tensors, const std::optional<Endpoint>& checking_driver) {
   const Built built = build({to_text(task), to_text(scheduled.schedule()), std::string(target.isa.name)});
-  RunnerClient runner(endpoint_for(target.isa));
+  RunnerClient runner(checking_driver.value_or(endpoint_for(target.isa)));
+  if (target.isa.is_gpu()) runner.call(UseGpu{.has_guard_zones = !checking_driver});
   runner.call(UseThreads{target.threads});
   tensors.id = 1;
   runner.call(tensors);
@@ -54,7 +55,8 @@ std::vector<std::string> run_schedule(const Task& task, const ScheduledTask& sch
 }
 
 testing::AssertionResult matches_evaluator(const Task& task, const ScheduledTask& scheduled,
-                                           const Target& target) {
+                                           const Target& target,
+                                           const std::optional<Endpoint>& checking_driver) {
   const auto failure = [&] {
     return testing::AssertionFailure()
            << to_text(task) << to_text(scheduled.schedule()) << "\non " << target.isa.name << ": ";
@@ -62,7 +64,7 @@ testing::AssertionResult matches_evaluator(const Task& task, const ScheduledTask
   const AddTask tensors = describe_tensors(task, {-1, 1}, 7);
   std::vector<std::string> outputs;
   try {
-    outputs = run_schedule(task, scheduled, target, tensors);
+    outputs = run_schedule(task, scheduled, target, tensors, checking_driver);
   } catch (const std::exception& error) {
     return failure() << error.what();
   }
@@ -85,7 +87,7 @@ testing::AssertionResult matches_evaluator(const Task& task, const ScheduledTask
     for (size_t offset = 0; offset < wanted.size(); ++offset) {
       const Scalar got = load_scalar(output.dtype, &outputs[k].at(offset * bytes_of(output.dtype)));
       const auto [real, integer] = wanted[offset];
-      const bool is_close = got.real == real || std::abs(got.real - real) <= kFloatTolerance * largest;
+      const bool is_close = got.real == real || std::abs(got.real - real) <= tensors.tolerance * largest;
       if (!is_close || got.integer != integer) {
         return failure() << output.name << "[" << offset << "] is " << got.real << "/" << got.integer
                          << " and not " << real << "/" << integer;

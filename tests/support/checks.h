@@ -21,11 +21,12 @@ std::vector<Isa> runnable_isas();
 // Builds a schedule and runs it in a runner, between guard zones and on poisoned scratch. Gives the outputs'
 // bytes.
 std::vector<std::string> run_schedule(const Task& task, const ScheduledTask& scheduled, const Target& target,
-                                      AddTask tensors);
+                                      AddTask tensors, const std::optional<Endpoint>& checking_driver = {});
 
-// Whether every element of every output is the evaluator's: integers exactly, floats within kFloatTolerance.
+// Whether every element of every output is the evaluator's: integers exactly, floats within their tolerance.
 testing::AssertionResult matches_evaluator(const Task& task, const ScheduledTask& scheduled,
-                                           const Target& target);
+                                           const Target& target,
+                                           const std::optional<Endpoint>& checking_driver = {});
 
 // The message of the InputError that `action` throws; empty if it throws none.
 template <typename Action>

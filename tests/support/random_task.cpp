@@ -233,4 +233,10 @@ Task convolution_task(const Convolution& conv) {
       fmt::arg("per_group", conv.filters / conv.groups)));
 }
 
+ScheduledTask random_schedule(Space& space, Rng& rng) {
+  ScheduledTask scheduled = space.sample(rng);
+  for (size_t left = random_below(6, rng); left > 0; --left) scheduled = space.mutate(scheduled, rng);
+  return scheduled;
+}
+
 }  // namespace hone

@@ -26,4 +26,7 @@ struct Convolution {
 // Channels last, with a bias and a PReLU.
 Task convolution_task(const Convolution& conv);
 
+// A sample, mutated a few times.
+ScheduledTask random_schedule(Space& space, Rng& rng);
+
 }  // namespace hone

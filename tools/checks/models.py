@@ -7,7 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from tools.scripting.arrays import TOLERANCE, Array, random_inputs, relative_error
+from tools.scripting.arrays import TOLERANCES, Array, random_inputs, relative_error
 from tools.scripting.command import hone, run_compiled, save_arrays
 from tools.scripting.peers import peer_tensors
 
@@ -19,7 +19,7 @@ def matches_evaluator(model: Path, folder: Path, inputs: list[Array]) -> bool:
     return bool(checked["passed"])
 
 
-def compare(model: Path, folder: Path, inputs: list[Array]) -> bool:
+def compare(model: Path, folder: Path, inputs: list[Array], tolerance: float) -> bool:
     ours = run_compiled(folder, inputs, "--layers")
     outputs = 0.0
     try:
@@ -29,17 +29,19 @@ def compare(model: Path, folder: Path, inputs: list[Array]) -> bool:
         plain = peer_tensors(model, inputs, [name for name, _ in ours["layers"]])
     except RuntimeError:
         print("the peer refuses to go on")
-        return matches_evaluator(model, folder, inputs) and outputs <= TOLERANCE
+        return matches_evaluator(model, folder, inputs) and outputs <= tolerance
     spread = max(relative_error(plain[name], value) for name, value in usual.items())
     inner = max((relative_error(value, plain[name]) for name, value in ours["layers"]), default=0)
     print(f"{len(ours['layers'])} inner tensors {inner:.1e}; the peer against itself {spread:.1e}")
-    return max(outputs, inner) <= max(TOLERANCE, spread)
+    return max(outputs, inner) <= max(tolerance, spread)
 
 
 def check(model: Path, options: argparse.Namespace, scratch: Path) -> bool:
     shapes = [f"--shape={shape}" for name, shape in options.shape if name == model.stem]
     lo, hi = next(((float(lo), float(hi)) for name, lo, hi in options.range if name == model.stem), (0, 1))
-    given = [model, *shapes, "--cache", scratch / "cache"]
+    source = [model, *shapes, "--target", options.target, "--precision", options.precision]
+    given = [*source, "--cache", scratch / "cache"]
+    tolerance = TOLERANCES[options.precision]
     seconds = []
     for _ in range(2):
         start = time.perf_counter()
@@ -50,15 +52,15 @@ def check(model: Path, options: argparse.Namespace, scratch: Path) -> bool:
         f"compiled in {seconds[0]:.1f} s, from the cache in {seconds[1]:.1f} s"
     )
     inputs = random_inputs(json.loads((scratch / "untuned/manifest.json").read_text())["inputs"], lo, hi)
-    passed = compare(model, scratch / "untuned", inputs)
+    passed = compare(model, scratch / "untuned", inputs, tolerance)
     if options.tune:
-        tuned = hone("tune", model, *shapes, "--no-cache", "--log", scratch / "t.db", "--time", options.tune)
-        hone("compile", *given, "--log", scratch / "t.db", "--require-tuned", "-o", scratch / "tuned")
+        tuned = hone("tune", *source, "--no-cache", "--log", scratch / "t.db", "--time", options.tune)
+        compiled = hone("compile", *given, "--log", scratch / "t.db", "-o", scratch / "tuned")
         print(
             f"  tuned with {tuned['trials']} trials ({tuned['failed_trials']} failed) "
-            f"in {tuned['seconds']:.1f} s; every task has a record"
+            f"in {tuned['seconds']:.1f} s; {compiled['untuned']} tasks have no record"
         )
-        passed = compare(model, scratch / "tuned", inputs) and passed
+        passed = compare(model, scratch / "tuned", inputs, tolerance) and passed
     return passed
 
 
@@ -82,6 +84,8 @@ def main() -> int:
         help="of its inputs; otherwise 0 to 1",
     )
     parser.add_argument("--tune", metavar="TIME", help="compare again after tuning for this long")
+    parser.add_argument("--target", default="cpu")
+    parser.add_argument("--precision", choices=TOLERANCES, default="fp32")
     options = parser.parse_args()
     failed = []
     for model in options.models:

@@ -6,11 +6,10 @@
 
 #include "ir/error.h"
 #include "ir/scalar.h"
-#include "rpc/protocol.h"
 
 namespace hone {
 
-Agreement agreement_of(std::string_view got, std::string_view wanted, DType dtype) {
+Agreement agreement_of(std::string_view got, std::string_view wanted, DType dtype, double tolerance) {
   constexpr double kMostDecibels = 200;
   ensure(got.size() == wanted.size(), "only tensors of one size can be compared");
   const auto element = [&](std::string_view bytes, size_t place) {
@@ -41,7 +40,7 @@ Agreement agreement_of(std::string_view got, std::string_view wanted, DType dtyp
   result.cosine = noise == 0 ? 1 : std::clamp(shared / std::max(std::sqrt(signal * own), DBL_MIN), -1.0, 1.0);
   result.sqnr_db =
       noise == 0 ? kMostDecibels : std::clamp(10 * std::log10(signal / noise), -kMostDecibels, kMostDecibels);
-  result.passed = is_float(dtype) ? result.relative_error <= kFloatTolerance : got == wanted;
+  result.passed = is_float(dtype) ? result.relative_error <= tolerance : got == wanted;
   return result;
 }
 

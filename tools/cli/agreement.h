@@ -12,11 +12,11 @@ struct Agreement {
   double relative_error = 0;  // As a share of the largest finite value that is wanted.
   double cosine = 1;
   double sqnr_db = 0;
-  bool passed = false;  // Integers must be equal, and floats within kFloatTolerance.
+  bool passed = false;  // Integers must be equal, and floats within the tolerance.
 };
 
 // Equal infinities agree, and so do two NaNs. Any other value that is not finite is as wrong as a float can
 // be.
-Agreement agreement_of(std::string_view got, std::string_view wanted, DType dtype);
+Agreement agreement_of(std::string_view got, std::string_view wanted, DType dtype, double tolerance);
 
 }  // namespace hone

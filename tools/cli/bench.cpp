@@ -98,9 +98,11 @@ Result bench_tasks(const Options& options) {
            {"peak_flops_per_second", peaks.flops_per_second},
            {"peak_bytes_per_second", peaks.bytes_per_second},
            {"tasks", entries}},
-          format_table("><>>>>", rows) + fmt::format("\n{} on {} with {} thread(s).\n",
-                                                     format_basis(folder.device()), folder.device().cpu_model,
-                                                     manifest.threads)};
+          format_table("><>>>>", rows) +
+              fmt::format("\n{} on {}.\n", format_basis(folder.device()),
+                          manifest.isa.is_gpu() ? folder.device().gpu.name + "; tasks by its own clock"
+                                                : fmt::format("{} with {} thread(s)",
+                                                              folder.device().cpu_model, manifest.threads))};
 }
 
 }  // namespace hone

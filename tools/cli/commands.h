@@ -37,7 +37,10 @@ inline std::string to_text(const Json& json) {
 }
 
 inline Json to_json(const Setting& setting) {
-  return {{"device", setting.device.name}, {"target", setting.target}, {"threads", setting.threads}};
+  return {{"device", setting.device.name},
+          {"target", setting.target},
+          {"threads", setting.threads},
+          {"accelerator", setting.accelerator}};
 }
 
 inline Json to_json(const std::vector<Layer>& layers) {

@@ -11,6 +11,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
 #include "tools/cli/manifest.h"
+#include "tuner/history.h"
 
 namespace hone {
 namespace {
@@ -26,6 +27,28 @@ std::string describe_record(const Lookup& record) {
       "{}, {}{}", format_ms(record.best->winner_ms), origin,
       is_stale ? " (timed with another version of the code generator; `hone tune --trials 0` times it again)"
                : "");
+}
+
+Library library_for(const Options& options, const std::string& prefix, const Setting& setting) {
+  Library library = empty_library(prefix, setting, target_choice(options));
+  const bool is_gpu = library.target.isa.is_gpu();
+  library.is_freestanding = options.freestanding;
+  if (is_gpu && options.freestanding) throw InputError("--freestanding is for a CPU: OpenCL needs a system");
+  if (options.host.empty()) return library;
+  library.host = parse_target(options.host).value_or(library.host);
+  if (!is_gpu || is_gpu_target(options.host))
+    throw InputError(
+        "--host names the CPU that calls an OpenCL library, as in --target mali-g52 --host arm64");
+  return library;
+}
+
+std::vector<ChosenSchedule> naive_schedules(const std::vector<ListedTask>& tasks, const Setting& setting) {
+  std::vector<ChosenSchedule> chosen;
+  for (const ListedTask& listed : tasks) {
+    if (listed.task)
+      chosen.push_back({&listed, make_space(*listed.task, setting).naive_schedule(), {.miss = "--naive"}});
+  }
+  return chosen;
 }
 
 }  // namespace
@@ -44,8 +67,12 @@ Result compile_tasks(const Options& options) {
   ChosenSetting setting = setting_from(options, records, tasks);
   // Any record runs on one thread, but defaults are best chosen for it.
   if (options.freestanding) setting.compile_for.threads = 1;
+  require_precision(tasks, setting.compile_for);
+  const Library library = library_for(options, prefix, setting.compile_for);
   const BuildCache cache = cache_for(options);
-  const std::vector<ChosenSchedule> schedules = choose_schedules(tasks, records, setting, cache);
+  const std::vector<ChosenSchedule> schedules = options.naive
+                                                    ? naive_schedules(tasks, setting.compile_for)
+                                                    : choose_schedules(tasks, records, setting, cache);
 
   std::vector<Row> rows{{"task", "name", "schedule"}};
   Json entries = Json::array();
@@ -82,9 +109,12 @@ Result compile_tasks(const Options& options) {
     return result;
   }
 
-  write_folder(options.output,
-               compile_folder(workload, schedules,
-                              {prefix, target_of(setting.compile_for), options.freestanding}, cache));
+  write_folder(options.output, compile_folder(workload, schedules, library, cache, options.emit));
+  if (library.target.isa.is_gpu()) {
+    result.json["host"] = library.host.name;
+    result.text +=
+        fmt::format("Every operator runs on the OpenCL device; the calling CPU is {}.\n", library.host.name);
+  }
   if (workload.model) {
     const int64_t arena_bytes = read_manifest(options.output).arena_bytes;
     result.json["arena_bytes"] = arena_bytes;

@@ -2,10 +2,14 @@
 
 #include <algorithm>
 
+#include <cstring>
 #include "frontend/text_file.h"
 #include "ir/array_evaluator.h"
 #include "ir/error.h"
+#include "ir/scalar.h"
 #include "rpc/frame.h"
+#include "runtime/half.h"
+#include "tools/cli/format.h"
 
 namespace hone {
 namespace {
@@ -16,6 +20,16 @@ constexpr std::chrono::hours kLongestRun(1);
 constexpr double kLeastRounds = 5;
 constexpr double kMostRounds = 201;
 
+std::string widened(std::string_view halves) {
+  std::string floats(2 * halves.size(), '\0');
+  for (size_t k = 0; k < halves.size(); k += 2) {
+    uint16_t half = 0;
+    std::memcpy(&half, &halves[k], sizeof half);
+    store_scalar(DType::F32, {.real = hone_float_from(half)}, &floats[2 * k]);
+  }
+  return floats;
+}
+
 }  // namespace
 
 CompiledFolder::CompiledFolder(const Options& options)
@@ -23,20 +37,27 @@ CompiledFolder::CompiledFolder(const Options& options)
       manifest_(read_manifest(folder_)),
       runner_(programs_for(options).runners[0]),
       has_chosen_tasks_(!options.tasks.empty()) {
-  if (!can_run(manifest_.isa, runner_.device().features)) {
+  const bool is_gpu = manifest_.isa.is_gpu();
+  if (!can_run(manifest_.host, runner_.device().features)) {
     throw InputError(
-        "{} holds {} code, which the device cannot run; name another --device, or compile with --target {}",
-        folder_, manifest_.isa.name, best_isa_for(runner_.device().features).name);
+        "{} holds {} code, which the device cannot run; name another --device, or compile with {} {}",
+        folder_, manifest_.host.name, is_gpu ? "--host" : "--target",
+        best_isa_for(runner_.device().features).name);
   }
+  runner_.on_notice = [](const std::string& notice) { fmt::print(stderr, "{}\n", printable(notice)); };
   keep_selected(manifest_.tasks, options.tasks);
   manifest_.threads = options.threads.value_or(manifest_.threads);
-  const TargetChoice choice{.threads = manifest_.threads, .cores = options.cores};
-  device_ = device_from(runner_.device(), choice);
-  use_cores(runner_, choice, manifest_.threads);
+  const TargetChoice choice{.threads = manifest_.threads,
+                            .cores = options.cores,
+                            .unit = is_gpu ? Unit::Gpu : Unit::Cpu,
+                            .gpu = options.gpu};
+  device_ = with_gpu(device_from(runner_.device(), choice), use_device(runner_, choice, manifest_.threads));
+  require_precision(manifest_.tasks, {device_, std::string(manifest_.isa.name)});
   const std::filesystem::path library =
       std::filesystem::path(folder_) / shared_library_name(manifest_.prefix);
   runner_.call(AddCode{kLibraryId, read_input_file(library, kMaxFrameBytes), manifest_.prefix,
-                       manifest_.signature.has_value()});
+                       manifest_.signature.has_value()},
+               kLongestRun);
 }
 
 ListedTask CompiledFolder::only_entry() const {
@@ -56,7 +77,8 @@ void CompiledFolder::bind(const ListedTask& entry, std::vector<std::string> inpu
   for (size_t k = 0; k < inputs.size(); ++k) tensors.inputs[k].data = std::move(inputs[k]);
   runner_.call(Drop{{kBoundId}});
   runner_.call(tensors);
-  runner_.call(AddKernel{.id = kBoundId, .task = kBoundId, .code = kLibraryId, .library_index = entry.index});
+  runner_.call(AddKernel{.id = kBoundId, .task = kBoundId, .code = kLibraryId, .library_index = entry.index},
+               kLongestRun);
 }
 
 std::vector<std::string> CompiledFolder::run() {
@@ -81,7 +103,10 @@ std::vector<std::string> CompiledFolder::run_step(size_t number) {
   RunSteps request{kBoundId, static_cast<int>(number), 1};
   for (const InnerTensor& each : inner) request.spans.push_back(each.span);
   std::vector<std::string> tensors = runner_.call(request, kLongestRun).data;
-  for (size_t k = 0; k < inner.size(); ++k) tensors.at(k) = made_dense(inner[k].tensor, tensors.at(k));
+  for (size_t k = 0; k < inner.size(); ++k) {
+    const bool is_half = manifest_.signature.value().is_half(inner[k].tensor.dtype);
+    tensors.at(k) = made_dense(inner[k].tensor, is_half ? widened(tensors.at(k)) : tensors.at(k));
+  }
   return tensors;
 }
 

@@ -25,7 +25,10 @@ void add_device(const std::string& label, const Setting& setting, Result& result
                         {"", "instructions", fmt::to_string(fmt::join(device.features, ", "))}};
   for (const std::string& cluster : device.clusters) rows.push_back({"", "cluster", cluster});
   for (const std::string& gpu : device.opencl_devices) rows.push_back({"", "OpenCL", gpu});
-  rows.push_back({"", "target", fmt::format("{} on {} thread(s)", setting.target, setting.threads)});
+  rows.push_back({"", "target",
+                  setting.accelerator.empty()
+                      ? fmt::format("{} on {} thread(s)", setting.target, setting.threads)
+                      : setting.target + " on " + setting.accelerator});
   rows.push_back({"", "peak", fmt::format("{}, {}", format_peaks(setting), basis_of(device))});
   result.text += fmt::format("{}{}: {}\n{}", result.text.empty() ? "" : "\n", label, device.cpu_model,
                              format_table("<<<", rows));
@@ -44,7 +47,7 @@ Result list_devices(const Options& options) {
   for (const Endpoint& endpoint : programs_for(options).runners) {
     Setting setting = setting_for(probe_device(endpoint, choice, true), choice);
     RunnerClient runner(endpoint);
-    use_cores(runner, choice, setting.threads);
+    use_device(runner, choice_of(setting, choice), setting.threads);
     const Roofline peaks = runner.call(MeasureRoofline());
     setting.peak_flops_per_second = peaks.flops_per_second;
     setting.peak_bytes_per_second = peaks.bytes_per_second;

@@ -32,6 +32,7 @@ class CommandLine {
     CLI::App& devices = add(app_, "devices", "Describe devices, and measure their peak rates", list_devices,
                             "hone devices --device ssh://pi@board");
     add_device(devices, kAddresses, kMostDevices);
+    add_target(devices);
     devices.add_option("--log", options_.log, "List the devices that a log knows")->type_name("DB");
     add(app_, "operators", "List the operators of ONNX and TFLite that Hone takes", list_operators,
         "hone operators");
@@ -105,17 +106,34 @@ class CommandLine {
     command.add_option(
         "--cores", options_.cores,
         "Where threads run: big, little or a list such as 4-7; by default the fastest cluster");
+    command.add_option("--gpu", options_.gpu, "A part of an OpenCL device's name; by default the first GPU");
     command.add_option("--credentials", options_.credentials, "For a hone-agent with TLS: its client.pem")
         ->type_name("FILE")
         ->envname("HONE_CREDENTIALS");
   }
 
+  void add_target(CLI::App& command) {
+    command.add_option(
+        "--target", options_.target,
+        "cpu or opencl (the device's best); x86-64-avx512, x86-64-avx2, x86-64-sse4, arm64[-android], "
+        "armv7[-android]; a GPU such as mali-g52; or TVM's string");
+  }
+
   void add_task_list(CLI::App& command) {
     add_source(command);
     add_selection(command);
-    command.add_option("--target", options_.target,
-                       "cpu (the device's best), x86-64-avx512, x86-64-avx2, x86-64-sse4, arm64[-android], "
-                       "armv7[-android], or TVM's string");
+    add_target(command);
+    command
+        .add_option("--precision", options_.precision,
+                    "On a GPU: fp16 stores halves, and fp16_math also sums in them")
+        ->check(CLI::IsMember({"fp32", "fp16", "fp16_math"}));
+  }
+
+  void add_launch_limit(CLI::App& command) {
+    command
+        .add_option("--max-launch-ms", options_.max_launch_ms,
+                    "The longest that one GPU launch may take; 250 on a Mali, and 0 is no limit")
+        ->check(CLI::Range(0.0, 1e9));
   }
 
   void add_records(CLI::App& command) {
@@ -139,6 +157,7 @@ class CommandLine {
     tune.add_option("--patience", options_.patience, "How long to wait for a device that is away")
         ->capture_default_str();
     add_cache(tune);
+    add_launch_limit(tune);
     tune.add_option("--log", options_.log, "The log to add to; made if missing")->type_name("DB")->required();
     tune.add_option("--time", options_.time,
                     "A limit for this run, such as 90s or 10m; 5m if there is no other");
@@ -162,6 +181,13 @@ class CommandLine {
     compile.add_flag("--freestanding", options_.freestanding,
                      "One thread and a static arena; needs no C library");
     add_cache(compile);
+    add_launch_limit(compile);
+    compile.add_option(
+        "--host", options_.host,
+        "For OpenCL: the CPU that calls the library, such as arm64-android; by default the device's");
+    compile.add_flag("--emit", options_.emit,
+                     "Also write the OpenCL source or each kernel's assembly, for reading");
+    compile.add_flag("--naive", options_.naive, "One output at a time in scalar code, to compare against");
     compile.add_flag("--require-tuned", options_.require_tuned, "Fail if a task has no record");
   }
 

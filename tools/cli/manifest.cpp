@@ -4,6 +4,7 @@
 #include "codegen/kernel.h"
 #include "frontend/text_file.h"
 #include "ir/error.h"
+#include "ir/precision.h"
 #include "ir/printer.h"
 #include "ir/task_parser.h"
 #include "ir/validate.h"
@@ -53,14 +54,15 @@ Json tasks_as_json(const std::vector<ChosenSchedule>& schedules) {
 }
 
 Json steps_as_json(const Model& model, const Library& library) {
-  const ArenaPlan arena = plan_arena(model);
+  const ArenaPlan arena = plan_arena(model, library.target.isa);
   Json steps = Json::array();
   for (const Step& step : model.steps) {
     Json tensors = Json::array();
     for (const auto& [tensor, address] : step.probes) {
       tensors.push_back(as_json(tensor));
       tensors.back()["offset_bytes"] = arena.memory_offsets[address.memory] + address.offset_bytes;
-      if (const Memory& memory = model.memories[address.memory]; memory.kind == Memory::Kind::Output)
+      if (const Memory& memory = model.memories[address.memory];
+          memory.kind == Memory::Kind::Output && !library.target.isa.is_gpu())
         tensors.back()["output"] = memory.number;
     }
     steps.push_back(
@@ -71,6 +73,7 @@ Json steps_as_json(const Model& model, const Library& library) {
 
 void read_model(const Json& json, Manifest& manifest) {
   Task& signature = manifest.signature.emplace();
+  signature.precision = parse_precision(json.at("precision").get<std::string>()).value_or(Precision::Fp32);
   for (const Json& input : json.at("inputs"))
     signature.tensors.push_back(tensor_from(input, Role::Activation));
   for (const Json& output : json.at("outputs"))
@@ -80,8 +83,9 @@ void read_model(const Json& json, Manifest& manifest) {
     manifest.steps.push_back({step.at("task")});
     for (const Json& described : step.at("tensors")) {
       const Tensor tensor = tensor_from(described, Role::Temporary);
-      const Span span{described.value("output", -1), described.at("offset_bytes"),
-                      tensor.storage_elements() * bytes_of(tensor.dtype)};
+      const Span span{
+          described.value("output", -1), described.at("offset_bytes"),
+          tensor.storage_elements() * (signature.is_half(tensor.dtype) ? 2 : bytes_of(tensor.dtype))};
       manifest.steps.back().tensors.push_back({tensor, span});
     }
   }
@@ -96,17 +100,19 @@ Json tensors_as_json(const Task& task, const std::vector<int>& positions) {
 }
 
 Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>& schedules, Library library,
-                     const BuildCache& cache) {
+                     const BuildCache& cache, bool with_readable_code) {
   library = with_kernels(std::move(library), schedules, programs_for({}), cache);
   const std::optional<Model>& model = workload.model;
   Files files = model ? build_model_library(library, *model) : build_list_library(library);
+  if (with_readable_code) files.merge(readable_code(library));
   Json manifest{{"format", kManifestFormat},         {"kind", model ? "model" : "tasks"},
                 {"prefix", library.prefix},          {"library", shared_library_name(library.prefix)},
                 {"target", library.target.isa.name}, {"threads", default_threads(library)},
-                {"generator", kGeneratorVersion}};
+                {"generator", kGeneratorVersion},    {"host", library.host.name}};
   if (model) {
     const Task& signature = model->signature;
     manifest.update({{"freestanding", library.is_freestanding},
+                     {"precision", to_text(signature.precision)},
                      {"arena_bytes", arena_bytes(library, *model, default_threads(library))},
                      {"inputs", tensors_as_json(signature, signature.inputs())},
                      {"outputs", tensors_as_json(signature, signature.outputs())},
@@ -126,7 +132,8 @@ Manifest read_manifest(const std::filesystem::path& folder) {
     const Json json = Json::parse(read_input_file(file, kMaxFrameBytes));
     if (json.at("format") > kManifestFormat)
       throw InputError("{}: written by a newer Hone; upgrade, or compile again", file.string());
-    Manifest manifest{json.at("prefix"), isa_named(json.at("target").get<std::string>()), json.at("threads")};
+    Manifest manifest{json.at("prefix"), isa_named(json.at("target").get<std::string>()), json.at("threads"),
+                      isa_named(json.at("host").get<std::string>())};
     validate_prefix(manifest.prefix);
     for (const Json& entry : json.at("tasks")) {
       manifest.tasks.push_back({entry.at("index"), entry.at("name"), entry.at("weight"),

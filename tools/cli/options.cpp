@@ -9,6 +9,7 @@
 
 #include "frontend/input.h"
 #include "ir/error.h"
+#include "ir/precision.h"
 #include "tools/cli/format.h"
 
 namespace hone {
@@ -77,6 +78,8 @@ InputShapes parse_shapes(const std::vector<std::string>& arguments) {
 
 Workload selected_workload(const Options& options) {
   Workload workload = load_workload(options.input, parse_shapes(options.shapes));
+  if (!options.precision.empty())
+    workload = with_precision(std::move(workload), parse_precision(options.precision).value());
   if (!options.tasks.empty()) workload.model.reset();
   keep_selected(workload.tasks, options.tasks);
   return workload;
@@ -119,7 +122,13 @@ void write_folder(const std::filesystem::path& folder, const Files& files) {
 }
 
 TargetChoice target_choice(const Options& options) {
-  return {parse_target(options.target), options.threads, options.cores};
+  const bool is_gpu = is_gpu_target(options.target) || (options.target.empty() && !options.gpu.empty());
+  if (!is_gpu && !options.gpu.empty()) throw InputError("--gpu is for --target opencl");
+  if (is_gpu && (options.threads.value_or(1) > 1 || !options.cores.empty()))
+    throw InputError("--threads and --cores are for a CPU; leave them out");
+  const Unit unit = is_gpu ? Unit::Gpu : (options.target.empty() ? Unit::Any : Unit::Cpu);
+  return {parse_target(options.target), options.threads, options.cores, unit, options.gpu,
+          options.max_launch_ms};
 }
 
 Programs programs_for(const Options& options) {
@@ -138,7 +147,10 @@ ChosenSetting setting_from(const Options& options, const Log* log, const std::ve
   const TargetChoice target = target_choice(options);
   const std::string device = options.devices.empty() ? "" : options.devices[0];
   const auto probe = [&] {
-    return probe_device(programs_for(is_address(device) ? options : Options()).runners[0], target);
+    // A named profile needs no GPU at hand.
+    const bool asks_gpu = target.unit == Unit::Gpu && (!target.isa || is_address(device));
+    return probe_device(programs_for(is_address(device) ? options : Options()).runners[0],
+                        asks_gpu ? target : TargetChoice{.threads = target.threads, .cores = target.cores});
   };
   if (log != nullptr) return choose_setting(*log, tasks, {device, options.records_from, target}, probe);
   if (!options.records_from.empty() || (!device.empty() && !is_address(device)))

@@ -30,7 +30,11 @@ struct Options {
   std::string patience = "3m";
   std::string device_name;
   std::string records_from;
-  std::string target = "cpu";
+  std::string target;
+  std::string gpu;
+  std::string host;
+  std::string precision;
+  std::optional<double> max_launch_ms;
   std::optional<int> threads;
   std::string time;
   std::optional<int64_t> trials;
@@ -40,6 +44,8 @@ struct Options {
   std::string cache;
   bool no_cache = false;
   bool freestanding = false;
+  bool emit = false;
+  bool naive = false;
   bool layers = false;
   bool require_tuned = false;
   bool json = false;

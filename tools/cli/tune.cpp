@@ -32,7 +32,7 @@ void catch_interrupts() {
 TuneOptions limits_from(const Options& options) {
   TuneOptions limits{.trials = options.trials,
                      .seed = options.seed,
-                     .cores = options.cores,
+                     .flags = target_choice(options),
                      .patience_seconds = parse_seconds(options.patience, "--patience"),
                      .is_interrupted = [] { return was_interrupted.load(); }};
   if (!options.time.empty()) limits.seconds = parse_seconds(options.time);
@@ -123,7 +123,7 @@ void add_whole_model(const Workload& workload, const Log& log, const TuneReport&
   const Setting& setting = report.setting;
   write_folder(bench.folder,
                compile_folder(workload, choose_schedules(workload.tasks, &log, {setting, setting}, cache),
-                              {"model", target_of(setting)}, cache));
+                              empty_library("model", setting, target_choice(bench)), cache));
   CompiledFolder compiled(bench);
   compiled.bind(compiled.only_entry());
   const double model_ms = median(compiled.time_ms(kMsTimingWholeModel));
@@ -142,6 +142,7 @@ Result tune_tasks(const Options& options) {
   const Programs programs = programs_for(options);
   Setting setting = setting_of_all(programs.runners, target_choice(options));
   require_runnable(setting);
+  require_precision(workload.tasks, setting);
   if (is_address(options.device_name))
     throw InputError("--device-name '{}' would be taken for an address; choose another", options.device_name);
   setting.device.name = options.device_name;
@@ -169,7 +170,9 @@ Result tune_tasks(const Options& options) {
     Options bench{.folder = folder.path(),
                   .devices = options.devices,
                   .cores = options.cores,
-                  .credentials = options.credentials};
+                  .credentials = options.credentials,
+                  .gpu = setting.accelerator,
+                  .max_launch_ms = options.max_launch_ms};
     std::erase_if(bench.devices, [&](const std::string& address) {
       return std::ranges::any_of(
           report.lost_devices, [&](const std::string& reason) { return reason.starts_with(address + ": "); });

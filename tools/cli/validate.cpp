@@ -5,6 +5,7 @@
 #include <map>
 
 #include "ir/graph.h"
+#include "ir/precision.h"
 #include "ir/scalar.h"
 #include "rpc/seeded.h"
 #include "tools/cli/agreement.h"
@@ -119,6 +120,7 @@ class Validation {
   void check(const ListedTask& entry, const Graph& graph) {
     const Task& task = entry.task.value();
     require_same_tensors(graph, task, options_);
+    tolerance_ = error_bound(task.precision);
     const std::vector<std::string> inputs =
         options_.tensors.empty() ? seeded_inputs(task, options_.seed)
                                  : read_npy_files(options_.tensors, task.at(task.inputs()), "it takes");
@@ -141,7 +143,7 @@ class Validation {
     for (size_t k = 0; k < outputs.size(); ++k) {
       const std::string label =
           entry.index > 0 ? fmt::format("task {}: {}", entry.index, outputs[k].name) : outputs[k].name;
-      const Agreement agreement = agreement_of(got[k], wanted[k], outputs[k].dtype);
+      const Agreement agreement = agreement_of(got[k], wanted[k], outputs[k].dtype, tolerance_);
       Json& reported = report("outputs", outputs[k].name, label, agreement);
       if (entry.index > 0) reported["task"] = entry.index;
       if (!agreement.passed)
@@ -166,7 +168,8 @@ class Validation {
       if (node.tensor.role == Role::Output) outputs.push_back(*wanted);
       const std::optional<std::string> got = compares_layers ? inner.take(node.tensor) : std::nullopt;
       if (got)
-        add_layer(node.tensor.name, graph.layers[node.layer], agreement_of(*got, *wanted, node.tensor.dtype));
+        add_layer(node.tensor.name, graph.layers[node.layer],
+                  agreement_of(*got, *wanted, node.tensor.dtype, tolerance_));
     });
     return outputs;
   }
@@ -198,6 +201,7 @@ class Validation {
 
   const Options& options_;
   CompiledFolder folder_;
+  double tolerance_ = 0;  // Of the entry being checked.
   Result result_;
   std::vector<Row> rows_{{"tensor", "max error", "of largest", "cosine", "SQNR", ""}};
   std::vector<std::string> faults_;

@@ -27,6 +27,12 @@ class Library:
         if status := getattr(self._code, f"{self.manifest['prefix']}_{function}")(*arguments):
             raise RuntimeError(f"{function} gave status {status}")
 
+    def device_ms(self) -> float:
+        """Of the latest call's kernels, for OpenCL."""
+        function = getattr(self._code, f"{self.manifest['prefix']}_device_ms")
+        function.restype = ctypes.c_double
+        return float(function(self._instance))
+
     def bind_task(
         self, index: int, inputs: list[Array], outputs: list[Array] | None = None
     ) -> Callable[[], list[Array]]:

@@ -1,0 +1,24 @@
+// A kernel plan as OpenCL C, which runtime/gpu_launch.h launches.
+#pragma once
+
+#include <string>
+
+#include "schedules/plan.h"
+
+namespace hone {
+
+// What a program starts with, once. Without `packs`, the kernels that pack constants are left out.
+std::string opencl_prelude(bool packs);
+
+// The name of the kernel for plan.pack[number] or plan.run[number].
+std::string opencl_kernel_name(std::string_view prefix, bool packs, size_t number);
+constexpr std::string_view kOpenClPrefix = "kernel";
+
+// One kernel for each nest. Their places are the task's inputs, its outputs, its packed constants and its
+// scratch. Equal arguments give equal text. Throws Failure.
+std::string compile_opencl(const KernelPlan& plan);
+
+// That text with another prefix, so that several tasks make one program.
+std::string with_opencl_prefix(const std::string& source, std::string_view prefix);
+
+}  // namespace hone

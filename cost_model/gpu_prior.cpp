@@ -1,0 +1,135 @@
+#include "cost_model/gpu_prior.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "cost_model/tile_work.h"
+#include "schedules/access.h"
+#include "schedules/border.h"
+#include "schedules/grid.h"
+#include "schedules/knobs.h"
+
+namespace hone {
+namespace {
+
+// Rates are for one core, which serves one cache line a cycle.
+constexpr double kLanesPerCycle = 24;
+constexpr double kBytesPerCycle = 12;  // Of what a group's items do not share.
+constexpr double kResidentItems = 768;
+constexpr double kCores = 4;
+constexpr double kLaunchCycles = 20'000;
+constexpr double kItemInstructions = 20;  // To find its place.
+constexpr double kLoopInstructions = 4;
+constexpr double kGuardInstructions = 4;
+constexpr double kStagedLoadCost = 0.3;
+constexpr int64_t kAlwaysAllowedItems = 64;  // Larger groups may be refused, which a default must not be.
+
+// How many tiles along each axis the first `count` items of a group cover.
+Shape tiles_among(int64_t count, const Nest& nest, const Tiling& tiling, const Grid& grid) {
+  Shape tiles(nest.axes.size(), 1);
+  for (int dim = 0; dim < std::min(kGridDims, nest.spatial_count); ++dim) {
+    const int64_t along = std::min(count, grid.group.at(dim));
+    tiles[tiling.order[nest.spatial_count - 1 - dim]] = along;
+    count = ceil_div(count, along);
+  }
+  return tiles;
+}
+
+// The cache lines that one load of a warp touches.
+double lines_of_warp(const Access& access, const Nest& nest, const Tiling& tiling, const Shape& warp_tiles) {
+  const LanePattern pattern = lane_pattern(access, tiling);
+  const bool is_packed = tiling.pack && access.is_packable;
+  if (is_packed && tiling.local && access.in_reduction) return kStagedLoadCost;
+  double lines = pattern == LanePattern::Gather || pattern == LanePattern::Strided ? tiling.lanes : 1;
+  for (int k = 0; k < nest.spatial_count; ++k) {
+    if (access.strides[k] == 0) continue;
+    const int64_t packed_stride = grid_dim_of(tiling, k) == 0 ? tiling.lanes : kCacheLineBytes;
+    const int64_t stride_bytes =
+        access.element_bytes * (is_packed ? packed_stride : std::abs(access.strides[k]) * tiling.tile[k]);
+    lines *= std::max(1.0, real(warp_tiles[k] * std::min(stride_bytes, kCacheLineBytes)) / kCacheLineBytes);
+  }
+  return lines;
+}
+
+double bytes_of_group(const Nest& nest, const Tiling& tiling, const Grid& grid) {
+  Shape extents = tiles_among(INT32_MAX, nest, tiling, grid);
+  for (int k = 0; k < nest.axis_count(); ++k)
+    extents[k] = k < nest.spatial_count ? std::min(extents[k] * tiling.tile[k], nest.axes[k].extent)
+                                        : nest.axes[k].extent;
+  double bytes = 0;
+  for (const Access& access : nest.summary.accesses) {
+    const Footprint footprint = footprint_of(access, extents);
+    bytes += tiling.pack && access.is_packable ? real(footprint.elements() * access.element_bytes)
+                                               : bytes_touched(access, footprint);
+  }
+  return bytes;
+}
+
+// A broadcast operand takes one scalar register, not a vector of them.
+double registers_of_item(const Nest& nest, const Tiling& tiling, const Target& target, const TileSize& size) {
+  const double operands = registers_needed(nest, tiling, target, size) - real(size.accumulators);
+  return (real(size.accumulators) + operands / 2) * tiling.lanes / native_lanes(target.isa) + 1;
+}
+
+}  // namespace
+
+NestEstimate estimate_on_gpu(const Nest& nest, const Tiling& tiling, const Target& target) {
+  const GpuProfile& gpu = target.isa.gpu;
+  const TileSize size = tile_size(nest, tiling);
+  Grid grid = grid_of(nest, tiling);
+  if (tiling.group.empty()) grid.group = {std::min<int64_t>(grid.items[0], gpu.warp_items), 1, 1};
+  const int64_t group_items = grid.group[0] * grid.group[1] * grid.group[2];
+  const Interior interior = interior_of(nest, tiling);
+  NestEstimate estimate{.border_share = interior.keeps_guards ? 1 : 1 - interior.share};
+  for (int dim = 0; dim < kGridDims; ++dim)
+    estimate.parts *= real(ceil_div(grid.items.at(dim), grid.group.at(dim)));
+  const double warps = estimate.parts * real(ceil_div(group_items, gpu.warp_items));
+  double passes = 1;
+  for (int k = nest.spatial_count; k < nest.axis_count(); ++k) passes *= passes_along(nest, tiling, k);
+
+  estimate.registers = registers_of_item(nest, tiling, target, size);
+  estimate.spilled_registers = std::max(0.0, estimate.registers - target.isa.vector_registers);
+  const Shape warp_tiles = tiles_among(gpu.warp_items, nest, tiling, grid);
+  double loads = 0;
+  double lines = 2 * estimate.spilled_registers * real(size.steps) * passes * gpu.warp_items;
+  double guards = 0;
+  for (const Access& access : nest.summary.accesses) {
+    double count =
+        vectors_touched(access, nest, tiling, access.in_reduction) * (access.in_reduction ? passes : 1);
+    guards += access.is_guarded ? count * estimate.border_share * kGuardInstructions : 0;
+    // Drivers join neighbouring scalar loads.
+    if (lane_pattern(access, tiling) == LanePattern::Broadcast)
+      count /= real(std::min<int64_t>(footprint_of(access, tiling.tile).contiguous_elements(),
+                                      native_lanes(target.isa)));
+    loads += count;
+    lines += count * lines_of_warp(access, nest, tiling, warp_tiles);
+  }
+  estimate.loads_per_pass = loads / passes;
+  estimate.lines_per_load = lines / loads;
+  estimate.ops_per_pass = nest.summary.term_ops * real(size.accumulators * size.steps);
+
+  // Without warps an instruction is a whole vector, however few of its lanes are used.
+  const double lanes = gpu.warp_items == 1 ? native_lanes(target.isa) : tiling.lanes;
+  const double cycles_per_instruction = gpu.warp_items / kLanesPerCycle;
+  estimate.reduction_cycles =
+      warps * passes * (estimate.ops_per_pass * lanes + kLoopInstructions) * cycles_per_instruction;
+  estimate.epilogue_cycles =
+      warps * (nest.summary.value_ops * real(size.results) * lanes + guards + loads + kItemInstructions) *
+      cycles_per_instruction;
+  estimate.cache_cycles = warps * lines;
+  estimate.traffic.tile_bytes = bytes_of_group(nest, tiling, grid);
+  estimate.memory_cycles = estimate.parts * estimate.traffic.tile_bytes / kBytesPerCycle;
+
+  // Latency hides behind other resident items, of which there may be too few in all, or too few that fit.
+  const double fitting =
+      std::min(1.0, 1 / std::exp2(std::ceil(std::log2(estimate.registers / gpu.full_occupancy_registers))));
+  estimate.occupancy = std::min(fitting, warps * gpu.warp_items / (kCores * kResidentItems));
+  estimate.speedup = std::min(kCores, estimate.parts) * std::pow(estimate.occupancy, 0.35);
+  const double work = bottleneck(estimate.reduction_cycles + estimate.epilogue_cycles,
+                                 bottleneck(estimate.cache_cycles, estimate.memory_cycles));
+  const double risk = (group_items > kAlwaysAllowedItems ? 1.25 : 1) * (1 + code_size(nest, tiling) / 10'000);
+  estimate.cycles = work * risk / estimate.speedup + kLaunchCycles;
+  return estimate;
+}
+
+}  // namespace hone

@@ -1,0 +1,11 @@
+// An analytic model of a phone's GPU, from its profile. No GPU has been at hand to fit its constants to, so
+// they follow from what is published of a Mali; the learned model corrects them on the device.
+#pragma once
+
+#include "cost_model/prior.h"
+
+namespace hone {
+
+NestEstimate estimate_on_gpu(const Nest& nest, const Tiling& tiling, const Target& target);
+
+}  // namespace hone

@@ -1,0 +1,70 @@
+#include "cost_model/tile_work.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "schedules/access.h"
+
+namespace hone {
+namespace {
+
+constexpr double kLoadsHoisted = 5;
+
+}  // namespace
+
+bool is_loaded_together(const Access& access, const Tiling& tiling, const Target& target) {
+  return target.isa.factors_in_load() > 1 && access.in_reduction && tiling.vector_axis >= 0 &&
+         lane_pattern(access, tiling) == LanePattern::Broadcast &&
+         footprint_of(access, tiling.tile).contiguous_elements() % target.isa.factors_in_load() == 0;
+}
+
+double vectors_touched(const Access& access, const Nest& nest, const Tiling& tiling, bool with_steps) {
+  Shape extents = tiling.tile;
+  if (!with_steps) std::fill(extents.begin() + nest.spatial_count, extents.end(), 1);
+  double vectors = 1;
+  if (const int k = tiling.vector_axis; k >= 0) {
+    extents[k] = 1;
+    vectors = access.strides[k] == 0 ? 1 : real(copies_along(tiling, k));
+  }
+  return access.count * vectors * real(footprint_of(access, extents).elements());
+}
+
+double registers_needed(const Nest& nest, const Tiling& tiling, const Target& target, const TileSize& size) {
+  double smallest = 0;
+  double shared = 0;
+  int operands = 0;
+  int by_lane = 0;
+  for (const Access& access : nest.summary.accesses) {
+    if (!access.in_reduction) continue;
+    const double in_step = vectors_touched(access, nest, tiling, false);
+    if (is_loaded_together(access, tiling, target) && size.steps > 1) {
+      shared += in_step * real(std::max<int64_t>(size.steps, target.isa.factors_in_load())) /
+                native_lanes(target.isa);
+      ++by_lane;
+      continue;
+    }
+    smallest = operands++ == 0 ? in_step : std::min(smallest, in_step);
+    if (vectors_touched(access, nest, tiling, true) < in_step * real(size.steps)) shared += in_step;
+  }
+  // LLVM also hoists a few loads of the next step.
+  const double hoisted =
+      size.steps > 1 && by_lane == 0 && smallest < kLoadsHoisted ? kLoadsHoisted - smallest : 0;
+  // For Armv7 it spills well before the registers run out.
+  const double margin = target.isa.arch == Arch::Armv7 ? 2 : 0;
+  return margin + real(size.accumulators) + (operands + by_lane > 1 ? smallest : 0) + shared + hoisted + 1;
+}
+
+double bottleneck(double a, double b) {
+  return std::sqrt(std::sqrt(a * a * a * a + b * b * b * b));
+}
+
+double passes_along(const Nest& nest, const Tiling& tiling, int number) {
+  const AxisLoops loops = loops_of(nest, tiling, number);
+  if (loops.leftover == 0) return real(loops.tiles);
+  const int64_t unit = number == tiling.vector_axis ? tiling.lanes : 1;
+  const double share = real(ceil_div(loops.leftover, unit)) / real(copies_along(tiling, number));
+  // A small last tile reuses less, and cannot hide latency.
+  return real(loops.whole_tiles()) + std::min(1.0, share + 0.15);
+}
+
+}  // namespace hone

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "rpc/runner/opencl.h"
+
+namespace hone {
+
+// The rates of an OpenCL device, from kernels of the runner's own.
+class GpuYardstick {
+ public:
+  explicit GpuYardstick(Gpu& gpu);
+
+  Samples time_arithmetic();
+  Roofline measure_roofline();
+
+ private:
+  void grow(size_t kernel, int64_t most_items, double enough_ms);
+  Samples tries_of(size_t kernel);
+
+  int lanes_;
+  std::shared_ptr<void> from_;
+  std::shared_ptr<void> to_;
+  GpuProgram program_;
+};
+
+}  // namespace hone

@@ -1,0 +1,145 @@
+#include "rpc/runner/libraries.h"
+
+#include <algorithm>
+
+#include "rpc/runner/shared_object.h"
+#include "rpc/runner/stopwatch.h"
+#include "runtime/abi.h"
+
+namespace hone {
+namespace {
+
+// One instance of a library. Copies share it.
+class Instance {
+ public:
+  Instance(const AddCode& request, LibraryHome home)
+      : object_(std::make_shared<SharedObject>(request.bytes)),
+        prefix_(request.library_prefix),
+        home_(std::move(home)) {}
+
+  bool is_gpu() const { return home_.gpu.has_value(); }
+  int threads() const { return home_.threads; }
+
+  template <typename Function>
+  Function* find(const char* name) const {
+    return object_->find<Function*>(prefix_ + "_" + name);
+  }
+
+  // `kept` lives as long as the instance. `arguments` are those that a CPU's library takes after the threads.
+  template <typename... Arguments>
+  void create(const std::shared_ptr<void>& kept, Arguments... arguments) {
+    void* created = nullptr;
+    require(home_.gpu
+                ? find<hone_status(const char*, const char*, hone_listener, void*, void**)>("create_on")(
+                      home_.gpu->c_str(), nullptr, Messages::listen, home_.messages, &created)
+                : find<hone_status(int32_t, Arguments..., void**)>("create")(home_.threads, arguments...,
+                                                                             &created));
+    handle_ = {created, [object = object_, kept, destroy = find<void(void*)>("destroy")](void* done) {
+                 destroy(done);
+               }};
+  }
+
+  // The function of this name, on this instance.
+  template <typename... Arguments>
+  auto method(const char* name) const {
+    return [*this, function = find<hone_status(void*, Arguments...)>(name)](Arguments... arguments) {
+      require(function(handle_.get(), arguments...));
+    };
+  }
+
+  double device_ms() const { return find<double(void*)>("device_ms")(handle_.get()); }
+
+  void require(hone_status status) const {
+    if (status == HONE_OK) return;
+    home_.messages->throw_error();
+    if (status == HONE_UNSUPPORTED_CPU)
+      throw std::runtime_error("this CPU lacks the library's instructions; compile with another --target");
+    if (status == HONE_NO_RESOURCES)
+      throw std::runtime_error("the library could not get its memory or threads");
+    throw std::runtime_error("the library does not match its manifest; compile it again");
+  }
+
+ private:
+  std::shared_ptr<SharedObject> object_;
+  std::string prefix_;
+  LibraryHome home_;
+  std::shared_ptr<void> handle_;
+};
+
+class ListLibrary : public Code {
+ public:
+  explicit ListLibrary(Instance instance) : instance_(std::move(instance)) { instance_.create({}); }
+
+  BoundKernel bind(const AddKernel& request, std::shared_ptr<TaskTensors> tensors) override {
+    void* const* inputs = tensors->pointers().data();
+    void* const* outputs = inputs + tensors->input_count();
+    const int index = request.library_index;
+    instance_.method<int32_t, const void* const*>("pack")(index, inputs);
+    const auto run = [=, call = instance_.method<int32_t, const void* const*, void* const*>("run")] {
+      call(index, inputs, outputs);
+    };
+    BoundKernel kernel = cpu_kernel(std::move(tensors), run);
+    if (!instance_.is_gpu()) return kernel;
+    kernel.most_calls = 1;
+    kernel.time = [run, instance = instance_](int /*calls*/) {
+      run();
+      return instance.device_ms();
+    };
+    return kernel;
+  }
+
+ private:
+  Instance instance_;
+};
+
+// On a CPU, its arena starts as poison.
+class ModelLibrary : public Code {
+ public:
+  explicit ModelLibrary(Instance instance) : uncreated_(std::move(instance)) {}
+
+  BoundKernel bind(const AddKernel& /*request*/, std::shared_ptr<TaskTensors> tensors) override {
+    Instance instance = uncreated_;
+    instance.require(fits(*instance.find<const hone_model_info*()>("info")(), *tensors) ? HONE_OK
+                                                                                        : HONE_BAD_ARGUMENT);
+    const auto arena =
+        std::make_shared<GuardedBuffer>(instance.find<uint64_t(int32_t)>("arena_bytes")(instance.threads()));
+    instance.create<void*, uint64_t>(arena, arena->data(), arena->bytes());
+
+    void* const* inputs = tensors->pointers().data();
+    void* const* outputs = inputs + tensors->input_count();
+    const auto run = instance.method<const void* const*, void* const*>("run");
+    const auto run_steps = instance.method<const void* const*, void* const*, int32_t, int32_t>("run_steps");
+    BoundKernel kernel = cpu_kernel(std::move(tensors), [=] { run(inputs, outputs); }, {}, arena);
+    kernel.run_steps = [=](int first, int count) {
+      const double ms = ms_taken_by([&] { run_steps(inputs, outputs, first, count); });
+      return instance.is_gpu() ? instance.device_ms() : ms;
+    };
+    kernel.read_arena = [=](int64_t offset, int64_t bytes) {
+      if (!instance.is_gpu())
+        return std::string(std::string_view(arena->data(), arena->bytes()).substr(offset, bytes));
+      std::string copy(bytes, '\0');
+      instance.method<uint64_t, uint64_t, void*>("read_arena")(offset, bytes, copy.data());
+      return copy;
+    };
+    return kernel;
+  }
+
+ private:
+  static bool fits(const hone_model_info& info, const TaskTensors& tensors) {
+    std::vector<int64_t> wanted;
+    for (int k = 0; k < info.input_count; ++k) wanted.push_back(info.inputs[k]->bytes);
+    for (int k = 0; k < info.output_count; ++k) wanted.push_back(info.outputs[k]->bytes);
+    return std::ranges::equal(wanted, tensors.buffers(), {}, {}, &GuardedBuffer::bytes);
+  }
+
+  Instance uncreated_;
+};
+
+}  // namespace
+
+std::unique_ptr<Code> load_library(const AddCode& request, const LibraryHome& home) {
+  if (request.is_model) return std::make_unique<ModelLibrary>(Instance(request, home));
+  return std::make_unique<ListLibrary>(Instance(request, home));
+}
+
+}  // namespace hone

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "rpc/runner/kernels.h"
+#include "rpc/runner/opencl.h"
+
+namespace hone {
+
+// Where a compiled library runs.
+struct LibraryHome {
+  int threads = 1;
+  std::optional<std::string> gpu;  // Its name, for a library of OpenCL kernels.
+  Messages* messages = nullptr;    // Must outlive the library.
+};
+
+// Goes through the public functions, as an application does. On a GPU, a whole model is timed by the wall
+// clock, and its steps and a list's tasks by the device's.
+std::unique_ptr<Code> load_library(const AddCode& request, const LibraryHome& home);
+
+}  // namespace hone

@@ -1,0 +1,35 @@
+/* Launching kernels within a device's limits. */
+#ifndef HONE_GPU_LAUNCH_H
+#define HONE_GPU_LAUNCH_H
+
+#include "gpu.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A kernel takes a buffer for each of its task's places, then their offsets. It does nothing past `items`, is
+   right for any group that is no larger than `group`, and may be run again. */
+typedef struct hone_launch {
+  const char* name;
+  size_t items[3];
+  size_t group[3]; /* Zeros leave it to the driver. */
+  void* kernel;
+  size_t slice; /* The items along the longest dimension that go into one launch; 0 until that is known. */
+} hone_launch;
+
+/* Sets the arguments, and shrinks the group if this kernel does not allow it, with a notice. */
+HONE_LINKAGE hone_status hone_launch_bind(hone_gpu* gpu, hone_launch* launch, const hone_place* places,
+                                          int32_t count);
+
+/* Queues the kernel, in slices if it would pass the device's max_launch_ms. */
+HONE_LINKAGE hone_status hone_launch_run(hone_gpu* gpu, hone_launch* launch);
+
+/* Waits for all launches, and adds their times to busy_ms. */
+HONE_LINKAGE hone_status hone_gpu_wait(hone_gpu* gpu);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

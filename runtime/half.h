@@ -1,0 +1,32 @@
+/* IEEE 754 half precision, for any CPU. */
+#ifndef HONE_HALF_H
+#define HONE_HALF_H
+
+#include <stdint.h>
+
+/* To the nearest, ties to even. A finite value stays finite. Both ways, a NaN has all bits set. */
+static inline uint16_t hone_half_from(float value) {
+  uint32_t bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof bits);
+  const uint32_t sign = bits >> 16 & 0x8000;
+  const uint32_t size = bits & 0x7FFFFFFF;
+  if (size > 0x7F800000) return 0xFFFF;
+  if (size >= 0x477FE000) return (uint16_t)(sign | (size == 0x7F800000 ? 0x7C00 : 0x7BFF));
+  if (size >= 0x38800000) return (uint16_t)(sign | (size - 0x38000000 + 0xFFF + (size >> 13 & 1)) >> 13);
+  /* Floats from a half on are as far apart as the denormal halves, so this sum rounds as they do. */
+  const float shifted = __builtin_fabsf(value) + 0.5F;
+  __builtin_memcpy(&bits, &shifted, sizeof bits);
+  return (uint16_t)(sign | (bits & 0x7FF));
+}
+
+static inline float hone_float_from(uint16_t half) {
+  const uint32_t size = half & 0x7FFFU;
+  if (size < 0x400) return (float)size * (size == half ? 0x1p-24F : -0x1p-24F);
+  uint32_t bits = (uint32_t)(half - size) << 16 | (size == 0x7C00 ? 0x7F800000 : (size << 13) + 0x38000000);
+  if (size > 0x7C00) bits = 0xFFFFFFFF;
+  float value = 0;
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+#endif

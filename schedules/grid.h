@@ -1,0 +1,31 @@
+// How a nest's tiles become the work items of a GPU.
+#pragma once
+
+#include <array>
+
+#include "schedules/program.h"
+
+namespace hone {
+
+constexpr int kGridDims = 3;
+constexpr int64_t kMaxStagedBytes = int64_t{16} << 10;  // Half of the local memory that OpenCL promises.
+
+// Dimension 0, along which neighbours form a warp, is the innermost loop of Tiling::order and 1 the next. All
+// further loops share dimension 2.
+int grid_dim_of(const Tiling& tiling, int axis_number);
+
+struct Grid {
+  std::array<int64_t, kGridDims> items{1, 1, 1};
+  std::array<int64_t, kGridDims> group{};  // Zeros leave it to the driver.
+};
+
+Grid grid_of(const Nest& nest, const Tiling& tiling);
+
+// Whether all items of a group have the same tile along these axes, and so read the same of what depends on
+// no others.
+bool is_shared_by_group(const Nest& nest, const Tiling& tiling, uint64_t axis_mask);
+
+// Whether Tiling::local would have anything to copy.
+bool could_stage(const Nest& nest, const Tiling& tiling);
+
+}  // namespace hone
