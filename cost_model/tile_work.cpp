@@ -49,8 +49,8 @@ double registers_needed(const Nest& nest, const Tiling& tiling, const Target& ta
   // LLVM also hoists a few loads of the next step.
   const double hoisted =
       size.steps > 1 && by_lane == 0 && smallest < kLoadsHoisted ? kLoadsHoisted - smallest : 0;
-  // For Armv7 it spills well before the registers run out.
-  const double margin = target.isa.arch == Arch::Armv7 ? 2 : 0;
+  // For Arm it spills before the registers run out.
+  const double margin = target.isa.factors_in_load() > 1 ? 2 : 0;
   return margin + real(size.accumulators) + (operands + by_lane > 1 ? smallest : 0) + shared + hoisted + 1;
 }
 

@@ -17,13 +17,15 @@ namespace {
 using testing::HasSubstr;
 
 // A runner whose OpenCL is Oclgrind, which reports races, stray accesses and the use of unwritten memory.
+// It lacks some of the instructions that its own optimiser makes.
 class Oclgrind {
  public:
   Endpoint endpoint() const {
-    return command_endpoint("oclgrind", {"env", "HONE_OPENCL_LIBRARY=/usr/lib/oclgrind/liboclgrind-rt.so",
-                                         "OCLGRIND_DATA_RACES=1", "OCLGRIND_UNIFORM_WRITES=1",
-                                         "OCLGRIND_UNINITIALIZED=1", "OCLGRIND_MAX_ERRORS=2",
-                                         "OCLGRIND_LOG=" + folder_.path_of("log"), HONE_BIN "/hone-runner"});
+    return command_endpoint(
+        "oclgrind",
+        {"env", "HONE_OPENCL_LIBRARY=/usr/lib/oclgrind/liboclgrind-rt.so", "OCLGRIND_DATA_RACES=1",
+         "OCLGRIND_BUILD_OPTIONS=-cl-opt-disable", "OCLGRIND_UNIFORM_WRITES=1", "OCLGRIND_UNINITIALIZED=1",
+         "OCLGRIND_MAX_ERRORS=2", "OCLGRIND_LOG=" + folder_.path_of("log"), HONE_BIN "/hone-runner"});
   }
   std::string report() const { return folder_.read("log"); }
 
