@@ -62,12 +62,14 @@ std::string infos_of(const Task& task, const std::vector<int>& positions) {
   std::string list;
   for (const int position : positions) {
     const Tensor& tensor = task.tensors[position];
+    const auto [scale, zero_point] =
+        is_float(tensor.dtype) ? Quantization{0} : tensor.quantization.value_or(Quantization{0});
     std::string dtype(long_name(tensor.dtype));
     std::ranges::transform(dtype, dtype.begin(), [](unsigned char c) { return std::toupper(c); });
-    list += fmt::format("\n    &(const hone_tensor_info){{{}, HONE_{}, {:d}, {}, {}, {}, {}}},",
+    list += fmt::format("\n    &(const hone_tensor_info){{{}, HONE_{}, {:d}, {}, {}, {}, {}, {:a}F, {}}},",
                         string_literal(tensor.name), dtype, tensor.role == Role::Constant, tensor.rank(),
                         extents(tensor.shape), extents(tensor.layout()),
-                        tensor.storage_elements() * bytes_of(tensor.dtype));
+                        tensor.storage_elements() * bytes_of(tensor.dtype), scale, zero_point);
   }
   return fmt::format("(const hone_tensor_info* const[]){{{}}}", list);
 }

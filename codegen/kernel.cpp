@@ -12,13 +12,20 @@
 namespace hone {
 namespace {
 
-Halide::Target halide_target(const Isa& isa) {
+Halide::Target halide_target(const Isa& isa, bool with_vnni) {
+  if (with_vnni)
+    return halide_target(isa, false)
+        .with_feature(Halide::Target::AVX512_Cannonlake)
+        .with_feature(Halide::Target::AVX512_Zen4);
   const std::map<std::string_view, std::string_view> names{
       {"x86-64-avx512", "x86-64-linux-sse41-avx-f16c-fma-avx2-avx512-avx512_skylake"},
+      {"x86-64-vnni", "x86-64-linux-sse41-avx-f16c-fma-avx2-avx512-avx512_skylake"},
       {"x86-64-avx2", "x86-64-linux-sse41-avx-f16c-fma-avx2"},
       {"x86-64-sse4", "x86-64-linux-sse41"},
       {"arm64", "arm-64-linux"},
       {"arm64-android", "arm-64-android"},
+      {"arm64-dot", "arm-64-linux-arm_dot_prod"},
+      {"arm64-dot-android", "arm-64-android-arm_dot_prod"},
       {"armv7", "arm-32-linux"},
       {"armv7-android", "arm-32-android"},
   };
@@ -92,16 +99,11 @@ void add_entry(const KernelPlan& plan, std::span<const PlannedNest> nests, const
   module.append(function(name, {pool, buffers}, entry.finish(), Halide::LinkageType::External));
 }
 
-}  // namespace
-
-std::string compile_kernel(const KernelPlan& plan, const Isa& isa) {
-  // For Armv7, LLVM would split each chained multiply-add in two, to suit the Cortex-A9, and run out of
-  // registers. Halide reads this once.
-  [[maybe_unused]] static const int keeps_multiply_adds = setenv("HL_LLVM_ARGS", "-expand-limit=0", 1);
+std::string object_for(const KernelPlan& plan, const Halide::Target& target) {
   const WorkFolder folder;
   try {
     hl::run_with_large_stack([&] {
-      Halide::Module module("kernel", halide_target(isa));
+      Halide::Module module("kernel", target);
       module.set_any_strict_float(true);
       add_entry(plan, plan.pack, "kernel_pack", module);
       add_entry(plan, plan.run, "kernel_run", module);
@@ -110,7 +112,32 @@ std::string compile_kernel(const KernelPlan& plan, const Isa& isa) {
   } catch (const Halide::Error& error) {
     throw Failure("Halide: {}", error.what());
   }
-  return with_helpers(folder.read("kernel.o"), isa, {"kernel_pack", "kernel_run"});
+  return folder.read("kernel.o");
+}
+
+bool has_sse4a(const std::string& object) {
+  // Few objects have even the opcodes' bytes, which spares the disassembler.
+  if (object.find("\x0F\x78") == std::string::npos && object.find("\x0F\x79") == std::string::npos)
+    return false;
+  const std::string listing = disassemble(object);
+  return listing.find("\textrq") != std::string::npos || listing.find("\tinsertq") != std::string::npos;
+}
+
+}  // namespace
+
+std::string compile_kernel(const KernelPlan& plan, const Isa& isa) {
+  // For Armv7, LLVM would split each chained multiply-add in two, to suit the Cortex-A9, and run out of
+  // registers. Halide reads this once.
+  [[maybe_unused]] static const int keeps_multiply_adds = setenv("HL_LLVM_ARGS", "-expand-limit=0", 1);
+  // Halide offers VNNI only as a part of Zen 4, for which LLVM may also pick instructions that are AMD's
+  // alone.
+  const bool wants_vnni =
+      isa.needs == "vnni" && std::ranges::any_of(plan.run, [](const PlannedNest& planned) {
+        return planned.nest.term.op() == Op::Dot;
+      });
+  std::string object = object_for(plan, halide_target(isa, wants_vnni));
+  if (wants_vnni && has_sse4a(object)) object = object_for(plan, halide_target(isa, false));
+  return with_helpers(std::move(object), isa, {"kernel_pack", "kernel_run"});
 }
 
 }  // namespace hone

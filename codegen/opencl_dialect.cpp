@@ -16,7 +16,8 @@ std::string width_suffix(Halide::Type type) {
 std::string type_name(Halide::Type type) {
   const std::map<int, const char*> integers{{8, "char"}, {16, "short"}, {32, "int"}, {64, "long"}};
   return fmt::format("{}{}{}", type.is_uint() ? "u" : "",
-                     type.is_float() ? "float" : integers.at(type.bits()), width_suffix(type));
+                     type.is_float() ? (type.bits() == 16 ? "half" : "float") : integers.at(type.bits()),
+                     width_suffix(type));
 }
 
 class Dialect : public hl::IRMutator {
@@ -64,6 +65,13 @@ class Dialect : public hl::IRMutator {
     return picked.size() == 1 ? picked[0]
                               : Call::make(shuffle->type, fmt::format("({})", type_name(shuffle->type)),
                                            picked, Call::PureExtern);
+  }
+
+  // Halide would take the same scalar in vectors of two widths for one value.
+  Value visit(const hl::Broadcast* repeat) override {
+    if (!repeat->type.is_bool())
+      return call(repeat->type, fmt::format("({})", type_name(repeat->type)), {repeat->value});
+    return mutate(broadcast(Halide::cast(Halide::Int(32), repeat->value), repeat->lanes) != 0);
   }
 
   Value visit(const hl::Load* access) override {

@@ -43,6 +43,14 @@ class FloatMath {
   Value to_integer(const Value& x, DType dtype) {
     const Halide::Type type = halide_type(dtype, lanes_);
     const Interval limits = limits_of(dtype);
+    if (is_narrow(dtype)) {
+      // Each choice is one instruction on x86, and the first makes a NaN the least value.
+      const Value lo = number(static_cast<double>(limits.lo));
+      const Value numeric = limits.lo == 0 ? x : choose(equal(x, x), x, number(0));
+      const Value clamped =
+          min(choose(less(lo, numeric), numeric, lo), number(static_cast<double>(limits.hi)));
+      return hl::Cast::make(type, hl::Cast::make(type.with_bits(32).with_code(Halide::Type::Int), clamped));
+    }
     Value result = hl::Cast::make(type, x);
     result = choose(less_equal(x, number(static_cast<double>(limits.lo))), hl::make_const(type, limits.lo),
                     result);

@@ -33,6 +33,11 @@ Expr combine(Reduce reduce, const Expr& total, const Expr& term) {
   return apply(combiner_of(reduce), {total, term});
 }
 
+bool computes_integers(const Nest& nest) {
+  return !is_float(nest.value.dtype()) || !find_all(nest.value, Op::Cast).empty() ||
+         !find_all(nest.term, Op::Cast).empty();
+}
+
 class TileEmitter {
  public:
   TileEmitter(const PlannedNest& planned, const std::vector<Buffer>& buffers, const TileBody& body,
@@ -94,7 +99,9 @@ class TileEmitter {
     const int snug = active == 1 ? 1
                                  : std::max(kNarrowestVector,
                                             static_cast<int>(std::bit_ceil(static_cast<unsigned>(active))));
-    return {reduces_lanes_ ? tiling_.lanes : std::min(tiling_.lanes, snug), active,
+    // For integers, Halide's OpenCL printer makes constants of its own, and confuses those of two widths.
+    const bool has_one_width = reduces_lanes_ || (planned_.isa.is_gpu() && computes_integers(nest_));
+    return {has_one_width ? tiling_.lanes : std::min(tiling_.lanes, snug), active,
             active == tiling_.lanes ? kLaneAxis : kPartialLaneAxis};
   }
 
@@ -147,6 +154,7 @@ class TileEmitter {
   ValueEmitter new_emitter() const {
     std::vector<Interval> ranges = case_.ranges;
     ranges[kLaneAxis] = indices_of(tiling_.lanes);
+    ranges[kWordAxis] = indices_of(nest_.word_parts);
     if (const int k = tiling_.vector_axis; k >= 0)
       ranges[kPartialLaneAxis] = indices_of(std::max<int64_t>(case_.sizes[k] % tiling_.lanes, 1));
     return {buffers_, std::move(ranges), planned_.isa};
@@ -212,7 +220,8 @@ class TileEmitter {
       for (const auto& [accumulator, term, lanes] : updates) {
         std::ranges::copy_if(
             term.args(), std::back_inserter(scalars), [&, lane = lanes.axis_number](const Expr& factor) {
-              return factor.op() == Op::Load && factor.arg(1) == boolean(true) && !factor.uses_axis(lane);
+              const Expr& own = factor.op() == Op::Word ? factor.arg(0) : factor;
+              return own.op() == Op::Load && own.arg(1) == boolean(true) && !factor.uses_axis(lane);
             });
       }
       values.load_together(scalars, planned_.isa.factors_in_load());

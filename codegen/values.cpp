@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "codegen/integers.h"
 #include "codegen/operations.h"
 #include "ir/error.h"
 #include "schedules/access.h"
@@ -43,12 +44,23 @@ Value ValueEmitter::compute(const Expr& expr, Lanes lanes) {
   if (expr.op() == Op::Axis)
     return expr.id() == lanes.axis_number ? ramp(0, 1, lanes.width) : int_variable(axis_variable(expr.id()));
   if (expr.op() == Op::Load) return emit_load(expr, lanes);
+  if (expr.op() == Op::Word) return emit_word(expr, lanes);
+  if (expr.op() == Op::Add && expr.arg(1).op() == Op::Dot) {
+    const Expr& dot = expr.arg(1);
+    std::vector operands{emit(expr.arg(0), lanes), emit_factor(dot.arg(0), dot.arg(1), lanes),
+                         emit(dot.arg(1), lanes)};
+    widen_alike(operands);
+    return emit_dot(operands[0], operands[1], operands[2], types_of_dot(dot));
+  }
   if (only_repeats_guard(expr)) return emit(expr.arg(1), lanes);
   if (const std::optional<Value> fused = fuse_multiply_add(expr, lanes)) return *fused;
 
   std::vector<Value> operands;
   for (const Expr& arg : expr.args()) operands.push_back(emit(arg, lanes));
   widen_alike(operands);
+  if (expr.op() == Op::FixedMul) return emit_fixed_mul(operands[0], operands[1], arch_, code_);
+  if (expr.op() == Op::ShiftRound) return emit_shift_round(operands[0], operands[1], code_);
+  if (expr.op() == Op::ShiftRight) return emit_shift_right(operands[0], operands[1]);
   // Hone's own needs doubles, which few GPUs have.
   if (is_gpu_ && (expr.op() == Op::Sin || expr.op() == Op::Cos))
     return hl::Call::make(operands[0].type(), expr.op() == Op::Sin ? "sin" : "cos", operands,
@@ -82,20 +94,50 @@ std::optional<Value> ValueEmitter::fuse_multiply_add(const Expr& expr, Lanes lan
   return side == 1 ? hl::Sub::make(operands[2], multiplied) : hl::Sub::make(multiplied, operands[2]);
 }
 
+Value ValueEmitter::emit_word(const Expr& expr, Lanes lanes) {
+  if (lanes.width > 1 && expr.uses_axis(lanes.axis_number)) return load_lane_by_lane(expr, lanes);
+  // Flipped bytes are left until they are in a vector, where that is one instruction.
+  Expr parts = expr.arg(0);
+  bool flips = false;
+  while (bytes_of(parts.dtype()) == 1) {
+    const bool is_flip = parts.op() == Op::Add && parts.arg(1).as_integer() == 128;
+    if (!is_flip && (parts.op() != Op::Cast || bytes_of(parts.arg(0).dtype()) != 1)) break;
+    flips = flips != is_flip;
+    parts = Expr(parts.arg(0));
+  }
+  const int count = bytes_of(DType::I32) / bytes_of(parts.dtype());
+  const Value word =
+      Halide::reinterpret(Halide::Int(32), broadcast(emit(parts, {count, count, kWordAxis}), count));
+  return flips ? word ^ int32(0x80808080) : word;
+}
+
 void ValueEmitter::load_together(const std::vector<Expr>& loads, int count) {
   run_length_ = count;
   const std::unordered_set<Expr, ExprHasher> wanted(loads.begin(), loads.end());
-  const auto shifted = [&](const Expr& first, const Expr& distance) {
-    return simplify_(first.with_args({first.arg(0) + distance, first.arg(1)}));
+  const auto following = [&](const Expr& scalar) {
+    const bool is_word = scalar.op() == Op::Word;
+    const Expr& own = is_word ? scalar.arg(0) : scalar;
+    const Expr next = own.with_args(
+        {own.arg(0) + (is_word ? bytes_of(DType::I32) / bytes_of(own.dtype()) : 1), own.arg(1)});
+    return simplify_(is_word ? scalar.with_args({next}) : next);
   };
   for (const Expr& first : loads) {
     std::vector<Expr> run;
     for (Expr next = first; std::ssize(run) < count && wanted.contains(next) && !lane_of_.contains(next);
-         next = shifted(next, 1))
+         next = following(next))
       run.push_back(next);
     if (std::ssize(run) < count) continue;
     for (int lane = 0; lane < count; ++lane) lane_of_[run[lane]] = {first, lane};
   }
+}
+
+Value ValueEmitter::emit_run(const Expr& first) {
+  const Expr& own = first.op() == Op::Word ? first.arg(0) : first;
+  const int elements = run_length_ * bytes_of(first.dtype()) / bytes_of(own.dtype());
+  const Value start = emit_index(in_lane(own.arg(0), {.axis_number = kWordAxis}, 0), {});
+  return Halide::reinterpret(
+      halide_type(first.dtype(), run_length_),
+      load(halide_type(own.dtype()), buffer_variable(own.id()), ramp(start, 1, elements)));
 }
 
 Value ValueEmitter::emit_factor(const Expr& factor, const Expr& other, Lanes lanes) {
@@ -104,9 +146,7 @@ Value ValueEmitter::emit_factor(const Expr& factor, const Expr& other, Lanes lan
     return emit(factor, lanes);
   const auto& [first, lane] = found->second;
   const auto [vector, is_new] = vectors_.try_emplace(first);
-  if (is_new)
-    vector->second = code_.bind(load(halide_type(first.dtype()), buffer_variable(first.id()),
-                                     ramp(emit_index(first.arg(0), {}), 1, run_length_)));
+  if (is_new) vector->second = code_.bind(emit_run(first));
   return hl::Shuffle::make({vector->second}, std::vector<int>(lanes.width, lane));
 }
 

@@ -26,7 +26,7 @@ struct Lanes {
 class ValueEmitter {
  public:
   ValueEmitter(const std::vector<Buffer>& buffers, std::vector<Interval> ranges, const Isa& isa)
-      : buffers_(buffers), is_gpu_(isa.is_gpu()), simplify_(std::move(ranges)) {}
+      : buffers_(buffers), arch_(isa.arch), is_gpu_(isa.is_gpu()), simplify_(std::move(ranges)) {}
 
   Sequence& code() { return code_; }
   Expr simplified(const Expr& expr) { return simplify_(expr); }
@@ -34,8 +34,8 @@ class ValueEmitter {
   // Gives a leaf, such as an Op::Reduced, its value.
   void define(const Expr& leaf, const Value& value) { known_[leaf] = value; }
 
-  // Of these scalar loads, each run of `count` neighbours is done as one vector, from whose lanes products
-  // take their factors.
+  // Of these scalar loads or words, each run of `count` neighbours is done as one vector, from whose lanes
+  // products take their factors.
   void load_together(const std::vector<Expr>& loads, int count);
 
   void multiply_in_half() { multiplies_in_half_ = true; }
@@ -50,6 +50,8 @@ class ValueEmitter {
   Value compute(const Expr& expr, Lanes lanes);
   std::optional<Value> fuse_multiply_add(const Expr& expr, Lanes lanes);
   Value emit_factor(const Expr& factor, const Expr& other, Lanes lanes);
+  Value emit_word(const Expr& expr, Lanes lanes);
+  Value emit_run(const Expr& first);
   Value emit_load(const Expr& expr, Lanes lanes);
   Value emit_index(const Expr& offset, Lanes lanes);
   Expr in_lane(const Expr& expr, Lanes lanes, int lane);
@@ -59,6 +61,7 @@ class ValueEmitter {
   bool spare_lanes_are_in_buffer(const Expr& expr, Lanes lanes);
 
   const std::vector<Buffer>& buffers_;
+  Arch arch_;
   bool is_gpu_;
   bool multiplies_in_half_ = false;
   Simplifier simplify_;

@@ -94,7 +94,8 @@ Features features_of(const ScheduledTask& scheduled, const Target& target) {
   int64_t caller_bytes = 0;
   for (const Buffer& buffer : program.buffers)
     caller_bytes += buffer.storage == Storage::Caller ? buffer.bytes() : 0;
-  add(features.values, features.prior_cycles, caller_bytes, program.nests.size(), winograd, split, band_rows,
+  add(features.values, features.prior_cycles, caller_bytes, program.nests.size(),
+      std::ranges::max_element(program.nests, {}, &Nest::word_parts)->word_parts, winograd, split, band_rows,
       target.threads);
 
   // The costliest nest is described in full, the next in brief.

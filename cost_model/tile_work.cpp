@@ -10,12 +10,21 @@ namespace {
 
 constexpr double kLoadsHoisted = 5;
 
+// The scalars or words of a tile that lie side by side.
+int64_t neighbours_in(const Access& access, const Tiling& tiling) {
+  const Footprint footprint = footprint_of(access, tiling.tile);
+  const bool takes_lanes = access.element_bytes * access.word_parts == bytes_of(DType::F32);
+  return takes_lanes && footprint.depth > 0 && footprint.runs()[0].stride == access.word_parts
+             ? footprint.runs()[0].count
+             : 1;
+}
+
 }  // namespace
 
 bool is_loaded_together(const Access& access, const Tiling& tiling, const Target& target) {
   return target.isa.factors_in_load() > 1 && access.in_reduction && tiling.vector_axis >= 0 &&
          lane_pattern(access, tiling) == LanePattern::Broadcast &&
-         footprint_of(access, tiling.tile).contiguous_elements() % target.isa.factors_in_load() == 0;
+         neighbours_in(access, tiling) % target.isa.factors_in_load() == 0;
 }
 
 double vectors_touched(const Access& access, const Nest& nest, const Tiling& tiling, bool with_steps) {

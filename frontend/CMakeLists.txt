@@ -5,13 +5,13 @@ add_custom_command(OUTPUT ${tflite_schema} DEPENDS tflite/schema.fbs
 hone_folder(frontend
   SOURCES graph_builder.cpp input.cpp model_file.cpp text_file.cpp
           onnx/elementwise.cpp onnx/generators.cpp onnx/import.cpp onnx/movement.cpp onnx/node.cpp
-          onnx/normalizations.cpp onnx/reductions.cpp onnx/resampling.cpp onnx/tensors.cpp onnx/windows.cpp
-          ops/einsum.cpp ops/elementwise.cpp ops/generators.cpp ops/movement.cpp ops/reductions.cpp
+          onnx/normalizations.cpp onnx/qdq.cpp onnx/quantized.cpp onnx/reductions.cpp onnx/resampling.cpp onnx/tensors.cpp onnx/windows.cpp
+          ops/einsum.cpp ops/elementwise.cpp ops/fixed_point.cpp ops/quantization.cpp ops/generators.cpp ops/movement.cpp ops/reductions.cpp
           ops/resampling.cpp ops/windows.cpp
           passes/copies.cpp passes/extract.cpp passes/fold_scales.cpp passes/fusion.cpp passes/layout.cpp
           passes/placement.cpp
           tflite/call.cpp tflite/elementwise.cpp tflite/import.cpp tflite/movement.cpp tflite/reductions.cpp
-          tflite/windows.cpp ${tflite_schema}
+          tflite/approximations.cpp tflite/quantized.cpp tflite/windows.cpp ${tflite_schema}
           tvm/dump.cpp tvm/shapes.cpp tvm/stages.cpp tvm/tasks.cpp
   USES ir
   PRIVATE ICU::uc PkgConfig::re2 ${ONNX_PROTO_LIBRARY} PkgConfig::protobuf)

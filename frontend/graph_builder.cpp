@@ -199,6 +199,7 @@ void GraphBuilder::output(std::string name, const Value& value) {
   Node& added = graph_.nodes.back();
   added.tensor.name = std::move(name);
   added.tensor.role = Role::Output;
+  added.tensor.quantization = node(value).tensor.quantization;
   added.layer = node(value).tensor.role == Role::Activation ? -1 : node(value).layer;
 }
 

@@ -62,9 +62,16 @@ class GraphBuilder {
 
   // Gives a stage the name that the model has for it, unless it has one or the name is taken.
   void name(const Value& value, const std::string& name);
+  void annotate(const Value& value, Quantization quantization) {
+    graph_.nodes[value.position].tensor.quantization = quantization;
+  }
   void output(std::string name, const Value& value);
 
   const Node& node(const Value& value) const { return graph_.nodes[value.position]; }
+  Value value_at(int position) {
+    return {this, position, graph_.tensor(position).dtype, graph_.tensor(position).shape};
+  }
+
   Graph finish();
 
  private:

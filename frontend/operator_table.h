@@ -36,6 +36,14 @@ class OperatorTable {
     infos_.push_back({name, family_, std::move(limits)});
   }
 
+  // Puts a special case before an operator's lowering.
+  void try_first(const std::string& name, std::function<std::optional<Value>(Call&)> attempt) {
+    lowerings_[name] = [attempt = std::move(attempt), usual = lowerings_.at(name)](Call& call) {
+      const std::optional<Value> result = attempt(call);
+      return result ? Results(*result) : usual(call);
+    };
+  }
+
   // Null for an operator that is not supported.
   const Lowering* find(const std::string& name) const {
     const auto found = lowerings_.find(name);

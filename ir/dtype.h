@@ -23,6 +23,11 @@ constexpr bool is_float(DType dtype) {
   return dtype == DType::F32;
 }
 
+// The types of quantized tensors.
+constexpr bool is_narrow(DType dtype) {
+  return dtype == DType::I8 || dtype == DType::U8 || dtype == DType::I16;
+}
+
 // The values that an integer type or Bool can hold.
 Interval limits_of(DType dtype);
 

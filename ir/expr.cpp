@@ -23,6 +23,9 @@ constexpr auto kSpelledOps = std::to_array<OpInfo>({
     {Op::Max, "max", 2, 0, 1},
     {Op::Neg, "-", 1, 7, 1},
     {Op::Abs, "abs", 1, 0, 1},
+    {Op::FixedMul, "fixed_mul", 2, 0, 1},
+    {Op::ShiftRound, "shift_round", 2, 0, 1},
+    {Op::ShiftRight, "shift_right", 2, 0, 1},
     {Op::Less, "<", 2, 4, 1},
     {Op::LessEqual, "<=", 2, 4, 1},
     {Op::Equal, "==", 2, 3, 1},
@@ -172,6 +175,10 @@ Expr apply(Op op, std::vector<Expr> args) {
     require(first.dtype() == DType::Bool, op, "a condition (bool)", first);
   } else if (is_float_function(op)) {
     require(is_float(operand), op, "f32", first);
+  } else if (op >= Op::FixedMul && op <= Op::ShiftRight) {
+    const bool takes_i64 = op == Op::ShiftRight;
+    require(operand == DType::I32 || (takes_i64 && operand == DType::I64), op,
+            takes_i64 ? "i32 or i64" : "i32", first);
   } else if (op != Op::Equal && op != Op::NotEqual) {
     require(operand != DType::Bool, op, "numbers", first);
     require(op != Op::Mod || !is_float(operand), op, "integers", first);

@@ -23,8 +23,12 @@ enum class Op : uint8_t {
   Read,     // Tensor number id() at args().
   Load,     // In loop nests only: buffer number id() at the offset args()[0] where args()[1] holds, else zero.
   Reduced,  // In loop nests only: the result of the nest's reduction.
-  Cast, Select,
+  // In schedules only; see schedules/dots.h.
+Word,  // The values of args()[0] along kWordAxis, side by side in an i32.
+Dot,  // The sum of the products of two words' parts.
+Cast, Select,
   Add, Sub, Mul, Div, Mod, Min, Max, Neg, Abs,
+  FixedMul, ShiftRound, ShiftRight,
   Less, LessEqual, Equal, NotEqual, And, Or, Not,
   Floor, Ceil, Round, Sqrt, Exp, Log, Tanh, FastTanh, Erf, Sigmoid, Sin, Cos, Atan,
 };
@@ -159,6 +163,16 @@ inline Expr clamp(const Expr& value, const Expr& lo, const Expr& hi) {
 }
 inline Expr select(const Expr& condition, const Expr& a, const Expr& b) {
   return apply(Op::Select, {condition, a, b});
+}
+
+inline Expr fixed_mul(const Expr& a, const Expr& fraction) {
+  return apply(Op::FixedMul, {a, fraction});
+}
+inline Expr shift_round(const Expr& a, const Expr& bits) {
+  return apply(Op::ShiftRound, {a, bits});
+}
+inline Expr shift_right(const Expr& a, const Expr& bits) {
+  return apply(Op::ShiftRight, {a, bits});
 }
 
 // Calls `visitor` once for each distinct node, operands first.

@@ -40,7 +40,7 @@ int add_folded(Graph& graph, const Shape& shape, const Expr& value) {
 }
 
 void evaluate_graph(const Graph& graph, const std::vector<Bytes>& inputs,
-                    const std::function<void(int, const Bytes&)>& observe) {
+                    const std::function<void(int, Bytes&)>& observe) {
   const std::vector<std::vector<int>> readers = readers_in(graph);
   std::vector<Bytes> values(graph.nodes.size());
   std::ranges::transform(graph.nodes, values.begin(), &Node::data);

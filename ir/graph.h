@@ -50,9 +50,9 @@ Bytes evaluate_constant(const Graph& graph, const Tensor& stage);
 int add_folded(Graph& graph, const Shape& shape, const Expr& value);
 
 // Evaluates the model on `inputs`, and shows `observe` each stage that an output needs, in order. Keeps only
-// what is still to be read.
+// what is still to be read. It goes on from any values that `observe` puts in their place.
 void evaluate_graph(const Graph& graph, const std::vector<Bytes>& inputs,
-                    const std::function<void(int position, const Bytes& values)>& observe);
+                    const std::function<void(int position, Bytes& values)>& observe);
 
 // A task as a model whose inputs are all the task's, constants too.
 Graph graph_of(const Task& task);

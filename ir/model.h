@@ -39,6 +39,7 @@ struct Model {
   Task signature;  // Only inputs and outputs, without bodies, named as in the model.
   std::vector<Memory> memories;
   std::vector<Step> steps;
+  bool is_quantized = false;
 };
 
 // What every command takes as its INPUT.

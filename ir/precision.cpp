@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include "ir/error.h"
 
 namespace hone {
 namespace {
@@ -44,6 +45,8 @@ Workload with_precision(Workload workload, Precision precision) {
   }
   if (!workload.model || precision == Precision::Fp32) return workload;
   Model& model = *workload.model;
+  if (model.is_quantized)
+    throw InputError("the model is quantized, and its scales need float32; leave --precision out");
   model.signature.precision = precision;
   std::set<int> halved;
   for (Step& step : model.steps) {

@@ -40,7 +40,9 @@ std::string expr_text(const Expr& expr, const Task& task, const Tensor& stage, i
     case Op::Read: return fmt::format("{}[{}]", task.tensors.at(expr.id()).name, operands());
     case Op::Cast: return fmt::format("{}({})", short_name(expr.dtype()), operands());
     case Op::Load:
-    case Op::Reduced: bug("loop nests have no text form");
+    case Op::Reduced:
+    case Op::Word:
+    case Op::Dot: bug("loop nests have no text form");
     default: break;
   }
   const OpInfo& info = info_of(expr.op());

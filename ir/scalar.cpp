@@ -83,6 +83,12 @@ Scalar on_integers(Op op, DType dtype, int64_t a, int64_t b) {
     case Op::Or: return {.integer = std::max(a, b)};
     case Op::Neg: return integer(dtype, -a_bits);
     case Op::Abs: return integer(dtype, a < 0 ? -a_bits : a_bits);
+    case Op::FixedMul:
+      return {.integer = floor_div(a * std::max<int64_t>(b, 0) + (int64_t{1} << 30), int64_t{1} << 31)};
+    case Op::ShiftRound:
+      return {.integer = std::llround(
+                  std::ldexp(static_cast<double>(a), -static_cast<int>(std::clamp<int64_t>(b, 0, 31))))};
+    case Op::ShiftRight: return {.integer = a >> std::clamp<int64_t>(b, 0, 8 * bytes_of(dtype) - 1)};
     case Op::Not: return truth(a == 0);
     default: return compare(op, a, b);
   }

@@ -12,9 +12,12 @@ namespace hone {
 namespace {
 
 constexpr auto kIsas = std::to_array<Isa>({
+    {"x86-64-vnni", Arch::X86_64, "vnni", 64, 32, true},
     {"x86-64-avx512", Arch::X86_64, "avx512", 64, 32, true},
     {"x86-64-avx2", Arch::X86_64, "avx2", 32, 16, false},
     {"x86-64-sse4", Arch::X86_64, "sse4", 16, 16, false},
+    {"arm64-dot", Arch::Arm64, "dot", 16, 32, false},
+    {"arm64-dot-android", Arch::Arm64, "dot", 16, 32, false, true},
     {"arm64", Arch::Arm64, "neon", 16, 32, false},
     {"arm64-android", Arch::Arm64, "neon", 16, 32, false, true},
     {"armv7", Arch::Armv7, "neon32", 16, 16, false},
@@ -68,15 +71,17 @@ std::optional<Isa> from_tvm(std::string_view target) {
       tvm_option(target, target.find("mtriple") != std::string_view::npos ? "mtriple" : "-target");
   const std::string_view cpu = tvm_option(target, "mcpu");
   const char* system = triple.find("android") != std::string_view::npos ? "-android" : "";
-  if (starts_with_any(triple, {"aarch64", "arm64"})) return isa_named(fmt::format("arm64{}", system));
+  if (starts_with_any(triple, {"aarch64", "arm64"}))
+    return isa_named(
+        fmt::format("arm64{}{}", target.find("+dotprod") != std::string_view::npos ? "-dot" : "", system));
   if (starts_with_any(triple, {"armv7", "armv8l", "arm-"})) return isa_named(fmt::format("armv7{}", system));
   if (!triple.empty() && !triple.starts_with("x86_64"))
     throw InputError("--target: Hone has no code for '{}'; it knows x86-64, Arm64 and Armv7", triple);
   if (triple.empty() && (cpu.empty() || cpu == "native")) return std::nullopt;
-  if (starts_with_any(cpu, {"skylake-avx512", "skx", "cascadelake", "cooperlake", "icelake", "tigerlake",
-                            "rocketlake", "sapphirerapids", "znver4", "znver5", "x86-64-v4"})) {
+  if (starts_with_any(cpu, {"icelake", "tigerlake", "rocketlake", "sapphirerapids", "znver4", "znver5"}))
+    return isa_named("x86-64-vnni");
+  if (starts_with_any(cpu, {"skylake-avx512", "skx", "cascadelake", "cooperlake", "x86-64-v4"}))
     return isa_named("x86-64-avx512");
-  }
   if (starts_with_any(cpu,
                       {"core-avx2", "haswell", "broadwell", "skylake", "alderlake", "znver", "x86-64-v3"}))
     return isa_named("x86-64-avx2");

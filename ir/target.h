@@ -38,6 +38,8 @@ struct Isa {
   // Where a product can take one factor from a lane, this many neighbouring scalars of a tile are one load;
   // elsewhere 1.
   int factors_in_load() const { return arch == Arch::Arm64 ? 4 : (arch == Arch::Armv7 ? 2 : 1); }
+  // Whether one instruction adds four products of bytes to each lane.
+  bool has_byte_dots() const { return needs == "vnni" || needs == "dot"; }
   int pointer_bytes() const { return arch == Arch::Armv7 ? 4 : 8; }
 };
 

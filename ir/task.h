@@ -45,6 +45,13 @@ struct ValueRange {
   double hi = 0;
 };
 
+// An integer q stands for (q - zero_point) * scale. On a float tensor, it says that all values are of that
+// form.
+struct Quantization {
+  float scale = 1;
+  int zero_point = 0;
+};
+
 // An input, or a stage: tensor[axes...] = reduce over the remaining axes of body.
 struct Tensor {
   std::string name;
@@ -61,6 +68,8 @@ struct Tensor {
   std::vector<Axis> axes;  // One for each dimension, then those reduced.
   Reduce reduce = Reduce::None;
   Expr body;
+
+  std::optional<Quantization> quantization;  // Of a model's tensor, for people. Code gets its scales as data.
 
   int rank() const { return static_cast<int>(shape.size()); }
   bool is_input() const { return role == Role::Activation || role == Role::Constant; }

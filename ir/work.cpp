@@ -9,7 +9,9 @@ int64_t flops_of(const Expr& expr) {
   std::unordered_set<Expr, ExprHasher> seen;
   const auto count = [&](const auto& self, const Expr& node) -> int64_t {
     if (!node.reads_data() || node.op() < Op::Cast || !seen.insert(node).second) return 0;
-    int64_t flops = node.op() == Op::Cast ? 1 : info_of(node.op()).flops;
+    const bool only_widens =
+        node.op() == Op::Cast && !is_float(node.dtype()) && is_narrow(node.arg(0).dtype());
+    int64_t flops = node.op() == Op::Cast ? static_cast<int>(!only_widens) : info_of(node.op()).flops;
     for (const Expr& arg : node.args()) flops += self(self, arg);
     return flops;
   };

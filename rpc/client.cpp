@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ir/error.h"
+#include "ir/exactness.h"
 #include "ir/hash.h"
 #include "ir/precision.h"
 
@@ -21,7 +22,9 @@ TensorSpec spec_of(const Task& task, const Tensor& tensor) {
   return {.is_float = is_float(tensor.dtype),
           .element_bytes = bytes_of(tensor.dtype),
           .elements = tensor.storage_elements(),
-          .is_half = task.is_half(tensor.dtype)};
+          .is_half = task.is_half(tensor.dtype),
+          .is_unsigned = tensor.dtype == DType::U8,
+          .steps_allowed = tensor.is_input() ? 0 : steps_allowed(task, tensor)};
 }
 
 }  // namespace
@@ -53,8 +56,9 @@ AddTask describe_tensors(const Task& task, ValueRange usual, uint64_t seed) {
   for (const int position : task.inputs()) {
     const Tensor& input = task.tensors[position];
     const Interval limits = limits_of(input.dtype);
-    const ValueRange integers{static_cast<double>(std::max(limits.lo, kUsualIntegers.lo)),
-                              static_cast<double>(std::min(limits.hi, kUsualIntegers.hi))};
+    const ValueRange integers{
+        static_cast<double>(input.dtype == DType::I16 ? limits.lo : std::max(limits.lo, kUsualIntegers.lo)),
+        static_cast<double>(input.dtype == DType::I16 ? limits.hi : std::min(limits.hi, kUsualIntegers.hi))};
     const ValueRange range = input.range.value_or(is_float(input.dtype) ? usual : integers);
     TensorSpec& spec = described.inputs.emplace_back(spec_of(task, input));
     spec.lo = range.lo;

@@ -135,9 +135,11 @@ struct TensorSpec {
   std::vector<int64_t> strides;
 
   bool is_half = false;  // On a GPU. In the runner and in messages it is floats all the same.
+  bool is_unsigned = false;
+  int64_t steps_allowed = 0;  // By which an integer output may differ from the reference.
   static auto fields(auto& m) {
     return std::tie(m.is_float, m.element_bytes, m.elements, m.lo, m.hi, m.seed, m.data, m.shape, m.strides,
-                    m.is_half);
+                    m.is_half, m.is_unsigned, m.steps_allowed);
   }
 };
 
@@ -149,7 +151,7 @@ struct AddTask {
   int64_t id = 0;
   std::vector<TensorSpec> inputs;
   std::vector<TensorSpec> outputs;
-  // Floats may differ from the reference by this share of its largest value; integers may not.
+  // Floats may differ from the reference by this share of its largest value.
   double tolerance = kFloatTolerance;
   static auto fields(auto& m) { return std::tie(m.id, m.inputs, m.outputs, m.tolerance); }
 };
@@ -211,7 +213,7 @@ struct Offsets {
 
 struct OutputSummary {
   std::string samples;  // The elements asked for, as they lie in memory.
-  // The rest is for floats.
+  // The rest is for floats; the last two also for integers of up to 16 bits.
   double largest = 0;  // Finite magnitude.
   int64_t nans = 0;
   int64_t infinities = 0;

@@ -36,6 +36,9 @@ typedef struct hone_tensor_info {
   const int64_t* shape;
   const int64_t* strides; /* In elements. */
   int64_t bytes;          /* What the caller must provide. */
+  /* Of a model's quantized tensor: q stands for (q - zero_point) * scale. Otherwise both are 0. */
+  float scale;
+  int32_t zero_point;
 } hone_tensor_info;
 
 typedef struct hone_task_info {

@@ -50,6 +50,7 @@ double bytes_touched(const Access& access, const Footprint& footprint) {
 LanePattern lane_pattern(const Access& access, const Tiling& tiling) {
   if (tiling.vector_axis < 0 || access.strides[tiling.vector_axis] == 0) return LanePattern::Broadcast;
   if (tiling.pack && access.is_packable) return LanePattern::Dense;
+  if (access.word_parts > 1) return LanePattern::Gather;
   if (((access.irregular_axes >> tiling.vector_axis) & 1U) != 0) return LanePattern::Gather;
   const int64_t stride = access.strides[tiling.vector_axis];
   if (stride == 1) return LanePattern::Dense;

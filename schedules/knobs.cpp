@@ -205,7 +205,10 @@ Tiling with_knob(Tiling tiling, Knob knob, int64_t value, const Nest& nest, cons
     case Kind::Pack: tiling.pack = value != 0; break;
     case Kind::Parallel: tiling.parallel = value != 0; break;
     case Kind::Prefetch: tiling.prefetch = number; break;
-    case Kind::Group: tiling.group.at(knob.axis) = value; break;
+    case Kind::Group:
+      tiling.group.resize(kGridDims, 1);
+      tiling.group.at(knob.axis) = value;
+      break;
     case Kind::Local: tiling.local = value != 0; break;
   }
   make_canonical(tiling, nest);

@@ -19,8 +19,9 @@ bool suits_gpu(const Nest& nest, const Tiling& tiling) {
   const bool has_group =
       tiling.group.size() == kGridDims &&
       std::ranges::all_of(tiling.group, [](int64_t items) { return items >= 1 && items <= kMaxGroupExtent; });
-  return (has_group || (tiling.group.empty() && !tiling.local)) && nest.bands == 1 && !tiling.shift &&
-         !tiling.parallel && tiling.prefetch == 0 && block_count(nest, tiling) == 1;
+  return (has_group || (tiling.group.empty() && !tiling.local)) && nest.term.op() != Op::Dot &&
+         nest.bands == 1 && !tiling.shift && !tiling.parallel && tiling.prefetch == 0 &&
+         block_count(nest, tiling) == 1;
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "ir/error.h"
 #include "ir/simplify.h"
 #include "ir/work.h"
+#include "schedules/dots.h"
 #include "schedules/flatten.h"
 #include "schedules/loops.h"
 #include "schedules/merge_axes.h"
@@ -69,6 +70,7 @@ class Lowering {
       Nest nest = drop_unit_axes(flatten(each.nest, each.stored_at, each.is_wanted, layouts_));
       if (!is_constant && program_.structure.at(nest.stage).merge)
         nest = merge_axes(split_axes(std::move(nest)));
+      nest = with_words(std::move(nest), program_);
       nest.summary = summarize(nest, program_.buffers);
       (is_constant ? program_.constant_nests : program_.nests).push_back(std::move(nest));
     }
@@ -146,7 +148,8 @@ class Lowering {
 
   bool is_worth_inlining(int tensor, const std::vector<Use>& uses) const {
     const Tensor& stage = source_.task.tensors[tensor];
-    if (stage.reduce == Reduce::None && flops_of(stage.body) == 0) return true;
+    const bool converts = stage.body.op() == Op::Cast;
+    if (stage.reduce == Reduce::None && flops_of(stage.body) == 0 && !converts) return true;
     return !is_constant_[tensor] && recompute_factor(stage, uses) <= kMaxRecompute;
   }
 
@@ -266,6 +269,7 @@ class Lowering {
 std::vector<Interval> Nest::ranges() const {
   std::vector<Interval> all = ranges_of(axes);
   all.resize(kBandAxis);
+  all[kWordAxis] = indices_of(word_parts);
   all.push_back(indices_of(bands));
   return all;
 }

@@ -14,6 +14,7 @@ namespace hone {
 
 // In a nest's expressions, axis numbers below this are its own axes, and this one counts the bands.
 constexpr int kBandAxis = 31;
+constexpr int kWordAxis = kBandAxis - 2;  // Counts the parts of an Op::Word.
 
 enum class Storage : uint8_t {
   Caller,   // An input or output.
@@ -52,6 +53,7 @@ struct Access {
   bool is_store = false;
   bool is_guarded = false;
   bool is_packable = false;
+  int word_parts = 1;  // The neighbouring elements that each load takes as one word.
 };
 
 // A condition that guards loads, as `slack >= 0`.
@@ -86,6 +88,7 @@ struct Nest {
   int64_t bands = 1;
   bool leads_step = true;
   int64_t rows = 1;  // Of the whole tensor, along the outermost long dimension: the one that bands divide.
+  int word_parts = 1;
   NestSummary summary;
 
   int axis_count() const { return static_cast<int>(axes.size()); }

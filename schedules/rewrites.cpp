@@ -8,6 +8,7 @@
 
 #include "ir/builder.h"
 #include "ir/limits.h"
+#include "schedules/dots.h"
 #include "schedules/winograd.h"
 
 namespace hone {
@@ -72,6 +73,9 @@ RewrittenTask apply_rewrites(const Task& task, const Structure& wishes) {
       } else if (auto combined = split_reduction(tensor, form.split, key, result)) {
         tensor = *std::move(combined);
         result.applied[key].split = form.split;
+      } else if (auto paired = with_dot_operands(tensor, form.dot, key, result)) {
+        tensor = *std::move(paired);
+        result.applied[key].dot = form.dot;
       }
       tensor.role = role;
       tensor.strides = strides;

@@ -12,7 +12,7 @@ namespace hone {
 struct RewrittenTask {
   Task task;
   std::vector<std::string> stages;  // For each tensor, its key in a schedule; empty for inputs.
-  Structure applied;                // The `winograd` and `split` wishes that could be met.
+  Structure applied;                // The `winograd`, `split` and `dot` wishes that could be met.
 
   // Appends a helper of the stage being rewritten, and gives its position.
   int add(Tensor helper, const std::string& stage, const std::string& suffix);

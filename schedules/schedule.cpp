@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kPlacements{"inline", "stored", "banded"};
 
+constexpr std::array<std::string_view, 6> kDotForms{"", "mixed", "same", "pairs", "single", "wide"};
+
 std::string flag(std::string_view name, bool is_set) {
   return is_set ? fmt::format(" {}", name) : "";
 }
@@ -28,7 +30,9 @@ std::string numbers(std::string_view name, const std::vector<Number>& values) {
 std::string form_text(const StageForm& form) {
   return fmt::format(" {}", kPlacements.at(static_cast<size_t>(form.placement))) +
          number("winograd", form.winograd) + number("split", form.split) + number("band", form.band_rows) +
-         flag("merge", form.merge);
+         flag("merge", form.merge) +
+         (form.dot == DotForm::None ? ""
+                                    : fmt::format(" dot={}", kDotForms.at(static_cast<size_t>(form.dot))));
 }
 
 std::string tiling_text(const Tiling& tiling) {
@@ -69,6 +73,15 @@ Placement read_placement(Lexer& lexer) {
   lexer.fail_expecting("'inline', 'stored' or 'banded'");
 }
 
+DotForm read_dot_form(Lexer& lexer) {
+  if (!lexer.accept("dot")) return DotForm::None;
+  lexer.expect("=");
+  for (size_t k = 1; k < kDotForms.size(); ++k) {
+    if (lexer.accept(kDotForms.at(k))) return static_cast<DotForm>(k);
+  }
+  lexer.fail_expecting("a form of dot product");
+}
+
 Tiling read_tiling(Lexer& lexer) {
   const std::vector<int> vector = read_numbers<int>(lexer, "vector");
   return {.vector_axis = vector.empty() ? -1 : vector.front(),
@@ -106,7 +119,8 @@ Schedule parse_schedule(std::string_view text) {
                                  .winograd = read_field(lexer, "winograd"),
                                  .split = read_field(lexer, "split"),
                                  .band_rows = read_field(lexer, "band"),
-                                 .merge = lexer.accept("merge")};
+                                 .merge = lexer.accept("merge"),
+                                 .dot = read_dot_form(lexer)};
     if (lexer.accept("loops")) schedule.tilings[stage] = read_tiling(lexer);
   }
   return schedule;

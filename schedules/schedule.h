@@ -17,6 +17,16 @@ enum class Placement : uint8_t {
   Banded,  // Computed a band of rows at a time, just ahead of its readers, in each thread's own scratch.
 };
 
+// How a sum of products of narrow integers and constants is computed.
+enum class DotForm : uint8_t {
+  None,
+  Mixed,   // Four bytes at a time, of which one side is unsigned.
+  Same,    // Four bytes at a time, of one signedness.
+  Pairs,   // Two i16 at a time.
+  Single,  // One at a time, by the instruction for pairs.
+  Wide,    // One at a time, from operands that are i16.
+};
+
 // The choices that decide which loop nests exist and what their axes are.
 struct StageForm {
   Placement placement = Placement::Stored;
@@ -24,6 +34,8 @@ struct StageForm {
   int split = 0;          // The number of partial results that a reduction is split into.
   int64_t band_rows = 0;  // Of a stage whose producers are banded.
   bool merge = false;     // Whether axes are regrouped to suit the accesses; see merge_axes.h.
+
+  DotForm dot = DotForm::None;
 
   auto operator<=>(const StageForm&) const = default;
 };

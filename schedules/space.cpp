@@ -14,6 +14,7 @@ constexpr size_t kMaxLoweredKept = 512;
 // The default looks at this many tilings' worth of other structures, so that its cost is bounded for any
 // task.
 constexpr size_t kMaxNestsTiledForDefault = 96;
+constexpr size_t kMaxDotFormsForDefault = 6;
 constexpr size_t kOneMutationInStructure = 12;
 constexpr size_t kMaxChangesInSample = 3;
 constexpr size_t kFineness = 1U << 20U;
@@ -66,7 +67,8 @@ const StructureChanges& Space::changes_from(const Structure& structure) {
 
 Structure Space::changed_at_random(const Structure& structure, Rng& rng) {
   const StructureChanges& changes = changes_from(structure);
-  std::vector kinds{&changes.placements, &changes.placements, &changes.splits, &changes.winograd};
+  std::vector kinds{&changes.placements, &changes.placements, &changes.splits, &changes.winograd,
+                    &changes.dots};
   std::erase_if(kinds, [](const std::vector<Structure>* kind) { return kind->empty(); });
   const std::vector<Structure>& kind = *kinds[random_below(kinds.size(), rng)];
   return kind[random_below(kind.size(), rng)];
@@ -81,7 +83,17 @@ double Space::total_cost(const ScheduledTask& scheduled) const {
 }
 
 ScheduledTask Space::default_schedule() {
-  ScheduledTask best = cheapest_with({});
+  const std::vector<Structure> dots = changes_from({}).dots;
+  ScheduledTask best = cheapest_near(dots.empty() ? Structure() : dots[0]);
+  for (size_t k = 1; k < std::min(dots.size(), kMaxDotFormsForDefault); ++k) {
+    if (ScheduledTask other = cheapest_near(dots[k]); total_cost(other) < total_cost(best))
+      best = std::move(other);
+  }
+  return best;
+}
+
+ScheduledTask Space::cheapest_near(const Structure& start) {
+  ScheduledTask best = cheapest_with(start);
   const StructureChanges changes = changes_from(best.program->structure);
   size_t nests_tiled = 0;
   for (const std::vector<Structure>* kind : {&changes.splits, &changes.placements}) {
@@ -114,7 +126,8 @@ ScheduledTask Space::apply(const Schedule& schedule) {
 }
 
 ScheduledTask Space::sample(Rng& rng) {
-  ScheduledTask sampled{lowered({}).program};
+  const std::vector<Structure> dots = changes_from({}).dots;
+  ScheduledTask sampled{lowered(dots.empty() ? Structure() : dots[random_below(dots.size(), rng)]).program};
   for (size_t left = random_below(kMaxChangesInSample + 1, rng); left > 0; --left) {
     sampled.program = lowered(changed_at_random(sampled.program->structure, rng)).program;
   }

@@ -59,6 +59,7 @@ class Space {
 
   Lowered& lowered(const Structure& wishes);
   ScheduledTask cheapest_with(const Structure& wishes);
+  ScheduledTask cheapest_near(const Structure& start);
   const StructureChanges& changes_from(const Structure& structure);
   Structure changed_at_random(const Structure& structure, Rng& rng);
   double total_cost(const ScheduledTask& scheduled) const;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "schedules/dots.h"
 #include "schedules/winograd.h"
 
 namespace hone {
@@ -48,12 +49,14 @@ void add_bands(const Program& program, const Structure& base, std::vector<Struct
 }
 
 // A new algorithm brings new stages and changes what is worth inlining, so all placements start afresh.
-Structure with_algorithm(const Structure& base, const std::string& stage, int winograd, int split) {
+Structure with_algorithm(const Structure& base, const std::string& stage, StageForm algorithm) {
   Structure wishes;
   for (const auto& [key, form] : base) {
-    if (form.winograd != 0 || form.split != 0) wishes[key] = form;
+    if (form.winograd != 0 || form.split != 0 || form.dot != DotForm::None) wishes[key] = form;
   }
-  wishes[stage] = {.placement = Placement::Inline, .winograd = winograd, .split = split, .merge = true};
+  algorithm.placement = Placement::Inline;
+  algorithm.merge = true;
+  wishes[stage] = algorithm;
   return wishes;
 }
 
@@ -61,8 +64,12 @@ void add_algorithms(const Task& task, const Tensor& stage, const std::string& ke
                     const Target& target, StructureChanges& changes) {
   if (fits_winograd(task, stage)) {
     for (const int tile : {0, 2, 4}) {
-      if (tile != base.at(key).winograd) changes.winograd.push_back(with_algorithm(base, key, tile, 0));
+      if (tile != base.at(key).winograd)
+        changes.winograd.push_back(with_algorithm(base, key, {.winograd = tile}));
     }
+  }
+  for (const DotForm form : dot_forms_for(task, stage, target.isa)) {
+    if (form != base.at(key).dot) changes.dots.push_back(with_algorithm(base, key, {.dot = form}));
   }
   const int64_t outputs = element_count(stage.shape);
   const int64_t steps = stage.iterations() / outputs;
@@ -71,7 +78,7 @@ void add_algorithms(const Task& task, const Tensor& stage, const std::string& ke
   if (outputs >= few_outputs && steps < kLongReduction) return;
   for (const int parts : is_gpu ? std::vector{0, 2, 4, 16, 64} : std::vector{0, 2, 4, 8}) {
     if (parts != base.at(key).split && steps >= parts * kLeastStepsInPart)
-      changes.splits.push_back(with_algorithm(base, key, 0, parts));
+      changes.splits.push_back(with_algorithm(base, key, {.split = parts}));
   }
 }
 
@@ -106,6 +113,10 @@ StructureChanges changes_of(const Task& task, const Program& program, const Targ
     if (program.buffers[nest.buffer].storage == Storage::Caller) continue;
     changes.placements.push_back(placed(nest.stage, Placement::Inline));
     changes.placements.push_back(placed(nest.stage, nest.leads_step ? Placement::Banded : Placement::Stored));
+  }
+  for (const auto& [stage, form] : base) {
+    if (stage.ends_with("_data") && form.placement == Placement::Inline)
+      changes.placements.push_back(placed(stage, Placement::Stored));
   }
   if (program.nests.size() > 1) add_bands(program, base, changes.placements);
   std::erase_if(changes.placements, [&](const Structure& wishes) {

@@ -11,6 +11,7 @@ namespace hone {
 struct StructureChanges {
   std::vector<Structure> placements;  // Inlining, merging and bands; these keep the arithmetic.
   std::vector<Structure> splits;
+  std::vector<Structure> dots;      // Any form that the target has is better than none.
   std::vector<Structure> winograd;  // Rounds differently, so it is never used unmeasured.
 };
 

@@ -12,6 +12,7 @@ namespace hone {
 namespace {
 
 constexpr int64_t kMaxPeriod = 8;
+constexpr double kShareOfOperandOps = 0.1;
 constexpr int64_t kMaxPeriodicTile = 64;
 constexpr int kMaxPackedAxes = kBandAxis / 2;  // Each becomes two axes of the nest that packs.
 
@@ -20,6 +21,9 @@ double instructions_for(const Expr& node) {
     case Op::Div:
     case Op::Mod:
     case Op::Sqrt: return 16;
+    case Op::FixedMul: return 8;
+    case Op::ShiftRound: return 5;
+    case Op::Mul: return is_float(node.dtype()) ? 1 : 2;
     case Op::Cast:
     case Op::Select: return 1;
     case Op::Add:
@@ -102,6 +106,7 @@ void add_loads(const Nest& nest, const std::vector<Buffer>& buffers, bool in_red
     Access access = describe_access(nest, load.id(), buffers[load.id()].element_bytes(), load.arg(0));
     access.count = loads_per_element / static_cast<double>(loads.size());
     access.in_reduction = in_reduction;
+    access.word_parts = load.uses_axis(kWordAxis) ? nest.word_parts : 1;
     access.is_guarded = load.arg(1) != boolean(true);
     access.is_packable = is_packable(load, nest, buffers);
     const auto twin = std::ranges::find_if(accesses, [&](const Access& other) {
@@ -159,7 +164,9 @@ NestSummary summarize(const Nest& nest, const std::vector<Buffer>& buffers) {
   if (nest.reduce != Reduce::None) {
     const Counts term = count_over_period(nest, nest.term, summary.periods);
     const bool fuses = nest.reduce == Reduce::Sum && nest.term.op() == Op::Mul && is_float(nest.term.dtype());
-    summary.term_ops = term.ops + (fuses ? 0 : 1);
+    // What is done to a dot product's operands is shared by the results of a tile.
+    const bool is_dot = nest.term.op() == Op::Dot;
+    summary.term_ops = (is_dot ? kShareOfOperandOps : 1) * term.ops + (fuses ? 0 : 1);
     add_loads(nest, buffers, true, term.loads, summary.accesses);
   }
   const Counts value = count_over_period(nest, nest.value, summary.periods);

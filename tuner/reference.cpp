@@ -7,6 +7,7 @@
 #include <set>
 
 #include "ir/evaluator.h"
+#include "ir/exactness.h"
 #include "rpc/seeded.h"
 #include "schedules/space.h"
 
@@ -21,6 +22,7 @@ constexpr int64_t kMostEvaluatorSteps = 10'000'000;
 constexpr size_t kLeastPoints = 4;
 constexpr int64_t kEnoughToJudge = 32;
 constexpr double kMostly = 0.9;
+constexpr double kNearlyAll = 0.99;  // Each integer that is left is compared exactly.
 
 Offsets points_of(const Shape& shape) {
   const Shape strides = dense_strides(shape);
@@ -65,7 +67,7 @@ std::string weakness_of(const Task& task, const std::vector<OutputSummary>& outp
     const Tensor& output = task.tensors[positions[k]];
     const OutputSummary& summary = outputs.at(k);
     const int64_t elements = element_count(output.shape);
-    if (!is_float(output.dtype)) continue;
+    if (!is_float(output.dtype) && !is_narrow(output.dtype)) continue;
     if (summary.nans > 0 || 2 * summary.infinities > elements)
       return fmt::format("'{}' is not finite", output.name);
 
@@ -73,7 +75,9 @@ std::string weakness_of(const Task& task, const std::vector<OutputSummary>& outp
     const bool is_two_valued = summary.at_least + summary.at_most == elements;
     const int64_t pinned =
         is_two_valued ? std::max(summary.at_least, summary.at_most) : summary.at_least + summary.at_most;
-    if (elements >= kEnoughToJudge && static_cast<double>(pinned) > kMostly * static_cast<double>(elements)) {
+    if (elements >= kEnoughToJudge &&
+        static_cast<double>(pinned) >
+            (is_float(output.dtype) ? kMostly : kNearlyAll) * static_cast<double>(elements)) {
       return fmt::format("'{}' is mostly saturated", output.name);
     }
   }
@@ -101,7 +105,7 @@ std::string departure_from_evaluator(const Task& task, const AddTask& tensors,
       const Scalar got = load_scalar(output.dtype, &outputs.at(k).samples.at(n * bytes_of(output.dtype)));
       const bool is_close = got.real == wanted.real ||
                             std::abs(got.real - wanted.real) <= tensors.tolerance * outputs[k].largest;
-      if (!is_close || got.integer != wanted.integer) {
+      if (!is_close || !is_within_steps(got.integer, wanted.integer, tensors.outputs[k].steps_allowed)) {
         const auto text = [&](Scalar value) {
           return is_float(output.dtype) ? fmt::format("{:g}", value.real) : fmt::format("{}", value.integer);
         };

@@ -3,10 +3,19 @@
 #include <algorithm>
 
 #include "ir/work.h"
+#include "schedules/dots.h"
 #include "tuner/device.h"
 
 namespace hone {
 namespace {
+
+// The peak is that of floats, and an instruction does up to four times as many products of narrow integers.
+double float_operations(const Task& task, const Setting& setting) {
+  const Isa isa = isa_named(setting.target);
+  const bool has_dots = std::ranges::any_of(
+      task.tensors, [&](const Tensor& stage) { return !dot_forms_for(task, stage, isa).empty(); });
+  return static_cast<double>(flops_of(task)) / (has_dots && isa.has_byte_dots() ? 4 : 1);
+}
 
 double streamed_bytes(const Task& task, const Setting& setting) {
   const int64_t bytes = compulsory_bytes(task);
@@ -17,13 +26,13 @@ double streamed_bytes(const Task& task, const Setting& setting) {
 
 double roofline_ms(const Task& task, const Setting& setting) {
   if (setting.peak_flops_per_second <= 0 || setting.peak_bytes_per_second <= 0) return 0;
-  return 1e3 * std::max(static_cast<double>(flops_of(task)) / setting.peak_flops_per_second,
+  return 1e3 * std::max(float_operations(task, setting) / setting.peak_flops_per_second,
                         streamed_bytes(task, setting) / setting.peak_bytes_per_second);
 }
 
 void raise_peaks(Setting& setting, const Task& task, double kernel_ms) {
   setting.peak_flops_per_second =
-      std::max(setting.peak_flops_per_second, 1e3 * static_cast<double>(flops_of(task)) / kernel_ms);
+      std::max(setting.peak_flops_per_second, 1e3 * float_operations(task, setting) / kernel_ms);
   setting.peak_bytes_per_second =
       std::max(setting.peak_bytes_per_second, 1e3 * streamed_bytes(task, setting) / kernel_ms);
 }

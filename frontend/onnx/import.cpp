@@ -15,7 +15,7 @@ const OnnxOperators& operators() {
   static const OnnxOperators table = [] {
     OnnxOperators all;
     for (const auto add : {add_windows, add_reductions, add_normalizations, add_elementwise, add_movement,
-                           add_resampling, add_generators})
+                           add_resampling, add_generators, add_quantized})
       add(all);
     return all;
   }();
@@ -158,7 +158,7 @@ class Importer {
       outputs_used.push_back(!name.empty() && used_.contains(name));
 
     builder_.begin_layer(layer);
-    OnnxNode node(proto, opset_, tensors_, std::move(inputs), outputs_used);
+    OnnxNode node(proto, opset_, tensors_, qdq_, std::move(inputs), outputs_used);
     const std::vector<Value> results = (*operators().find(layer.op))(node).values;
     node.require_all_honoured();
     for (int k = 0; k < proto.output_size(); ++k) {
@@ -182,6 +182,7 @@ class Importer {
   int opset_;
   GraphBuilder builder_;
   TensorReader tensors_;
+  QdqFolder qdq_;
   std::unordered_map<std::string, const onnx::TensorProto*> initializers_;
   std::unordered_map<std::string, int> producers_;
   std::unordered_set<std::string> used_;

@@ -8,10 +8,12 @@ namespace hone {
 
 using onnx::AttributeProto;
 
-OnnxNode::OnnxNode(const onnx::NodeProto& proto, int opset, TensorReader& tensors,
+OnnxNode::OnnxNode(const onnx::NodeProto& proto, int opset, TensorReader& tensors, QdqFolder& qdq,
                    std::vector<std::optional<Value>> inputs, std::vector<bool> outputs_used)
-    : opset_(opset),
+    : proto_(proto),
+      opset_(opset),
       tensors_(tensors),
+      qdq_(qdq),
       inputs_(std::move(inputs)),
       inputs_asked_(inputs_.size()),
       outputs_used_(std::move(outputs_used)) {
@@ -24,6 +26,14 @@ OnnxNode::OnnxNode(const onnx::NodeProto& proto, int opset, TensorReader& tensor
 
 GraphBuilder& OnnxNode::graph() const {
   return tensors_.graph();
+}
+
+const std::string& OnnxNode::input_name(size_t number) const {
+  return proto_.input(static_cast<int>(number));
+}
+
+const std::string& OnnxNode::output_name() const {
+  return proto_.output(0);
 }
 
 std::optional<Value> OnnxNode::optional_input(size_t number) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "frontend/graph_builder.h"
+#include "frontend/onnx/qdq.h"
 #include "frontend/operator_table.h"
 
 namespace onnx {
@@ -22,10 +23,13 @@ class TensorReader;
 // Notes which inputs and attributes were asked for, so that none is ignored by accident.
 class OnnxNode {
  public:
-  OnnxNode(const onnx::NodeProto& proto, int opset, TensorReader& tensors,
+  OnnxNode(const onnx::NodeProto& proto, int opset, TensorReader& tensors, QdqFolder& qdq,
            std::vector<std::optional<Value>> inputs, std::vector<bool> outputs_used);
 
   GraphBuilder& graph() const;
+  QdqFolder& qdq() const { return qdq_; }
+  const std::string& input_name(size_t number) const;  // Of one that is there.
+  const std::string& output_name() const;              // Of the first.
   int opset() const { return opset_; }
   int64_t output_count() const { return std::ssize(outputs_used_); }
   bool is_output_used(size_t number) const { return number < outputs_used_.size() && outputs_used_[number]; }
@@ -66,8 +70,10 @@ class OnnxNode {
  private:
   const onnx::AttributeProto* find(const std::string& name, int type, bool is_required);
 
+  const onnx::NodeProto& proto_;
   int opset_;
   TensorReader& tensors_;
+  QdqFolder& qdq_;
   std::vector<std::optional<Value>> inputs_;
   std::vector<bool> inputs_asked_;
   std::vector<bool> outputs_used_;
@@ -85,6 +91,11 @@ void add_normalizations(OnnxOperators& table);
 void add_movement(OnnxOperators& table);
 void add_generators(OnnxOperators& table);
 void add_resampling(OnnxOperators& table);
+void add_quantized(OnnxOperators& table);  // After the others, to some of which it adds integer forms.
+
+// As the node's attributes say.
+ops::Windows windows_of(OnnxNode& node, const Value& x, const std::optional<Value>& weights = {});
+Value average_pool(OnnxNode& node, const Value& x);
 
 // The type for a TensorProto.DataType. Throws InputError for those that Hone lacks.
 DType dtype_from_onnx(int64_t type);

@@ -42,12 +42,6 @@ ops::Windows given_windows(OnnxNode& node, const Value& x, const std::optional<V
   return windows;
 }
 
-ops::Windows windows_of(OnnxNode& node, const Value& x, const std::optional<Value>& weights = {}) {
-  const ops::Windows windows = given_windows(node, x, weights);
-  const AutoPad mode = auto_pad_of(node);
-  return mode >= AutoPad::SameUpper ? ops::padded_to_same(windows, x, mode == AutoPad::SameLower) : windows;
-}
-
 // With auto_pad, the specification's formulas give the same extents either way.
 bool rounds_up(OnnxNode& node) {
   return node.flag("ceil_mode") && auto_pad_of(node) == AutoPad::Given;
@@ -98,11 +92,6 @@ Results max_pool(OnnxNode& node) {
   return std::vector{maxima, ops::offsets_of_maxima(x, maxima, windows, is_column_major)};
 }
 
-Value average_pool(OnnxNode& node) {
-  const Value x = node.input(0);
-  return ops::average_pool(x, windows_of(node, x), rounds_up(node), node.flag("count_include_pad"));
-}
-
 // (the sum of |x|^p)^(1 / p)
 Value lp_pool(OnnxNode& node, const std::function<Value(const Value&)>& sum) {
   const auto p =
@@ -113,12 +102,22 @@ Value lp_pool(OnnxNode& node, const std::function<Value(const Value&)>& sum) {
 
 }  // namespace
 
+ops::Windows windows_of(OnnxNode& node, const Value& x, const std::optional<Value>& weights) {
+  const ops::Windows windows = given_windows(node, x, weights);
+  const AutoPad mode = auto_pad_of(node);
+  return mode >= AutoPad::SameUpper ? ops::padded_to_same(windows, x, mode == AutoPad::SameLower) : windows;
+}
+
+Value average_pool(OnnxNode& node, const Value& x) {
+  return ops::average_pool(x, windows_of(node, x), rounds_up(node), node.flag("count_include_pad"));
+}
+
 void add_windows(OnnxOperators& table) {
   table.begin_family("Convolutions and pools");
   table.add("Conv", conv);
   table.add("ConvTranspose", conv_transpose);
   table.add("MaxPool", max_pool);
-  table.add("AveragePool", average_pool);
+  table.add("AveragePool", [](OnnxNode& node) { return average_pool(node, node.input(0)); });
   table.add("LpPool", [](OnnxNode& node) {
     return lp_pool(node, [&](const Value& x) {
       return ops::pool(Reduce::Sum, x, windows_of(node, x), rounds_up(node));

@@ -95,6 +95,12 @@ Value power(const Value& base, const Value& exponent) {
   });
 }
 
+Expr product(const Expr& a, const Expr& b) {
+  if (is_float(a.dtype()) || is_float(b.dtype())) return a * b;
+  const DType wide = a.dtype() == DType::I64 || b.dtype() == DType::I64 ? DType::I64 : DType::I32;
+  return cast(wide, a) * cast(wide, b);
+}
+
 Expr relu(const Expr& x) {
   return max(x, 0);
 }

@@ -23,6 +23,7 @@ Value where(const Value& condition, const Value& a, const Value& b);
 Value power(const Value& base, const Value& exponent);
 
 // Formulas for map() and zip().
+Expr product(const Expr& a, const Expr& b);  // Of narrow integers in i32, or in i64 if one is that.
 Expr relu(const Expr& x);
 Expr prelu(const Expr& x, const Expr& slope);
 Expr elu(const Expr& x, double alpha);

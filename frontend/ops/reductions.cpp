@@ -76,8 +76,8 @@ Value matmul(const Value& a, const Value& b) {
   shape.insert(shape.end(), {a.shape[a.dim(-2)], b.shape.back()});
   const int rank = static_cast<int>(shape.size());
   return a.graph->reduce(Reduce::Sum, shape, {depth}, [&](const Indices& at) {
-    return broadcast_at(a, with_index(at, rank, rank - 1, at.back())) *
-           broadcast_at(b, with_index(at, rank, rank - 2, at.back()));
+    return product(broadcast_at(a, with_index(at, rank, rank - 1, at.back())),
+                   broadcast_at(b, with_index(at, rank, rank - 2, at.back())));
   });
 }
 

@@ -105,10 +105,10 @@ Windows padded_to_same(Windows windows, const Value& x, bool odd_first) {
 }
 
 Value convolution(const Value& x, const Value& weights, const std::optional<Value>& bias,
-                  const Windows& windows, int64_t groups) {
+                  const Windows& windows, int64_t groups, const std::optional<Expr>& fill) {
   require_weights(x, weights, windows, groups, false);
   const Shape shape = result_shape(x, weights.shape[0], windows, false);
-  const Value padded = padded_for(shape, x, windows, literal(x.dtype, 0));
+  const Value padded = padded_for(shape, x, windows, fill.value_or(literal(x.dtype, 0)));
   Shape reduced = taps_of(windows);
   reduced.push_back(weights.shape[1]);
   const Value sums = x.graph->reduce(Reduce::Sum, shape, reduced, [&](const Indices& at) {
@@ -116,7 +116,7 @@ Value convolution(const Value& x, const Value& weights, const std::optional<Valu
     source[1] = channel_in_group(at[1], at.back(), weights, groups);
     Indices tap{at[1], at.back()};
     tap.insert(tap.end(), at.begin() + x.rank(), at.end() - 1);
-    return padded[source] * weights[tap];
+    return product(padded[source], weights[tap]);
   });
   return biased(sums, bias);
 }
@@ -167,7 +167,7 @@ Value transposed_convolution(const Value& x, const Value& weights, const std::op
       tap.push_back(place % window.stride + step * window.stride);
       source.push_back(place / window.stride - step + before[source.size()]);
     }
-    return padded[source] * taps[tap];
+    return product(padded[source], taps[tap]);
   });
   return biased(sums, bias);
 }
@@ -175,8 +175,9 @@ Value transposed_convolution(const Value& x, const Value& weights, const std::op
 Value pool(Reduce kind, const Value& x, const Windows& windows, bool rounds_up) {
   const Shape shape = result_shape(x, x.shape[1], windows, rounds_up);
   const Value padded = padded_for(shape, x, windows, identity_of(kind, x.dtype));
+  const DType dtype = kind == Reduce::Sum && is_narrow(x.dtype) ? DType::I32 : x.dtype;
   return x.graph->reduce(kind, shape, taps_of(windows),
-                         [&](const Indices& at) { return padded[slid(at, windows)]; });
+                         [&](const Indices& at) { return cast(dtype, padded[slid(at, windows)]); });
 }
 
 Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool counts_padding) {
@@ -193,7 +194,9 @@ Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool 
       const Expr last_tap = min((counted.hi - start) / window.dilation, window.taps - 1);
       count = count * max(last_tap - first_tap + 1, 1);
     }
-    return sums[at] * (1 / cast(DType::F32, count));
+    if (is_float(x.dtype)) return sums[at] * (1 / cast(DType::F32, count));
+    const Expr size = (apply(Op::Abs, {sums[at]}) + count / 2) / count;
+    return cast(x.dtype, select(sums[at] < 0, -size, size));
   });
 }
 

@@ -26,7 +26,7 @@ Windows padded_to_same(Windows windows, const Value& x, bool odd_first = false);
 
 // `weights` is filters, channels of a group, then taps.
 Value convolution(const Value& x, const Value& weights, const std::optional<Value>& bias,
-                  const Windows& windows, int64_t groups);
+                  const Windows& windows, int64_t groups, const std::optional<Expr>& fill = {});
 
 // `weights` is channels, filters of a group, then taps. The windows' padding is cut from the result; where it
 // is negative, the result grows.
@@ -35,6 +35,7 @@ Value transposed_convolution(const Value& x, const Value& weights, const std::op
 
 // With `rounds_up`, a last window may reach past the padding, as long as it starts before the data ends.
 Value pool(Reduce kind, const Value& x, const Windows& windows, bool rounds_up);
+// Of integers, halves round away from zero.
 Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool counts_padding);
 
 // The offsets in `x` of a max pool's results, whose space is counted in either order.

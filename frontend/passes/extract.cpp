@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include <cmath>
 #include "frontend/model_file.h"
 #include "frontend/passes/copies.h"
 #include "frontend/passes/fold_scales.h"
@@ -19,17 +20,30 @@ namespace {
 
 constexpr int kNoStep = -1;
 
-// Integer constants are often indices, and a kernel is best tried on such. The range is never a single value.
-std::optional<ValueRange> range_of(const Node& constant) {
+// The even spread that is most like a constant's values. Integers may be indices, or decide whether a
+// quantized result saturates; so may floats beside them.
+ValueRange range_of(const Node& constant) {
   const DType dtype = constant.tensor.dtype;
-  if (is_float(dtype)) return std::nullopt;
-  ValueRange range{0, 1};
+  ValueRange all{INFINITY, -INFINITY};
+  double sum = 0;
+  double squares = 0;
   for (size_t place = 0; place < constant.data->size(); place += bytes_of(dtype)) {
-    const auto value = static_cast<double>(
-        std::clamp<int64_t>(load_scalar(dtype, &(*constant.data)[place]).integer, INT32_MIN, INT32_MAX));
-    range = {std::min(range.lo, value), std::max(range.hi, value)};
+    const Scalar element = load_scalar(dtype, &(*constant.data)[place]);
+    const double value =
+        std::fmin(std::fmax(element.real + static_cast<double>(element.integer), INT32_MIN), INT32_MAX);
+    all = {std::min(all.lo, value), std::max(all.hi, value)};
+    sum += value;
+    squares += value * value;
   }
-  return range;
+  const auto count = static_cast<double>(element_count(constant.tensor.shape));
+  const double mean = std::clamp(sum / count, all.lo, all.hi);
+  const double reach = std::sqrt(3 * std::max(squares / count - mean * mean, 0.0));
+  const ValueRange range{std::max(all.lo, mean - reach), std::min(all.hi, mean + reach)};
+  if (is_float(dtype)) return range;
+  // Equal elements would hide a wrong index.
+  if (count > 1 && all.lo == all.hi)
+    return all.lo > 0 ? ValueRange{all.lo - 1, all.lo} : ValueRange{all.lo, all.lo + 1};
+  return {std::floor(range.lo), std::ceil(range.hi)};
 }
 
 class Extraction {
@@ -41,6 +55,8 @@ class Extraction {
         step_of_(graph.nodes.size(), kNoStep) {}
 
   Workload run() {
+    model_.is_quantized = std::ranges::any_of(
+        graph_.nodes, [](const Node& node) { return !node.data && node.tensor.quantization; });
     for (int number = 0; number < std::ssize(graph_.inputs); ++number) {
       locations_[graph_.inputs[number]] =
           add_memory(placed_.memories, graph_.tensor(graph_.inputs[number]), {Memory::Kind::Input, number});
@@ -56,8 +72,11 @@ class Extraction {
     for (const std::vector<int>& positions : {graph_.inputs, graph_.outputs}) {
       for (const int position : positions) {
         const Tensor& tensor = graph_.tensor(position);
-        model_.signature.tensors.push_back(
-            {.name = tensor.name, .role = tensor.role, .dtype = tensor.dtype, .shape = tensor.shape});
+        model_.signature.tensors.push_back({.name = tensor.name,
+                                            .role = tensor.role,
+                                            .dtype = tensor.dtype,
+                                            .shape = tensor.shape,
+                                            .quantization = tensor.quantization});
       }
     }
     model_.memories = std::move(placed_.memories);
@@ -95,7 +114,9 @@ class Extraction {
                 .dtype = tensor.dtype,
                 .shape = tensor.shape,
                 .strides = location.strides,
-                .range = node.data ? range_of(node) : std::nullopt};
+                .range = node.data && (model_.is_quantized || !is_float(tensor.dtype))
+                             ? std::optional(range_of(node))
+                             : std::nullopt};
     } else {
       tensor.body = rewrite_reads(tensor.body, [&](const Expr& access) {
         return read(add_to_task(access.id(), builder, added), access.dtype(), access.args());
@@ -103,6 +124,7 @@ class Extraction {
       step_of_[position] = static_cast<int>(model_.steps.size()) - 1;
       computed_.push_back(position);
       tensor.role = Role::Temporary;
+      tensor.quantization.reset();
       if (position == last_of_task_)
         std::tie(tensor.role, tensor.strides) = std::pair(Role::Output, placed_.homes[position]->strides);
     }
@@ -150,7 +172,8 @@ class Extraction {
     Tensor seen{.name = node.tensor.name,
                 .dtype = node.tensor.dtype,
                 .shape = node.tensor.shape,
-                .strides = node.tensor.shape};
+                .strides = node.tensor.shape,
+                .quantization = node.tensor.quantization};
     for (int k = 0; k < seen.rank(); ++k) {
       seen.shape[node.order[k]] = node.tensor.shape[k];
       seen.strides[node.order[k]] = locations_[position]->strides[k];

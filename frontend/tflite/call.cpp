@@ -1,6 +1,9 @@
 #include "frontend/tflite/call.h"
 
 #include "frontend/ops/elementwise.h"
+#include "frontend/ops/fixed_point.h"
+#include "frontend/ops/movement.h"
+#include "frontend/tflite/quantized.h"
 
 namespace hone {
 
@@ -49,7 +52,25 @@ Shape shape_from(const flatbuffers::Vector<int32_t>* numbers) {
   return numbers == nullptr ? Shape() : Shape(numbers->begin(), numbers->end());
 }
 
-Value activated(const Value& x, tfl::Activation activation) {
+const ops::Scaling& TfliteCall::scaling(size_t number) const {
+  require(number < scalings.size() && scalings[number], "its input {} is not quantized, but its output is",
+          number + 1);
+  return scalings[number].value();
+}
+
+Expr TfliteCall::zero() const {
+  return is_quantized() ? ops::reshape(output_scaling().zero_point, {1})[{0}] : literal(output_dtype(), 0);
+}
+
+Value TfliteCall::weights() const {
+  return is_quantized() ? ops::centred(input(1), scaling(1).zero_point) : input(1);
+}
+
+Value TfliteCall::activated(const Value& x, tfl::Activation activation) const {
+  if (is_quantized() && activation != tfl::Activation::NONE) {
+    const Interval range = range_after(activation, output_scaling());
+    return ops::offset_and_clamp(ops::converted(x, DType::I32), graph.integers({}, {0}, x.dtype), range);
+  }
   switch (activation) {
     case tfl::Activation::NONE: return x;
     case tfl::Activation::RELU: return ops::map(x, ops::relu);

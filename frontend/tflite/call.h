@@ -6,6 +6,7 @@
 
 #include "frontend/graph_builder.h"
 #include "frontend/operator_table.h"
+#include "frontend/ops/quantization.h"
 #include "schema_generated.h"
 
 namespace hone {
@@ -15,6 +16,9 @@ struct TfliteCall {
   const tfl::Operator& op;
   std::vector<std::optional<Value>> operands;
   tfl::Type output_type;  // Of the first.
+  // Of the operands and the outputs that are quantized.
+  std::vector<std::optional<ops::Scaling>> scalings;
+  std::vector<std::optional<ops::Scaling>> output_scalings;
 
   Value input(size_t number) const;
   std::optional<Value> optional_input(size_t number) const {
@@ -23,6 +27,17 @@ struct TfliteCall {
   std::vector<Value> inputs() const;
   int64_t output_count() const { return op.outputs()->size(); }
   DType output_dtype() const;
+
+  // Whether it works on quantized tensors as integers.
+  bool is_quantized() const { return !output_scalings.empty() && output_scalings[0]; }
+  const ops::Scaling& scaling(size_t number) const;
+  const ops::Scaling& output_scaling() const { return output_scalings.at(0).value(); }
+  // The value that stands for 0 in its output.
+  Expr zero() const;
+  // Input 1, which is centred if it is quantized.
+  Value weights() const;
+  // For a result that has the output's type and scaling.
+  Value activated(const Value& x, tfl::Activation activation) const;
 };
 
 const void* empty_table();
@@ -37,8 +52,6 @@ const Table& or_defaults(const Table* options) {
 DType dtype_from_tflite(tfl::Type type);
 
 Shape shape_from(const flatbuffers::Vector<int32_t>* numbers);
-
-Value activated(const Value& x, tfl::Activation activation);
 
 using TfliteOperators = OperatorTable<const TfliteCall>;
 

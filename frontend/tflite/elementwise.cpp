@@ -17,8 +17,8 @@ void add_binary(TfliteOperators& table, const std::string& name,
 }
 
 Value arithmetic(Op op, const tfl::Activated* (tfl::Operator::*options)() const, const TfliteCall& call) {
-  return activated(ops::zip(call.input(0), call.input(1), op),
-                   or_defaults((call.op.*options)()).activation());
+  return call.activated(ops::zip(call.input(0), call.input(1), op),
+                        or_defaults((call.op.*options)()).activation());
 }
 
 Expr floor_divide(const Expr& a, const Expr& b) {
@@ -44,7 +44,7 @@ void add_activations(TfliteOperators& table) {
   for (const auto kind : {tfl::Activation::RELU, tfl::Activation::RELU6, tfl::Activation::RELU_N1_TO_1,
                           tfl::Activation::TANH}) {
     table.add(tfl::EnumNameActivation(kind),
-              [=](const TfliteCall& call) { return activated(call.input(0), kind); });
+              [=](const TfliteCall& call) { return call.activated(call.input(0), kind); });
   }
   add_unary(table, "RELU_0_TO_1", [](const Expr& x) { return clamp(x, 0, 1); });
   add_unary(table, "LOGISTIC", [](const Expr& x) { return apply(Op::Sigmoid, {x}); });
@@ -114,8 +114,9 @@ void add_logic(TfliteOperators& table) {
             [](const TfliteCall& call) { return ops::where(call.input(0), call.input(1), call.input(2)); });
   table.add("CAST",
             [](const TfliteCall& call) { return ops::converted(call.input(0), call.output_dtype()); });
-  // Constants of float16 are widened as they are read.
-  table.add("DEQUANTIZE", [](const TfliteCall& call) { return call.input(0); }, "float16 weights only");
+  // Constants of float16 are widened as they are read, and quantized.h converts the rest.
+  for (const char* name : {"DEQUANTIZE", "QUANTIZE"})
+    table.add(name, [](const TfliteCall& call) { return call.input(0); });
 }
 
 }  // namespace

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <cstring>
 #include "frontend/tflite/call.h"
+#include "frontend/tflite/quantized.h"
 
 namespace hone {
 namespace {
@@ -73,12 +75,30 @@ class Importer {
 
   void require_plain(int64_t number) const {
     const tfl::Tensor& described = tensor(number);
-    const tfl::Quantization* quantization = described.quantization();
-    const bool is_real = described.type() == tfl::Type::FLOAT32 || described.type() == tfl::Type::FLOAT16;
-    require(is_real || quantization == nullptr || flatbuffers::VectorLength(quantization->scale()) == 0,
-            "'{}' is quantized, which is not supported; use the float model", name_of(number));
     require(!described.is_variable() && described.sparsity() == nullptr && described.external_buffer() == 0,
             "'{}' is a variable, sparse or in another file, which is not supported", name_of(number));
+  }
+
+  // A bias's scale follows from the others, and is not read: deployed files have odd ones.
+  std::optional<ops::Scaling> scaling_of(int64_t number) {
+    const tfl::Tensor* described = number == -1 ? nullptr : &tensor(number);
+    const tfl::Quantization* fields = described != nullptr ? described->quantization() : nullptr;
+    if (fields == nullptr || flatbuffers::VectorLength(fields->scale()) == 0 ||
+        described->type() == tfl::Type::FLOAT16)
+      return std::nullopt;
+    const DType dtype = dtype_from_tflite(described->type());
+    if (!is_narrow(dtype)) return std::nullopt;
+    require(fields->details_type() == 0,
+            "'{}' is quantized in blocks or in a custom way, which is not supported", name_of(number));
+    const std::vector<float> scales(fields->scale()->begin(), fields->scale()->end());
+    Shape zero_points(flatbuffers::VectorLength(fields->zero_point()));
+    // Old converters did not align them.
+    if (!zero_points.empty())
+      std::memcpy(zero_points.data(), fields->zero_point()->Data(), zero_points.size() * sizeof(int64_t));
+    if (zero_points.empty()) zero_points = {0};
+    return ops::make_scaling(name_of(number), shape_from(described->shape()), dtype,
+                             builder_.reals({std::ssize(scales)}, scales),
+                             builder_.integers({std::ssize(zero_points)}, zero_points), fields->dimension());
   }
 
   // Every input has a shape, in which its signature may mark the extents that are meant to change.
@@ -138,8 +158,10 @@ class Importer {
     for (const int64_t number : shape_from(op.inputs()))
       call.operands.push_back(number == -1 ? std::nullopt : std::optional(value_of(number)));
 
+    for (const int64_t number : shape_from(op.inputs())) call.scalings.push_back(scaling_of(number));
+    for (const int64_t number : outputs) call.output_scalings.push_back(scaling_of(number));
     builder_.begin_layer(layer);
-    const std::vector<Value> results = (*operators().find(layer.op))(call).values;
+    const std::vector<Value> results = lower_with_scalings(operators(), layer.op, call);
     require(results.size() == outputs.size(), "it has {} outputs, not {}; the file is damaged",
             outputs.size(), results.size());
     for (size_t k = 0; k < results.size(); ++k) {

@@ -30,7 +30,7 @@ Value transpose(const TfliteCall& call) {
 
 Value concatenation(const TfliteCall& call) {
   const auto& options = or_defaults(call.op.options_as_Concatenation());
-  return activated(ops::concatenate(call.inputs(), options.axis()), options.activation());
+  return call.activated(ops::concatenate(call.inputs(), options.axis()), options.activation());
 }
 
 Value pack(const TfliteCall& call) {
@@ -123,7 +123,7 @@ Value pad(Border border, const TfliteCall& call) {
   const Value x = call.input(0);
   const auto [before, after] = amounts_of(call.input(1), 0, x.rank());
   const std::optional<Value> fill = call.optional_input(2);
-  return ops::pad(x, before, after, border, fill ? ops::reshape(*fill, {})[{}] : literal(x.dtype, 0));
+  return ops::pad(x, before, after, border, fill ? ops::reshape(*fill, {})[{}] : call.zero());
 }
 
 Shape blocks_of(const TfliteCall& call) {
@@ -136,7 +136,7 @@ Shape blocks_of(const TfliteCall& call) {
 Value space_to_batch(const TfliteCall& call) {
   const Shape blocks = blocks_of(call);
   const auto [before, after] = amounts_of(call.input(2), 1, call.input(0).rank());
-  const Value x = ops::pad(call.input(0), before, after, Border::Constant, literal(call.input(0).dtype, 0));
+  const Value x = ops::pad(call.input(0), before, after, Border::Constant, call.zero());
   Shape shape = x.shape;
   shape[0] *= element_count(blocks);
   for (size_t k = 0; k < blocks.size(); ++k) shape[1 + k] /= blocks[k];

@@ -5,6 +5,7 @@
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/movement.h"
 #include "frontend/tflite/call.h"
+#include "frontend/tflite/quantized.h"
 
 namespace hone {
 namespace {
@@ -18,11 +19,14 @@ Value with_last_two_swapped(const Value& x) {
 Value fully_connected(const TfliteCall& call) {
   const auto& options = or_defaults(call.op.options_as_FullyConnected());
   require(options.weights_format() == 0, "shuffled weights are not supported");
-  const Value weights = ops::transpose(call.input(1), {1, 0});
+  const Value weights = ops::transpose(call.weights(), {1, 0});
   const Value x = options.keeps_dims() ? call.input(0) : ops::reshape(call.input(0), {-1, weights.shape[0]});
-  const Value product = ops::matmul(x, weights);
   const std::optional<Value> bias = call.optional_input(2);
-  return activated(bias ? ops::zip(product, *bias, Op::Add) : product, options.activation());
+  if (call.is_quantized())
+    return requantized(call, 0, ops::integer_matmul(x, call.scaling(0).zero_point, weights, bias),
+                       options.activation());
+  const Value product = ops::matmul(x, weights);
+  return call.activated(bias ? ops::zip(product, *bias, Op::Add) : product, options.activation());
 }
 
 Value batch_matmul(const TfliteCall& call) {
@@ -68,7 +72,7 @@ Value l2_normalization(const TfliteCall& call) {
   const Value unit = ops::zip(x, ops::sum_of_squares(x, {-1}), [](const Expr& value, const Expr& sum) {
     return value / max(apply(Op::Sqrt, {sum}), 1e-6);
   });
-  return activated(unit, or_defaults(call.op.options_as_L2Norm()).activation());
+  return call.activated(unit, or_defaults(call.op.options_as_L2Norm()).activation());
 }
 
 Value local_response(const TfliteCall& call) {

@@ -8,6 +8,7 @@
 #include "frontend/ops/movement.h"
 #include "frontend/ops/resampling.h"
 #include "frontend/tflite/call.h"
+#include "frontend/tflite/quantized.h"
 #include "ir/validate.h"
 
 namespace hone {
@@ -31,12 +32,17 @@ ops::Windows padded(const ops::Windows& windows, const Value& x, tfl::Padding pa
 Value convolved(const TfliteCall& call, const auto& options, const Shape& weights_order, const Shape& strides,
                 const Shape& dilations) {
   const Value x = data_of(call);
-  const Value weights = ops::transpose(call.input(1), weights_order);
+  const Value weights = ops::transpose(call.weights(), weights_order);
   const ops::Windows windows =
       padded(ops::make_windows(x, space_of(weights), strides, dilations), x, options.padding());
-  const Value sums =
-      ops::convolution(x, weights, call.optional_input(2), windows, x.shape[1] / weights.shape[1]);
-  return ops::channels_last(activated(sums, options.activation()));
+  const int64_t groups = x.shape[1] / weights.shape[1];
+  if (call.is_quantized()) {
+    const Value sums = ops::integer_convolution(x, call.scaling(0).zero_point, weights,
+                                                call.optional_input(2), windows, groups);
+    return requantized(call, 0, ops::channels_last(sums), options.activation());
+  }
+  const Value sums = ops::convolution(x, weights, call.optional_input(2), windows, groups);
+  return ops::channels_last(call.activated(sums, options.activation()));
 }
 
 Value convolved_2d(const TfliteCall& call, const auto& options, const Shape& weights_order) {
@@ -55,7 +61,7 @@ Value conv_3d(const TfliteCall& call) {
 Value transpose_conv(const TfliteCall& call) {
   const auto& options = or_defaults(call.op.options_as_TransposeConv());
   const Value x = data_of(call, 2);
-  const Value weights = ops::transpose(call.input(1), {3, 0, 1, 2});
+  const Value weights = ops::transpose(call.weights(), {3, 0, 1, 2});
   const Shape wanted = call.input(0).integers("its output shape");
   require(wanted.size() == 4, "its output shape needs 4 extents");
   const Value result{.shape = {wanted[0], wanted[3], wanted[1], wanted[2]}};
@@ -67,7 +73,16 @@ Value transpose_conv(const TfliteCall& call) {
     windows[k].pad_after =
         (x.shape[2 + k] - 1) * windows[k].stride + windows[k].taps - windows[k].pad_before - wanted[1 + k];
   }
-  return ops::channels_last(activated(
+  if (call.is_quantized()) {
+    const Value wide = x.dtype == DType::I16 ? ops::converted(weights, DType::I64) : weights;
+    const Value sums = ops::transposed_convolution(ops::centred(x, call.scaling(2).zero_point), wide,
+                                                   std::nullopt, windows, 1);
+    const std::optional<Value> bias = call.optional_input(3);
+    const Value last = ops::channels_last(sums);
+    return requantized(call, 2, bias ? ops::zip(last, ops::converted(*bias, sums.dtype), Op::Add) : last,
+                       options.activation());
+  }
+  return ops::channels_last(call.activated(
       ops::transposed_convolution(x, weights, call.optional_input(3), windows, 1), options.activation()));
 }
 
@@ -93,7 +108,7 @@ void add_pool(TfliteOperators& table, const std::string& name,
     const ops::Windows windows = ops::make_windows(x, {options.height(), options.width()},
                                                    {options.stride_h(), options.stride_w()}, {1, 1});
     return ops::channels_last(
-        activated(pool(x, padded(windows, x, options.padding())), options.activation()));
+        call.activated(pool(x, padded(windows, x, options.padding())), options.activation()));
   });
 }
 
@@ -142,12 +157,9 @@ void add_windows(TfliteOperators& table) {
   });
 
   table.begin_family("Resampling");
-  table.add(
-      "RESIZE_BILINEAR",
-      [](const TfliteCall& call) {
-        return resized(call, or_defaults(call.op.options_as_ResizeBilinear()), Kind::Linear);
-      },
-      "float32 only");
+  table.add("RESIZE_BILINEAR", [](const TfliteCall& call) {
+    return resized(call, or_defaults(call.op.options_as_ResizeBilinear()), Kind::Linear);
+  });
   table.add("RESIZE_NEAREST_NEIGHBOR", [](const TfliteCall& call) {
     return resized(call, or_defaults(call.op.options_as_ResizeNearest()), Kind::Nearest);
   });

@@ -156,7 +156,7 @@ DeviceReport describe_device() {
                       .system = std::string(system.sysname) + " " + system.release,
                       .is_emulated = is_emulated(),
                       .boot = first_in<std::string>("/proc/sys/kernel/random/boot_id")};
-  for (const char* feature : {"avx2", "avx512", "neon", "neon32", "sse4"}) {
+  for (const char* feature : {"avx2", "avx512", "dot", "neon", "neon32", "sse4", "vnni"}) {
     if (hone_cpu_has(feature) != 0) report.features.emplace_back(feature);
   }
 #ifdef __ANDROID__

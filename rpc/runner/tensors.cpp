@@ -66,6 +66,32 @@ void summarize_floats(std::span<const float> values, OutputSummary& summary) {
   summary.at_most = std::ranges::count(values, most);
 }
 
+int64_t integer_at(std::string_view bytes, size_t number, const TensorSpec& spec) {
+  uint64_t bits = 0;
+  std::memcpy(&bits, &bytes[number * spec.element_bytes], spec.element_bytes);
+  const int unused = spec.is_unsigned ? 0 : 64 - 8 * spec.element_bytes;
+  return static_cast<int64_t>(bits << unused) >> unused;
+}
+
+void summarize_integers(std::string_view bytes, const TensorSpec& spec, OutputSummary& summary) {
+  std::vector<int64_t> values(bytes.size() / spec.element_bytes);
+  for (size_t k = 0; k < values.size(); ++k) values[k] = integer_at(bytes, k, spec);
+  summary.at_least = std::ranges::count(values, std::ranges::min(values));
+  summary.at_most = std::ranges::count(values, std::ranges::max(values));
+}
+
+std::string compare_integers(std::string_view got, std::string_view wanted, const TensorSpec& spec) {
+  if (got == wanted) return {};
+  for (size_t k = 0; k < got.size() / spec.element_bytes; ++k) {
+    const int64_t a = integer_at(got, k, spec);
+    const int64_t b = integer_at(wanted, k, spec);
+    if (a != b && (spec.steps_allowed == 0 || std::abs(a - b) > spec.steps_allowed))
+      return "the element at " + std::to_string(k) + " is " + std::to_string(a) + " and not " +
+             std::to_string(b);
+  }
+  return {};
+}
+
 std::string compare_floats(std::span<const float> got, std::span<const float> wanted, float tolerance) {
   // Written without branches, so that the usual case, in which all is well, runs as vectors.
   const auto differs = [&](size_t k) {
@@ -127,11 +153,11 @@ void TaskTensors::poison_outputs() {
   for (size_t k = 0; k < task_.outputs.size(); ++k) {
     output(k).poison();
     if (task_.outputs[k].is_float || reference_.empty()) continue;
-    // Any one integer could be the right one, but never the complement.
+    // Any one integer could be the right one, but none that is half the range away.
     const char* right = reference_[k].data();
     for_each_piece(task_.outputs[k], [&](int64_t offset, int64_t bytes) {
       std::transform(right, right + bytes, output(k).data() + offset,
-                     [](char byte) { return static_cast<char>(~byte); });
+                     [](char byte) { return static_cast<char>(byte ^ 0x80); });
       right += bytes;
     });
   }
@@ -146,6 +172,7 @@ std::vector<OutputSummary> TaskTensors::keep_as_reference(const std::vector<Offs
     for (const int64_t offset : samples.at(k).values)
       summaries[k].samples += reference_[k].substr(offset * spec.element_bytes, spec.element_bytes);
     if (spec.is_float) summarize_floats(as_floats(reference_[k]), summaries[k]);
+    if (spec.element_bytes <= 2) summarize_integers(reference_[k], spec, summaries[k]);
     tolerances_.push_back(static_cast<float>(task_.tolerance * summaries[k].largest));
   }
   return summaries;
@@ -184,15 +211,9 @@ std::string TaskTensors::check_outputs() const {
     const std::string gathered = spec.shape.empty() ? "" : without_gaps(k);
     const std::string_view got =
         spec.shape.empty() ? std::string_view(output(k).data(), output(k).bytes()) : gathered;
-    std::string fault;
-    if (spec.is_float) {
-      fault = compare_floats(as_floats(got), as_floats(reference_[k]), tolerances_[k]);
-    } else if (got != reference_[k]) {
-      fault =
-          "the element at " +
-          std::to_string((std::ranges::mismatch(got, reference_[k]).in1 - got.begin()) / spec.element_bytes) +
-          " differs";
-    }
+    const std::string fault = spec.is_float
+                                  ? compare_floats(as_floats(got), as_floats(reference_[k]), tolerances_[k])
+                                  : compare_integers(got, reference_[k], spec);
     if (!fault.empty()) return "output " + std::to_string(k) + ": " + fault;
   }
   return {};

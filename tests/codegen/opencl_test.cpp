@@ -119,6 +119,16 @@ TEST(LocalMemory, IsUsedOnOtherGpusAndNeverOnAMali) {
   }
 }
 
+TEST(GpuSchedules, StayLegalWhenTheyDescendFromOneWithoutGroups) {
+  const Task task = convolution_task({.pad_before = 1});
+  for (const Isa& isa : gpu_profiles()) {
+    Space space(task, {isa}, prior_cycles);
+    Rng rng(1);
+    for (int k = 0; k < 100; ++k)
+      EXPECT_NO_THROW(space.apply(space.mutate(space.plain_schedule(), rng).schedule()));
+  }
+}
+
 TEST(OpenClSource, IsTheSameEachTime) {
   const Isa isa = isa_named("mali-valhall");
   const KernelPlan plan =
@@ -135,4 +145,5 @@ TEST(GpuProfiles, FollowFromNames) {
 }
 
 }  // namespace
+
 }  // namespace hone

@@ -13,7 +13,8 @@ namespace hone {
 namespace {
 
 Endpoint endpoint_for(const Isa& isa) {
-  const std::string runner = fmt::format("{}/{}/hone-runner", HONE_RUNNERS, isa.name);
+  const std::string runner =
+      fmt::format("{}/{}/hone-runner", HONE_RUNNERS, isa.arch == Arch::Arm64 ? "arm64" : "armv7");
   if (isa.arch == Arch::Arm64)
     return command_endpoint("qemu", {"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", runner});
   if (isa.arch == Arch::Armv7)

@@ -9,7 +9,9 @@
 
 namespace hone {
 
-Agreement agreement_of(std::string_view got, std::string_view wanted, DType dtype, double tolerance) {
+Agreement agreement_of(std::string_view got, std::string_view wanted, const Tensor& tensor,
+                       Tolerance tolerance) {
+  const DType dtype = tensor.dtype;
   constexpr double kMostDecibels = 200;
   ensure(got.size() == wanted.size(), "only tensors of one size can be compared");
   const auto element = [&](std::string_view bytes, size_t place) {
@@ -40,7 +42,12 @@ Agreement agreement_of(std::string_view got, std::string_view wanted, DType dtyp
   result.cosine = noise == 0 ? 1 : std::clamp(shared / std::max(std::sqrt(signal * own), DBL_MIN), -1.0, 1.0);
   result.sqnr_db =
       noise == 0 ? kMostDecibels : std::clamp(10 * std::log10(signal / noise), -kMostDecibels, kMostDecibels);
-  result.passed = is_float(dtype) ? result.relative_error <= tolerance : got == wanted;
+  result.passed = is_float(dtype) ? result.relative_error <= tolerance.share : got == wanted;
+  if (tensor.quantization) {
+    result.max_steps = result.max_error / (is_float(dtype) ? tensor.quantization->scale : 1);
+    result.passed =
+        result.passed || (tolerance.steps > 0 && std::round(*result.max_steps) <= tolerance.steps);
+  }
   return result;
 }
 

@@ -115,7 +115,7 @@ class CommandLine {
   void add_target(CLI::App& command) {
     command.add_option(
         "--target", options_.target,
-        "cpu or opencl (the device's best); x86-64-avx512, x86-64-avx2, x86-64-sse4, arm64[-android], "
+        "cpu or opencl (the device's best); x86-64-{vnni,avx512,avx2,sse4}, arm64[-dot][-android],  "
         "armv7[-android]; a GPU such as mali-g52; or TVM's string");
   }
 

@@ -19,6 +19,9 @@ Json as_json(const Tensor& tensor) {
   Json described{{"name", tensor.name}, {"shape", tensor.shape}, {"dtype", long_name(tensor.dtype)}};
   if (tensor.is_input()) described["role"] = tensor.role == Role::Constant ? "constant" : "activation";
   if (!tensor.strides.empty()) described["strides"] = tensor.strides;
+  if (tensor.quantization && !is_float(tensor.dtype))
+    described.update(
+        {{"scale", tensor.quantization->scale}, {"zero_point", tensor.quantization->zero_point}});
   return described;
 }
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "ir/exactness.h"
 #include "ir/graph.h"
 #include "ir/precision.h"
 #include "ir/scalar.h"
@@ -96,7 +97,7 @@ class Validation {
 
     const bool passed = faults_.empty();
     result_.json["passed"] = passed;
-    result_.text = format_table("<>>>><", rows_) +
+    result_.text = format_table("<>>>>><", rows_) +
                    fmt::format("\n{} {}.\n", passed ? "Matches" : "Does not match",
                                options_.expected.empty() ? "the evaluator" : "the expected files");
     result_.error = fmt::to_string(fmt::join(faults_, "; "));
@@ -143,12 +144,16 @@ class Validation {
     for (size_t k = 0; k < outputs.size(); ++k) {
       const std::string label =
           entry.index > 0 ? fmt::format("task {}: {}", entry.index, outputs[k].name) : outputs[k].name;
-      const Agreement agreement = agreement_of(got[k], wanted[k], outputs[k].dtype, tolerance_);
+      const Agreement agreement =
+          agreement_of(got[k], wanted[k], graph.tensor(graph.outputs[k]),
+                       {tolerance_, !options_.expected.empty() || is_inexact_[graph.outputs[k]] ? 1 : 0});
       Json& reported = report("outputs", outputs[k].name, label, agreement);
       if (entry.index > 0) reported["task"] = entry.index;
       if (!agreement.passed)
         faults_.push_back(
-            fmt::format("'{}' is off by {:.2g} of its largest value", label, agreement.relative_error));
+            agreement.max_steps
+                ? fmt::format("'{}' is off by {:.3g} step(s)", label, *agreement.max_steps)
+                : fmt::format("'{}' is off by {:.2g} of its largest value", label, agreement.relative_error));
     }
 
     if (faults_.size() == faults_before || entry.index > 0) return;
@@ -163,13 +168,24 @@ class Validation {
     for (const std::string& input : inputs) values.push_back(std::make_shared<const std::string>(input));
     std::vector<std::string> outputs;
     InnerTensors inner(folder_);
-    evaluate_graph(graph, values, [&](int position, const Bytes& wanted) {
-      const Node& node = graph.nodes[position];
-      if (node.tensor.role == Role::Output) outputs.push_back(*wanted);
-      const std::optional<std::string> got = compares_layers ? inner.take(node.tensor) : std::nullopt;
-      if (got)
-        add_layer(node.tensor.name, graph.layers[node.layer],
-                  agreement_of(*got, *wanted, node.tensor.dtype, tolerance_));
+    is_inexact_.assign(graph.nodes.size(), false);
+    evaluate_graph(graph, values, [&](int position, Bytes& wanted) {
+      const Tensor& stage = graph.tensor(position);
+      is_inexact_[position] =
+          rounds_freely(stage) ||
+          std::ranges::any_of(operands_of(stage), [&](int operand) { return is_inexact_[operand]; });
+      if (stage.role == Role::Output) outputs.push_back(*wanted);
+      // Floats near a tie may be quantized either way, and later layers would magnify that step. So the
+      // evaluator goes on from the library's choice.
+      const bool may_flip = is_inexact_[position] && stage.quantization && !is_float(stage.dtype);
+      std::optional<std::string> got = compares_layers || may_flip ? inner.take(stage) : std::nullopt;
+      if (!got) return;
+      const Agreement agreement =
+          agreement_of(*got, *wanted, stage, {tolerance_, is_inexact_[position] ? 1 : 0});
+      if (compares_layers) add_layer(stage.name, graph.layers[graph.nodes[position].layer], agreement);
+      if (!may_flip || !agreement.passed) return;
+      wanted = std::make_shared<const std::string>(*std::move(got));
+      is_inexact_[position] = false;
     });
     return outputs;
   }
@@ -187,13 +203,15 @@ class Validation {
 
   Json& report(const char* list, const std::string& name, const std::string& label,
                const Agreement& agreement) {
-    const auto [max_error, relative_error, cosine, sqnr_db, passed] = agreement;
+    const auto [max_error, relative_error, cosine, sqnr_db, max_steps, passed] = agreement;
     rows_.push_back({abbreviated(label), fmt::format("{:.2e}", max_error),
-                     fmt::format("{:.2e}", relative_error), fmt::format("{:.7f}", cosine),
+                     fmt::format("{:.2e}", relative_error),
+                     max_steps ? fmt::format("{:.3g}", *max_steps) : "-", fmt::format("{:.7f}", cosine),
                      fmt::format("{:.1f} dB", sqnr_db), passed ? "" : "differs"});
     return result_.json[list].emplace_back(Json{{"name", name},
                                                 {"max_error", max_error},
                                                 {"relative_error", relative_error},
+                                                {"max_steps", max_steps ? Json(*max_steps) : Json()},
                                                 {"cosine", cosine},
                                                 {"sqnr_db", sqnr_db},
                                                 {"passed", passed}});
@@ -201,9 +219,10 @@ class Validation {
 
   const Options& options_;
   CompiledFolder folder_;
-  double tolerance_ = 0;  // Of the entry being checked.
+  double tolerance_ = 0;          // Of the entry being checked.
+  std::vector<bool> is_inexact_;  // For each node, whether floats that round freely lead to it.
   Result result_;
-  std::vector<Row> rows_{{"tensor", "max error", "of largest", "cosine", "SQNR", ""}};
+  std::vector<Row> rows_{{"tensor", "max error", "of largest", "steps", "cosine", "SQNR", ""}};
   std::vector<std::string> faults_;
 };
 

@@ -20,8 +20,15 @@ def aligned(values: Array) -> Array:
 
 
 def random_inputs(described: list[dict[str, Any]], lo: float = -1, hi: float = 1) -> list[Array]:
+    """8- and 16-bit integers take all their values."""
     random = np.random.default_rng(0)
-    return [aligned(random.uniform(lo, hi, each["shape"]).astype(each["dtype"])) for each in described]
+
+    def values(shape: list[int], dtype: str) -> Array:
+        if dtype in ("int8", "uint8", "int16"):
+            return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, endpoint=True)
+        return random.uniform(lo, hi, shape)
+
+    return [aligned(values(each["shape"], each["dtype"]).astype(each["dtype"])) for each in described]
 
 
 def relative_error(got: Array, wanted: Array) -> float:

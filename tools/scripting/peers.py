@@ -25,16 +25,14 @@ def onnx_session(
 
 
 def litert_interpreter(
-    model: Path, inputs: list[Array], threads: int = 1, optimised: bool = True
+    model: Path, inputs: list[Array], threads: int = 1, kernels: OpResolverType = OpResolverType.AUTO
 ) -> Interpreter:
-    """Unoptimised, it runs without XNNPACK and keeps every tensor."""
+    """With other kernels than the usual, it runs without XNNPACK and keeps every tensor."""
     interpreter = Interpreter(
         str(model),
         num_threads=threads,
-        experimental_op_resolver_type=OpResolverType.AUTO
-        if optimised
-        else OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-        experimental_preserve_all_tensors=not optimised,
+        experimental_op_resolver_type=kernels,
+        experimental_preserve_all_tensors=kernels != OpResolverType.AUTO,
     )
     for described, x in zip(interpreter.get_input_details(), inputs, strict=True):
         interpreter.resize_tensor_input(described["index"], x.shape)
@@ -44,10 +42,17 @@ def litert_interpreter(
     return interpreter
 
 
-def peer_tensors(model: Path, inputs: list[Array], inner: list[str] | None = None) -> Tensors:
+def peer_tensors(
+    model: Path,
+    inputs: list[Array],
+    inner: list[str] | None = None,
+    plain_kernels: OpResolverType = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+) -> Tensors:
     """The outputs, as the peer usually gives them; or unoptimised, the outputs and these inner tensors."""
     if model.suffix == ".tflite":
-        interpreter = litert_interpreter(model, inputs, optimised=inner is None)
+        interpreter = litert_interpreter(
+            model, inputs, kernels=OpResolverType.AUTO if inner is None else plain_kernels
+        )
         interpreter.invoke()
         wanted = [each for each in interpreter.get_tensor_details() if each["name"] in (inner or [])]
         return {
@@ -60,3 +65,8 @@ def peer_tensors(model: Path, inputs: list[Array], inner: list[str] | None = Non
     session = onnx_session(proto.SerializeToString(), optimised=inner is None)
     values = session.run(None, {each.name: x for each, x in zip(session.get_inputs(), inputs, strict=True)})
     return {each.name: value for each, value in zip(session.get_outputs(), values, strict=True)}
+
+
+def reference_tensors(model: Path, inputs: list[Array], inner: list[str] | None = None) -> Tensors:
+    """From LiteRT's reference kernels, or from ONNX Runtime without its optimisations."""
+    return peer_tensors(model, inputs, inner or [], OpResolverType.BUILTIN_REF)

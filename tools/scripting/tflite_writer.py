@@ -35,6 +35,12 @@ class TfliteWriter:
         self.model.buffers.append(schema.BufferT(data=np.frombuffer(values.tobytes(), np.uint8)))
         return self._tensor(values.shape, values.dtype.name, len(self.model.buffers) - 1)
 
+    def quantize(self, number: int, scales: Sequence[float], zero_points: Sequence[int], dim: int = 0) -> int:
+        self.graph.tensors[number].quantization = schema.QuantizationParametersT(
+            scale=list(scales), zeroPoint=list(zero_points), quantizedDimension=dim
+        )
+        return number
+
     def operator(
         self,
         kind: str,
