@@ -71,6 +71,7 @@ class Dialect : public hl::IRMutator {
   Value visit(const hl::Broadcast* repeat) override {
     if (!repeat->type.is_bool())
       return call(repeat->type, fmt::format("({})", type_name(repeat->type)), {repeat->value});
+    if (hl::is_const(repeat->value)) return repeat;
     return mutate(broadcast(Halide::cast(Halide::Int(32), repeat->value), repeat->lanes) != 0);
   }
 

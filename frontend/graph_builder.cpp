@@ -109,7 +109,7 @@ std::vector<float> Value::reals(std::string_view what) const {
 Value GraphBuilder::add(Node node) {
   require(graph_.size() < kMaxModelStages, "the model has over {} stages, Hone's limit; split it",
           kMaxModelStages);
-  node.layer = static_cast<int>(graph_.layers.size()) - 1;
+  node.layer = layer_;
   const Tensor& tensor = graph_.nodes.emplace_back(std::move(node)).tensor;
   return {this, graph_.size() - 1, tensor.dtype, tensor.shape};
 }

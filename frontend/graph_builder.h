@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <vector>
 
+#include <utility>
 #include "ir/builder.h"
 #include "ir/error.h"
 #include "ir/graph.h"
@@ -45,7 +46,12 @@ class GraphBuilder {
   using Body = std::function<Expr(const Indices&)>;
 
   // What is added from now on belongs to this layer.
-  void begin_layer(Layer layer) { graph_.layers.push_back(std::move(layer)); }
+  void begin_layer(Layer layer) {
+    layer_ = static_cast<int>(graph_.layers.size());
+    graph_.layers.push_back(std::move(layer));
+  }
+  // Or to an earlier one, whose work it takes over. Gives the layer before.
+  int resume_layer(int layer) { return std::exchange(layer_, layer); }
 
   Value input(std::string name, DType dtype, Shape shape);
 
@@ -80,6 +86,7 @@ class GraphBuilder {
   void reserve_constant(int64_t bytes);
 
   Graph graph_;
+  int layer_ = -1;
   std::unordered_set<std::string> names_;
   int64_t constant_bytes_ = 0;
 };

@@ -14,14 +14,18 @@ int64_t wrap(int64_t value) {
   return static_cast<int32_t>(value);
 }
 
+// The hash of a read depends on where its tensor stands in a graph, which must not change a task's text. So
+// such atoms come last, as they appear.
 auto sort_key(const Expr& atom) {
   const bool is_axis = atom.op() == Op::Axis;
-  return std::tuple(!is_axis, is_axis ? atom.id() : 0, atom.hash());
+  return std::tuple(atom.reads_data(), !is_axis, is_axis ? atom.id() : 0,
+                    atom.reads_data() ? Hash() : atom.hash());
 }
 
 void add_term(Affine& form, const Expr& atom, int64_t coefficient) {
-  auto place = std::ranges::find_if(form.terms,
-                                    [&](const auto& term) { return sort_key(term.atom) >= sort_key(atom); });
+  auto place = std::ranges::find_if(form.terms, [&](const auto& term) {
+    return term.atom == atom || sort_key(term.atom) > sort_key(atom);
+  });
   if (place == form.terms.end() || place->atom != atom) place = form.terms.insert(place, {atom, 0});
   place->coefficient = wrap(place->coefficient + coefficient);
   if (place->coefficient == 0) form.terms.erase(place);

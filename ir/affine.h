@@ -25,7 +25,7 @@ struct Affine {
 
 Affine to_affine(const Expr& expr);
 
-// Equal forms give equal expressions, with the constant added last.
+// Equal forms without data give equal expressions. The constant is added last.
 Expr to_expr(const Affine& form);
 
 // a + scale * b

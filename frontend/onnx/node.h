@@ -95,7 +95,7 @@ void add_quantized(OnnxOperators& table);  // After the others, to some of which
 
 // As the node's attributes say.
 ops::Windows windows_of(OnnxNode& node, const Value& x, const std::optional<Value>& weights = {});
-Value average_pool(OnnxNode& node, const Value& x);
+Value average_pool(OnnxNode& node, const Value& x, const std::optional<Expr>& zero_point = {});
 
 // The type for a TensorProto.DataType. Throws InputError for those that Hone lacks.
 DType dtype_from_onnx(int64_t type);

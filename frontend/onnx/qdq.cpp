@@ -5,6 +5,7 @@
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/fixed_point.h"
 #include "frontend/passes/copies.h"
+#include "ir/at_exit.h"
 
 namespace hone {
 namespace {
@@ -66,6 +67,8 @@ Value QdqFolder::quantize(const Value& x, const ops::Scaling& scaling) {
 std::optional<Value> QdqFolder::from_integers(const Value& x, const ops::Scaling& scaling, int depth) {
   if (const Quantized* origin = origin_of(x)) return requantize(*origin, scaling);
   if (x.graph->node(x).tensor.is_input() || depth == kMostStagesCrossed) return std::nullopt;
+  const AtExit restores(
+      [&, own = x.graph->resume_layer(x.graph->node(x).layer)] { x.graph->resume_layer(own); });
   if (x.graph->node(x).is_concatenation) return through_concatenation(x, scaling, depth);
   if (std::optional<Value> moved = through_monotone(x, scaling, depth)) return moved;
   if (std::optional<Value> sum = as_sum(x, scaling)) return sum;

@@ -170,29 +170,30 @@ std::optional<Value> folded_gemm(OnnxNode& node) {
   return bias || !node.optional_input(2) ? result : ops::zip(result, node.input(2), Op::Add);
 }
 
-// Of whole numbers, whose sum is the same in any order.
-Value averaged(const Quantized& x, const std::function<Value(const Value&)>& average) {
-  return ops::zip(average(ops::converted(ops::centred(x.values, x.scaling.zero_point), DType::F32)),
-                  x.scaling.scale, Op::Mul);
+// Gives the mean distance from the zero point. It sums whole numbers, which is the same in any order.
+using Average = Value (*)(OnnxNode&, const Value& integers, const Value& zero_point);
+
+Value window_average(OnnxNode& node, const Value& x, const Value& zero_point) {
+  return average_pool(node, x, zero_point[{0}]);
 }
 
-Value global_average(const Value& x) {
-  return ops::mean(x, ops::dims_from(x, 2));
+Value global_average(OnnxNode& /*node*/, const Value& x, const Value& zero_point) {
+  return ops::mean(ops::converted(ops::centred(x, zero_point), DType::F32), ops::dims_from(x, 2));
 }
 
-void add_average(OnnxOperators& table, const std::string& name,
-                 const std::function<Value(OnnxNode&, const Value&)>& average) {
+void add_average(OnnxOperators& table, const std::string& name, Average average) {
   table.try_first(name, [=](OnnxNode& node) -> std::optional<Value> {
     const Quantized* x = folded_input(node, 0);
-    return x == nullptr ? std::nullopt
-                        : std::optional(averaged(*x, std::bind_front(average, std::ref(node))));
+    if (x == nullptr) return std::nullopt;
+    return ops::zip(average(node, x->values, x->scaling.zero_point), x->scaling.scale, Op::Mul);
   });
   table.add("com.microsoft.QLinear" + name, [=](OnnxNode& node) {
     const bool is_last = node.flag("channels_last");
-    const Value result = averaged(operand_at(node, 0), [&](const Value& x) {
-      return is_last ? ops::channels_last(average(node, ops::channels_first(x))) : average(node, x);
-    });
-    return to_output(node, result, 3, node.input(0).dtype);
+    const auto [x, scaling] = operand_at(node, 0);
+    require(scaling.is_uniform(), "it takes one scale, not one for each channel");
+    const Value steps = average(node, is_last ? ops::channels_first(x) : x, scaling.zero_point);
+    return to_output(node, ops::zip(is_last ? ops::channels_last(steps) : steps, scaling.scale, Op::Mul), 3,
+                     x.dtype);
   });
 }
 
@@ -240,8 +241,8 @@ void add_runtime_operators(OnnxOperators& table) {
     const int dim = x.dim(node.integer("axis", -1));
     return ops::softmax(x, node.integer("opset") < 13 ? ops::dims_from(x, dim) : Shape{dim});
   });
-  add_average(table, "AveragePool", average_pool);
-  add_average(table, "GlobalAveragePool", [](OnnxNode&, const Value& x) { return global_average(x); });
+  add_average(table, "AveragePool", window_average);
+  add_average(table, "GlobalAveragePool", global_average);
 }
 
 }  // namespace

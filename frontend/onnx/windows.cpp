@@ -108,8 +108,9 @@ ops::Windows windows_of(OnnxNode& node, const Value& x, const std::optional<Valu
   return mode >= AutoPad::SameUpper ? ops::padded_to_same(windows, x, mode == AutoPad::SameLower) : windows;
 }
 
-Value average_pool(OnnxNode& node, const Value& x) {
-  return ops::average_pool(x, windows_of(node, x), rounds_up(node), node.flag("count_include_pad"));
+Value average_pool(OnnxNode& node, const Value& x, const std::optional<Expr>& zero_point) {
+  return ops::average_pool(x, windows_of(node, x), rounds_up(node), node.flag("count_include_pad"),
+                           zero_point);
 }
 
 void add_windows(OnnxOperators& table) {

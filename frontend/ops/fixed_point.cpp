@@ -27,22 +27,33 @@ FixedPoint to_fixed_point(double factor) {
   return result.exponent < -kFractionBits ? FixedPoint() : result;
 }
 
-Value rescale(const Value& x, const std::vector<double>& factors) {
+Value rescale(const Value& x, const std::vector<double>& factors, Rescaling how) {
   require(factors.size() == 1 || (x.rank() > 0 && std::ssize(factors) == x.shape.back()),
           "its weights' scales are not along its filters; quantize the model again");
   const auto column = [&](const std::function<int64_t(FixedPoint)>& part) {
     Shape values;
     for (const double factor : factors) values.push_back(part(to_fixed_point(factor)));
-    return data_for(x, values, x.dtype);
+    return data_for(x, values, how == Rescaling::Twice ? DType::I32 : DType::I64);
   };
-  if (x.dtype == DType::I64) {
-    const Value fractions = column(
-        [](FixedPoint each) { return std::min<int64_t>((each.fraction + (1 << 15)) >> 16, INT16_MAX); });
-    const Value shifts = column([](FixedPoint each) { return 14 - each.exponent; });
+  if (how != Rescaling::Twice) {
+    // A sum past `limits` saturates 16 bits anyway, and below them its product with the fraction fits.
+    const auto bits_of = [&](FixedPoint each) {
+      return how == Rescaling::OnceWith15Bits ? 15 : std::min(kFractionBits, 44 + each.exponent);
+    };
+    const Value limits =
+        column([](FixedPoint each) { return int64_t{1} << std::max(18 - each.exponent, 0); });
+    const Value fractions = column([&](FixedPoint each) {
+      const int bits = bits_of(each);
+      return std::min<int64_t>(
+          std::llround(std::ldexp(static_cast<double>(each.fraction), bits - kFractionBits)),
+          (int64_t{1} << bits) - 1);
+    });
+    const Value shifts = column([&](FixedPoint each) { return bits_of(each) - 1 - each.exponent; });
     return x.graph->compute(x.shape, [&](const Indices& at) {
+      const Expr sum = clamp(cast(DType::I64, x[at]), -broadcast_at(limits, at), broadcast_at(limits, at));
       return cast(
           DType::I32,
-          shift_right(shift_right(x[at] * broadcast_at(fractions, at), broadcast_at(shifts, at)) + 1, 1));
+          shift_right(shift_right(sum * broadcast_at(fractions, at), broadcast_at(shifts, at)) + 1, 1));
     });
   }
   const bool grows = to_fixed_point(std::ranges::max(factors)).exponent > 0;

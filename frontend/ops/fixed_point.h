@@ -12,9 +12,16 @@ struct FixedPoint {
 };
 FixedPoint to_fixed_point(double factor);
 
-// x times one factor, or one for each index of its last dimension, rounded as TFLite does: an i32 twice, an
-// i64 once and with 15 bits of the fraction. Gives i32.
-Value rescale(const Value& x, const std::vector<double>& factors);
+// The ways in which TFLite's kernels round; docs/quantized.md spells them out.
+enum class Rescaling : uint8_t {
+  Twice,  // For i32 only.
+  Once,
+  OnceWith15Bits,
+};
+
+// x times one factor, or one for each index of its last dimension. Gives i32, which is right as far as 16
+// bits reach.
+Value rescale(const Value& x, const std::vector<double>& factors, Rescaling how = Rescaling::Twice);
 
 // x + the zero point, within `range` and in the zero point's type.
 Value offset_and_clamp(const Value& x, const Value& zero_point, Interval range);

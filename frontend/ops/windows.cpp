@@ -172,16 +172,18 @@ Value transposed_convolution(const Value& x, const Value& weights, const std::op
   return biased(sums, bias);
 }
 
-Value pool(Reduce kind, const Value& x, const Windows& windows, bool rounds_up) {
+Value pool(Reduce kind, const Value& x, const Windows& windows, bool rounds_up,
+           const std::optional<Expr>& fill) {
   const Shape shape = result_shape(x, x.shape[1], windows, rounds_up);
-  const Value padded = padded_for(shape, x, windows, identity_of(kind, x.dtype));
+  const Value padded = padded_for(shape, x, windows, fill.value_or(identity_of(kind, x.dtype)));
   const DType dtype = kind == Reduce::Sum && is_narrow(x.dtype) ? DType::I32 : x.dtype;
   return x.graph->reduce(kind, shape, taps_of(windows),
                          [&](const Indices& at) { return cast(dtype, padded[slid(at, windows)]); });
 }
 
-Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool counts_padding) {
-  const Value sums = pool(Reduce::Sum, x, windows, rounds_up);
+Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool counts_padding,
+                   const std::optional<Expr>& zero_point) {
+  const Value sums = pool(Reduce::Sum, x, windows, rounds_up, zero_point);
   return x.graph->compute(sums.shape, [&](const Indices& at) {
     Expr count = 1;
     for (size_t k = 0; k < windows.size(); ++k) {
@@ -195,6 +197,9 @@ Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool 
       count = count * max(last_tap - first_tap + 1, 1);
     }
     if (is_float(x.dtype)) return sums[at] * (1 / cast(DType::F32, count));
+    if (zero_point)
+      return cast(DType::F32, sums[at] - product(*zero_point, element_count(taps_of(windows)))) /
+             cast(DType::F32, count);
     const Expr size = (apply(Op::Abs, {sums[at]}) + count / 2) / count;
     return cast(x.dtype, select(sums[at] < 0, -size, size));
   });

@@ -34,9 +34,12 @@ Value transposed_convolution(const Value& x, const Value& weights, const std::op
                              const Windows& windows, int64_t groups);
 
 // With `rounds_up`, a last window may reach past the padding, as long as it starts before the data ends.
-Value pool(Reduce kind, const Value& x, const Windows& windows, bool rounds_up);
-// Of integers, halves round away from zero.
-Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool counts_padding);
+Value pool(Reduce kind, const Value& x, const Windows& windows, bool rounds_up,
+           const std::optional<Expr>& fill = {});
+// Of integers, halves round away from zero; with a zero point, the result is their distance from it as a
+// float.
+Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool counts_padding,
+                   const std::optional<Expr>& zero_point = {});
 
 // The offsets in `x` of a max pool's results, whose space is counted in either order.
 Value offsets_of_maxima(const Value& x, const Value& maxima, const Windows& windows, bool is_column_major);

@@ -17,8 +17,8 @@ Value centred_input(const TfliteCall& call, size_t number) {
 }
 
 Value to_output(const TfliteCall& call, const Value& x, const std::vector<double>& factors,
-                tfl::Activation activation) {
-  return ops::offset_and_clamp(ops::rescale(x, factors), call.output_scaling().zero_point,
+                tfl::Activation activation, ops::Rescaling how = ops::Rescaling::Twice) {
+  return ops::offset_and_clamp(ops::rescale(x, factors, how), call.output_scaling().zero_point,
                                range_after(activation, call.output_scaling()));
 }
 
@@ -39,8 +39,8 @@ Value add_or_subtract(const TfliteCall& call, Op op, const tfl::Activated* optio
 }
 
 Value multiply(const TfliteCall& call) {
-  const float factor =
-      call.scaling(0).only_scale() * call.scaling(1).only_scale() / call.output_scaling().only_scale();
+  const double factor = static_cast<double>(call.scaling(0).only_scale()) * call.scaling(1).only_scale() /
+                        call.output_scaling().only_scale();
   const Value first = centred_input(call, 0);
   return to_output(call, ops::zip(first, centred_input(call, 1), Op::Mul), {factor},
                    or_defaults(call.op.options_as_Mul()).activation());
@@ -133,7 +133,8 @@ std::vector<Value> lower_with_scalings(const TfliteOperators& table, const std::
   return results;
 }
 
-Value requantized(const TfliteCall& call, size_t data, const Value& sums, tfl::Activation activation) {
+Value requantized(const TfliteCall& call, size_t data, const Value& sums, tfl::Activation activation,
+                  bool rounds_once) {
   const float of_data = call.scaling(data).only_scale();
   std::vector<double> factors;
   for (const float of_weights : call.scaling(1).scale.reals("its weights' scales")) {
@@ -142,7 +143,10 @@ Value requantized(const TfliteCall& call, size_t data, const Value& sums, tfl::A
         call.output_dtype() == DType::U8 ? of_data * of_weights : static_cast<double>(of_data) * of_weights;
     factors.push_back(of_sums / call.output_scaling().only_scale());
   }
-  return to_output(call, sums, factors, activation);
+  const bool is_wide = sums.dtype == DType::I64;
+  return to_output(call, sums, factors, activation,
+                   rounds_once ? ops::Rescaling::Once
+                               : (is_wide ? ops::Rescaling::OnceWith15Bits : ops::Rescaling::Twice));
 }
 
 Interval range_after(tfl::Activation activation, const ops::Scaling& scaling) {

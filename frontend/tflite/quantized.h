@@ -11,7 +11,8 @@ std::vector<Value> lower_with_scalings(const TfliteOperators& table, const std::
                                        const TfliteCall& call);
 
 // The output, from channels-last sums of products of input `data` and the weights.
-Value requantized(const TfliteCall& call, size_t data, const Value& sums, tfl::Activation activation);
+Value requantized(const TfliteCall& call, size_t data, const Value& sums, tfl::Activation activation,
+                  bool rounds_once = false);
 
 // The integers that a fused activation leaves.
 Interval range_after(tfl::Activation activation, const ops::Scaling& scaling);

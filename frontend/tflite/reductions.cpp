@@ -24,7 +24,7 @@ Value fully_connected(const TfliteCall& call) {
   const std::optional<Value> bias = call.optional_input(2);
   if (call.is_quantized())
     return requantized(call, 0, ops::integer_matmul(x, call.scaling(0).zero_point, weights, bias),
-                       options.activation());
+                       options.activation(), true);
   const Value product = ops::matmul(x, weights);
   return call.activated(bias ? ops::zip(product, *bias, Op::Add) : product, options.activation());
 }

@@ -1,7 +1,8 @@
-"""Times tuned quantized models against their peers, and an int8 convolution against the same one in floats."""
+"""Times tuned quantized models against their peers, or an int8 convolution against a float one."""
 
 import argparse
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from statistics import geometric_mean, median
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from tools.bench.model import bind_peer
 from tools.bench.rounds import time_in_turns
-from tools.scripting.arrays import random_inputs
+from tools.scripting.arrays import Array, random_inputs
 from tools.scripting.command import hone
 from tools.scripting.library import Library
 from tools.scripting.surgery import for_litert
@@ -45,6 +46,32 @@ def tuned(model: Path, options: argparse.Namespace, folder: Path) -> Library:
     return Library(folder / model.stem)
 
 
+def compare(name: str, library: Library, rival: Callable[[], object], inputs: list[Array]) -> float:
+    contenders = {"Hone": library.bind_model(inputs), "rival": rival}
+    ours, theirs = time_in_turns(contenders, ROUNDS, library.manifest["threads"]).values()
+    ratio = median(b / a for a, b in zip(ours, theirs, strict=True))
+    print(
+        f"{name}, measured: {median(ours):.3f} ms against {median(theirs):.3f} ms, {ratio:.2f}x", flush=True
+    )
+    return ratio
+
+
+def time_convolution(options: argparse.Namespace, folder: Path) -> None:
+    library = tuned(write_convolution(folder / "int8.tflite", True), options, folder)
+    floats = write_convolution(folder / "float.tflite", False)
+    hone("compile", floats, "--threads", options.threads, "-o", folder / "direct")
+    for name, rival in (("direct", Library(folder / "direct")), ("tuned", tuned(floats, options, folder))):
+        run = rival.bind_model(random_inputs(rival.manifest["inputs"]))
+        compare(f"int8 against {name} floats", library, run, random_inputs(library.manifest["inputs"]))
+
+
+def time_model(model: Path, options: argparse.Namespace, folder: Path) -> float:
+    library = tuned(model, options, folder)
+    inputs = random_inputs(library.manifest["inputs"], 0, 1)
+    peers_model = for_litert(model, folder, keeps_hybrid=True) if model.suffix == ".tflite" else model
+    return compare(model.name, library, bind_peer(peers_model, inputs, options.threads), inputs)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", type=Path, help="without any, the convolution is timed")
@@ -52,32 +79,12 @@ def main() -> None:
     parser.add_argument("--tune", metavar="TIME", help="first tune each for this long")
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
-    ratios = []
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for model in options.models or [write_convolution(folder / "int8.tflite", True)]:
-            library = tuned(model, options, folder)
-            inputs = random_inputs(library.manifest["inputs"], 0, 1)
-            if options.models:
-                peers_model = (
-                    for_litert(model, folder, keeps_hybrid=True) if model.suffix == ".tflite" else model
-                )
-                rival = bind_peer(peers_model, inputs, options.threads)
-            else:
-                floats = tuned(write_convolution(folder / "float.tflite", False), options, folder)
-                rival = floats.bind_model(random_inputs(floats.manifest["inputs"]))
-            ours, theirs = time_in_turns(
-                {0: library.bind_model(inputs), 1: rival}, ROUNDS, options.threads
-            ).values()
-            ratios.append(median(b / a for a, b in zip(ours, theirs, strict=True)))
-            print(
-                f"{model.name}: {median(ours):.3f} ms against {median(theirs):.3f} ms, {ratios[-1]:.2f}x",
-                flush=True,
-            )
-    mean = geometric_mean(min(ratio, MOST_THAT_COUNTS) for ratio in ratios)
-    print(
-        f"Measured on {options.threads} thread(s). The geometric mean, with ratios capped at 2, is {mean:.2f}."
-    )
+    with tempfile.TemporaryDirectory() as folder:
+        if not options.models:
+            time_convolution(options, Path(folder))
+            return
+        ratios = [min(time_model(model, options, Path(folder)), MOST_THAT_COUNTS) for model in options.models]
+    print(f"The geometric mean, with ratios capped at {MOST_THAT_COUNTS}, is {geometric_mean(ratios):.2f}.")
 
 
 if __name__ == "__main__":

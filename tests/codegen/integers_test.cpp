@@ -1,0 +1,128 @@
+#include <gmock/gmock.h>
+
+#include "codegen/toolchain.h"
+#include "cost_model/prior.h"
+#include "ir/printer.h"
+#include "ir/scalar.h"
+#include "ir/task_parser.h"
+#include "support/checks.h"
+#include "support/random_task.h"
+#include "tuner/worker.h"
+
+namespace hone {
+namespace {
+
+using testing::HasSubstr;
+
+struct IntegerConvolution {
+  std::string data = "i8";
+  std::string weights = "i8";
+  std::string data_range;
+  std::string weights_range;
+  int channels = 8;
+  int filters = 16;
+  int taps = 3;
+  int stride = 1;
+  bool is_depthwise = false;
+};
+
+// Padded with a zero point. It gives the sums themselves, so that no error is rounded away.
+Task task_of(const IntegerConvolution& conv) {
+  return parse_task(fmt::format(
+      R"(task t {{
+        input x: {0}[7, 7, {1}] {2}
+        const zero: {0}[1] {2}
+        const w: {3}[{4}, {4}, {5}, {6}] {7}
+        let padded[y: 9, x: 9, c: {1}] = select(y >= 1 && y < 8 && x >= 1 && x < 8, x[y - 1, x - 1, c], zero[0])
+        output sums[y: {8}, x: {8}, f: {6}] = sum(i: {4}, j: {4}, c: {5})
+          i32(padded[y * {9} + i, x * {9} + j, {10}]) * i32(w[i, j, c, f]) }})",
+      conv.data, conv.channels, conv.data_range, conv.weights, conv.taps,
+      conv.is_depthwise ? 1 : conv.channels, conv.is_depthwise ? conv.channels : conv.filters,
+      conv.weights_range, (9 - conv.taps) / conv.stride + 1, conv.stride, conv.is_depthwise ? "f" : "c"));
+}
+
+std::vector<Isa> with_opencl() {
+  std::vector<Isa> isas = runnable_isas();
+  isas.push_back(isa_named("mali-valhall"));
+  return isas;
+}
+
+class IntegerSums : public testing::TestWithParam<size_t> {};
+
+TEST_P(IntegerSums, AreExactUnderRandomSchedulesOnEveryTarget) {
+  Rng rng(GetParam() + 1000 * static_cast<size_t>(GTEST_FLAG_GET(random_seed)));
+  const auto pick = [&](const auto& choices) { return choices.at(random_below(choices.size(), rng)); };
+  for (const Isa& isa : with_opencl()) {
+    const std::array types{"i8", "u8", "i8", "u8", "i16"};
+    const Task task = task_of({.data = pick(types),
+                               .weights = pick(types),
+                               .channels = pick(std::array{1, 3, 4, 7, 16, 18}),
+                               .filters = pick(std::array{2, 8, 17, 32}),
+                               .taps = pick(std::array{1, 3}),
+                               .stride = pick(std::array{1, 2}),
+                               .is_depthwise = GetParam() % 4 == 0});
+    const Target target{isa, isa.is_gpu() ? 1 : 2};
+    Space space(task, target, prior_cycles);
+    EXPECT_TRUE(matches_evaluator(task, space.default_schedule(), target));
+    for (int k = 0; k < 3 && !isa.is_gpu(); ++k)
+      EXPECT_TRUE(matches_evaluator(task, random_schedule(space, rng), target));
+  }
+}
+
+TEST_P(IntegerSums, DoNotSaturateAtExtremeValues) {
+  const auto ends = std::to_array<std::pair<const char*, const char*>>(
+      {{"i8", "in [-128, -128]"}, {"u8", "in [255, 255]"}, {"i16", "in [-32768, -32768]"}});
+  const auto& [data, data_range] = ends.at(GetParam() % 3);
+  const auto& [weights, weights_range] = ends.at(GetParam() / 3);
+  const Task task = task_of({data, weights, data_range, weights_range});
+  for (const Isa& isa : with_opencl())
+    EXPECT_TRUE(matches_evaluator(task, Space(task, {isa}, prior_cycles).default_schedule(), {isa}));
+}
+
+INSTANTIATE_TEST_SUITE_P(Cases, IntegerSums, testing::Range<size_t>(0, 9));
+
+TEST(DotProducts, UseEachTargetsInstruction) {
+  for (const auto& [name, data, weights, instruction] :
+       {std::tuple("x86-64-vnni", "i8", "i8", "vpdpbusd"), std::tuple("x86-64-vnni", "u8", "u8", "vpdpbusd"),
+        std::tuple("x86-64-vnni", "u8", "i16", "vpdpwssd"), std::tuple("x86-64-avx2", "u8", "i8", "vpmaddwd"),
+        std::tuple("arm64-dot", "u8", "i8", "sdot"), std::tuple("arm64-dot", "u8", "u8", "udot"),
+        std::tuple("arm64", "i8", "i8", "smlal")}) {
+    const Task task = task_of({.data = data, .weights = weights, .channels = 32, .filters = 32});
+    const Schedule schedule = Space(task, {isa_named(name)}, prior_cycles).default_schedule().schedule();
+    const std::string listing = disassemble(build({to_text(task), to_text(schedule), name}).object);
+    EXPECT_NE(listing.find(instruction), std::string::npos)
+        << name << " lacks " << instruction << " in " << to_text(schedule);
+    EXPECT_EQ(listing.find("pmaddubsw"), std::string::npos) << "it saturates";
+  }
+}
+
+TEST(FixedPoint, RoundsAsTheManualSays) {
+  const auto value = [](Op op, int64_t a, int64_t b) {
+    return operate(op, DType::I32, {.integer = a}, {.integer = b}).integer;
+  };
+  EXPECT_EQ(value(Op::FixedMul, 3, 1 << 30), 2);
+  EXPECT_EQ(value(Op::FixedMul, -3, 1 << 30), -1);
+  EXPECT_EQ(value(Op::FixedMul, INT32_MIN, INT32_MIN), 0);
+  EXPECT_EQ(value(Op::ShiftRound, 6, 2), 2);
+  EXPECT_EQ(value(Op::ShiftRound, -6, 2), -2);
+  EXPECT_EQ(value(Op::ShiftRound, INT32_MAX, 40), 1);
+  EXPECT_EQ(value(Op::ShiftRight, -5, 1), -3);
+  EXPECT_THAT(refusal_of([] { parse_task("task t { input x: u8[2] output y[i: 2] = fixed_mul(x[i], 1) }"); }),
+              HasSubstr("takes i32"));
+}
+
+TEST(FixedPoint, IsExactOverAllOfI32OnEveryTarget) {
+  const Task task = parse_task(R"(task t {
+    input a: i32[3, 101] in [-2147483648, 2147483647]
+    input b: i32[101] in [-1000000000, 2147483647]
+    input n: i32[101] in [-2, 66]
+    output product[i: 3, j: 101] = fixed_mul(a[i, j], b[j])
+    output ties[i: 3, j: 101] = shift_round(fixed_mul(a[i, j] % 64 - 32, 1073741824), n[j] % 3)
+    output rounded[i: 3, j: 101] = shift_round(a[i, j], n[j] / 2)
+    output shifted[i: 3, j: 101] = shift_right(i64(a[i, j]) * i64(b[j]), i64(n[j])) })");
+  for (const Isa& isa : with_opencl())
+    EXPECT_TRUE(matches_evaluator(task, Space(task, {isa}, prior_cycles).default_schedule(), {isa}));
+}
+
+}  // namespace
+}  // namespace hone
