@@ -100,7 +100,8 @@ class TileEmitter {
                                  : std::max(kNarrowestVector,
                                             static_cast<int>(std::bit_ceil(static_cast<unsigned>(active))));
     // For integers, Halide's OpenCL printer makes constants of its own, and confuses those of two widths.
-    const bool has_one_width = reduces_lanes_ || (planned_.isa.is_gpu() && computes_integers(nest_));
+    const bool has_one_width =
+        reduces_lanes_ || (planned_.isa.is_gpu() && active > 1 && computes_integers(nest_));
     return {has_one_width ? tiling_.lanes : std::min(tiling_.lanes, snug), active,
             active == tiling_.lanes ? kLaneAxis : kPartialLaneAxis};
   }

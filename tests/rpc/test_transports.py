@@ -80,7 +80,11 @@ def test_arm_code_is_right_under_emulation_and_marked_so(target, tmp_path, refus
     with running_agent(tmp_path, "--", *emulated_runner(target)) as agent:
         on = ["--device", agent.address]
         tuned = hone("tune", model, *on, "--device-name", "board", "--log", "t.db", "--trials", 8)
-        assert (tuned["target"], tuned["basis"], tuned["failed_trials"]) == (target, "emulated", 0)
+        assert (tuned["target"], tuned["basis"], tuned["failed_trials"]) == (
+            {"arm64": "arm64-dot"}.get(target, target),
+            "emulated",
+            0,
+        )
         assert (
             hone("compile", model, "--log", "t.db", "--device", "board", "-o", "out")["basis"] == "emulated"
         )
