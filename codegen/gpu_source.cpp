@@ -20,6 +20,7 @@ constexpr std::string_view kDriver = R"(#define HONE_LINKAGE static
 #include "gpu_library.c"
 #include "gpu_program.c"
 #include "opencl_api.c"
+#include <utility>
 
 __asm__(".pushsection .rodata\nhone_program:\n.incbin \"{program}\"\n.byte 0\n.popsection");
 extern const char hone_program[] __attribute__((visibility("hidden")));
@@ -100,7 +101,7 @@ class Table {
 
   std::string driver(const Library& library, int64_t constant_bytes, int64_t arena_bytes,
                      std::string_view model_definitions) const {
-    if (std::max(constant_bytes, arena_bytes) >= UINT32_MAX)
+    if (std::cmp_greater_equal(std::max(constant_bytes, arena_bytes), UINT32_MAX))
       throw InputError(
           "the tensors need a buffer of 4 GiB or more, past Hone's limit for OpenCL; use smaller shapes");
     return fmt::format(

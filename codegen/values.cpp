@@ -178,7 +178,7 @@ Expr ValueEmitter::in_lane(const Expr& expr, Lanes lanes, int lane) {
   return simplify_(rewrite(expr, [&](const Expr& node) -> std::optional<Expr> {
     if (node == axis(lanes.axis_number)) return lane;
     if (node.op() != Op::Reduced) return std::nullopt;
-    const Expr leaf(Op::Reduced, node.dtype(), {lane}, node.id());
+    Expr leaf(Op::Reduced, node.dtype(), {lane}, node.id());
     define(leaf, element_of(known_.at(node), lane));
     return leaf;
   }));

@@ -8,7 +8,7 @@ enum { PATH_BYTES = 4096 };
 static const char build_options[] = "-w";
 
 /* A file that holds the binary's size and checksum, then the binary. */
-typedef struct cache_entry {
+typedef struct {
   uint64_t key;
   char path[PATH_BYTES]; /* Empty without a cache. */
 } cache_entry;

@@ -22,7 +22,7 @@ static inline uint16_t hone_half_from(float value) {
 static inline float hone_float_from(uint16_t half) {
   const uint32_t size = half & 0x7FFFU;
   if (size < 0x400) return (float)size * (size == half ? 0x1p-24F : -0x1p-24F);
-  uint32_t bits = (uint32_t)(half - size) << 16 | (size == 0x7C00 ? 0x7F800000 : (size << 13) + 0x38000000);
+  uint32_t bits = (half - size) << 16 | (size == 0x7C00 ? 0x7F800000 : (size << 13) + 0x38000000);
   if (size > 0x7C00) bits = 0xFFFFFFFF;
   float value = 0;
   __builtin_memcpy(&value, &bits, sizeof value);

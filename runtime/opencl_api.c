@@ -3,9 +3,9 @@
 #include "libc.h"
 
 #if UINTPTR_MAX > UINT32_MAX
-#define VENDOR_FOLDER "/vendor/lib64/"
+#define VENDORS(root, file) root "/vendor/lib64/" file
 #else
-#define VENDOR_FOLDER "/vendor/lib/"
+#define VENDORS(root, file) root "/vendor/lib/" file
 #endif
 
 static int load_from(hone_cl* cl, const char* file) {
@@ -24,10 +24,10 @@ int hone_cl_load(hone_cl* cl) {
                                       "libOpenCL.so",
                                       "libmali.so",
                                       "libGLES_mali.so",
-                                      (VENDOR_FOLDER "libOpenCL.so"),
-                                      (VENDOR_FOLDER "egl/libGLES_mali.so"),
-                                      ("/system" VENDOR_FOLDER "libOpenCL.so"),
-                                      ("/system" VENDOR_FOLDER "egl/libGLES_mali.so")};
+                                      VENDORS("", "libOpenCL.so"),
+                                      VENDORS("", "egl/libGLES_mali.so"),
+                                      VENDORS("/system", "libOpenCL.so"),
+                                      VENDORS("/system", "egl/libGLES_mali.so")};
   const char* chosen = getenv("HONE_OPENCL_LIBRARY");
   if (chosen != NULL && chosen[0] != 0) return load_from(cl, chosen);
   for (size_t k = 0; k < sizeof files / sizeof files[0]; ++k) {

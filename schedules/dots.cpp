@@ -35,7 +35,7 @@ std::optional<Factors> factors_of(const Task& task, const Tensor& stage) {
     return std::nullopt;
   const std::vector<bool> is_constant = constant_tensors(task);
   for (const size_t side : {1, 0}) {
-    const Factors factors{stage.body.arg(1 - side).arg(0), stage.body.arg(side).arg(0)};
+    Factors factors{stage.body.arg(1 - side).arg(0), stage.body.arg(side).arg(0)};
     if (is_constant[factors.weights.id()] && !is_constant[factors.data.id()] &&
         std::ranges::none_of(factors.weights.args(), &Expr::reads_data))
       return factors;

@@ -27,18 +27,18 @@ bool is_shared_by_group(const Nest& nest, const Tiling& tiling, uint64_t axis_ma
 }
 
 bool could_stage(const Nest& nest, const Tiling& tiling) {
-  return tiling.pack && element_count(tiling.group) > 1 &&
-         std::ranges::any_of(nest.summary.accesses, [&](const Access& access) {
-           uint64_t axis_mask = 0;
-           int64_t bytes = bytes_of(DType::F32);
-           for (int k = 0; k < nest.axis_count(); ++k) {
-             if (access.strides[k] == 0) continue;
-             axis_mask |= uint64_t{1} << k;
-             bytes *= k < nest.spatial_count ? tiling.tile[k] : nest.axes[k].extent;
-           }
-           return access.is_packable && access.in_reduction && bytes <= kMaxStagedBytes &&
-                  is_shared_by_group(nest, tiling, axis_mask);
-         });
+  const auto fits = [&](const Access& access) {
+    uint64_t axis_mask = 0;
+    int64_t bytes = bytes_of(DType::F32);
+    for (int k = 0; k < nest.axis_count(); ++k) {
+      if (access.strides[k] == 0) continue;
+      axis_mask |= uint64_t{1} << k;
+      bytes *= k < nest.spatial_count ? tiling.tile[k] : nest.axes[k].extent;
+    }
+    return access.is_packable && access.in_reduction && bytes <= kMaxStagedBytes &&
+           is_shared_by_group(nest, tiling, axis_mask);
+  };
+  return tiling.pack && element_count(tiling.group) > 1 && std::ranges::any_of(nest.summary.accesses, fits);
 }
 
 }  // namespace hone

@@ -174,7 +174,7 @@ class Planner {
       copy.elements /= loops_of(nest, tiling, k).tiles;
     }
     if (copy.bytes() > kMaxStagedBytes) return std::nullopt;
-    const Staging staging{load.id(), substitute(load.arg(0), start), static_cast<int>(plan_.buffers.size())};
+    Staging staging{load.id(), substitute(load.arg(0), start), static_cast<int>(plan_.buffers.size())};
     plan_.buffers.push_back(copy);
     load = Expr(Op::Load, load.dtype(), {substitute(load.arg(0), within), load.arg(1)}, staging.to);
     return staging;

@@ -22,10 +22,10 @@ class Oclgrind {
  public:
   Endpoint endpoint() const {
     return command_endpoint(
-        "oclgrind",
-        {"env", "HONE_OPENCL_LIBRARY=/usr/lib/oclgrind/liboclgrind-rt.so", "OCLGRIND_DATA_RACES=1",
-         "OCLGRIND_BUILD_OPTIONS=-cl-opt-disable", "OCLGRIND_UNIFORM_WRITES=1", "OCLGRIND_UNINITIALIZED=1",
-         "OCLGRIND_MAX_ERRORS=2", "OCLGRIND_LOG=" + folder_.path_of("log"), HONE_BIN "/hone-runner"});
+        "oclgrind", {"env", "HONE_OPENCL_LIBRARY=/usr/lib/oclgrind/liboclgrind-rt.so",
+                     "OCLGRIND_DATA_RACES=1", "OCLGRIND_BUILD_OPTIONS=-cl-opt-disable",
+                     "OCLGRIND_UNIFORM_WRITES=1", "OCLGRIND_UNINITIALIZED=1", "OCLGRIND_MAX_ERRORS=2",
+                     "OCLGRIND_LOG=" + folder_.path_of("log"), std::string(HONE_BIN) + "/hone-runner"});
   }
   std::string report() const { return folder_.read("log"); }
 
