@@ -185,7 +185,7 @@ void Log::add_row(const std::string& table, const Subject& subject, const Settin
                   const Values&... values) {
   guarded([&] {
     SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
-    prepare(*database_, "INSERT OR IGNORE INTO subjects VALUES (NULL, ?, 'task', ?, ?)", subject.key,
+    prepare(*database_, "INSERT OR IGNORE INTO subjects VALUES (NULL, ?, ?, ?, ?)", subject.key, subject.kind,
             subject.name, subject.text)
         .exec();
     // A row is later than the last final round even if the clock was set back.
@@ -243,9 +243,10 @@ std::vector<Subject> Log::subjects(const Setting& setting) const {
   return guarded([&] {
     std::vector<Subject> found;
     auto row = prepare_about(*database_, "", setting,
-                             "SELECT key, name, text FROM subjects WHERE id IN (SELECT subject FROM "
+                             "SELECT key, name, text, kind FROM subjects WHERE id IN (SELECT subject FROM "
                              "final_rounds WHERE setting = {setting}) ORDER BY id");
-    while (row.executeStep()) found.push_back({row.getColumn(0), row.getColumn(1), row.getColumn(2)});
+    while (row.executeStep())
+      found.push_back({row.getColumn(0), row.getColumn(1), row.getColumn(2), row.getColumn(3)});
     return found;
   });
 }

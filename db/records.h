@@ -53,8 +53,9 @@ std::string describe(const Setting& setting);
 // What is tuned.
 struct Subject {
   std::string key;
-  std::string name;  // As first seen; for people only.
-  std::string text;  // Canonical.
+  std::string name;           // As first seen; for people only.
+  std::string text;           // Canonical.
+  std::string kind = "task";  // Or "model", whose configurations say which steps are fused.
 };
 
 enum class Status : uint8_t {

@@ -9,7 +9,7 @@ hone_folder(frontend
           ops/einsum.cpp ops/elementwise.cpp ops/fixed_point.cpp ops/quantization.cpp ops/generators.cpp ops/movement.cpp ops/reductions.cpp
           ops/resampling.cpp ops/windows.cpp
           passes/copies.cpp passes/extract.cpp passes/fold_scales.cpp passes/fusion.cpp passes/layout.cpp
-          passes/placement.cpp
+          passes/placement.cpp passes/segments.cpp
           tflite/call.cpp tflite/elementwise.cpp tflite/import.cpp tflite/movement.cpp tflite/reductions.cpp
           tflite/approximations.cpp tflite/quantized.cpp tflite/windows.cpp ${tflite_schema}
           tvm/dump.cpp tvm/shapes.cpp tvm/stages.cpp tvm/tasks.cpp

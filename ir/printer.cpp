@@ -77,8 +77,9 @@ std::string tensor_text(const Task& task, const Tensor& tensor) {
   return text + to_text(tensor.body, task, tensor) + "\n";
 }
 
-std::string precision_text(const Task& task) {
-  return task.precision == Precision::Fp32 ? "" : fmt::format(" precision {}", to_text(task.precision));
+std::string conditions_text(const Task& task) {
+  return (task.precision == Precision::Fp32 ? "" : fmt::format(" precision {}", to_text(task.precision))) +
+         (task.sram_bytes == 0 ? "" : fmt::format(" sram {}", task.sram_bytes));
 }
 
 std::string name_text(std::string name) {
@@ -117,7 +118,7 @@ std::string to_text(const Expr& expr, const Task& task, const Tensor& stage) {
 
 std::string to_text(const Task& task, int64_t weight) {
   std::string text = fmt::format("task {}{}{} {{\n", name_text(task.name),
-                                 weight == 1 ? "" : fmt::format(" weight {}", weight), precision_text(task));
+                                 weight == 1 ? "" : fmt::format(" weight {}", weight), conditions_text(task));
   for (const Tensor& tensor : task.tensors) text += tensor_text(task, tensor);
   return text + "}\n";
 }
@@ -134,7 +135,7 @@ std::string canonical_text(const Task& task) {
     for (size_t k = 0; k < tensor.axes.size(); ++k) tensor.axes[k].name = fmt::format("a{}", k);
     (tensor.is_input() ? inputs : stages) += tensor_text(anonymous, tensor);
   }
-  return fmt::format("task t{} {{\n{}{}}}\n", precision_text(task), inputs, stages);
+  return fmt::format("task t{} {{\n{}{}}}\n", conditions_text(task), inputs, stages);
 }
 
 }  // namespace hone

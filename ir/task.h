@@ -90,6 +90,7 @@ struct Task {
   std::vector<Tensor> tensors;  // A stage reads only tensors before it, by their position here.
 
   Precision precision = Precision::Fp32;
+  int64_t sram_bytes = 0;  // The most that its stages in between may take at once; 0 is no limit.
 
   bool is_half(DType dtype) const { return precision != Precision::Fp32 && is_float(dtype); }
   // Positions in `tensors`, in order.
@@ -100,7 +101,8 @@ struct Task {
   std::vector<Tensor> at(const std::vector<int>& positions) const;
 };
 
-// Hashes structure, shapes, types, roles, strides and the precision. Names and value ranges do not count.
+// Hashes structure, shapes, types, roles, strides, the precision and the SRAM. Names and value ranges do not
+// count.
 std::string task_key(const Task& task);
 
 // One operator of a model's file.

@@ -153,6 +153,7 @@ ListedTask parse_listed_task(Lexer& lexer) {
     if (!precision) lexer.fail_expecting("fp32, fp16 or fp16_math");
     lexer.take();
   }
+  const int64_t sram_bytes = lexer.accept("sram") ? lexer.expect_integer("a number of bytes") : 0;
   lexer.expect("{");
   TaskBuilder builder(listed.name);
   while (!lexer.accept("}")) {
@@ -160,6 +161,7 @@ ListedTask parse_listed_task(Lexer& lexer) {
   }
   listed.task = located(start, [&] { return builder.finish(); });
   listed.task->precision = *precision;
+  listed.task->sram_bytes = sram_bytes;
   return listed;
 }
 

@@ -1,3 +1,6 @@
+# libc.h declares these without the type FILE.
+add_compile_options(-fno-builtin-fopen -fno-builtin-fread -fno-builtin-fwrite)
+
 hone_folder(runtime
   SOURCES cpu.c gpu.c gpu_launch.c gpu_library.c gpu_program.c hosted.c model.c opencl_api.c pool.c task_list.c
   PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -30,11 +30,9 @@ void* dlopen(const char* file, int flags);
 void* dlsym(void* library, const char* name);
 char* getenv(const char* name);
 int mkdir(const char* path, unsigned mode);
-/* NOLINTBEGIN(clang-diagnostic-builtin-requires-header) */
 hone_file* fopen(const char* path, const char* mode);
 size_t fread(void* to, size_t size, size_t count, hone_file* file);
 size_t fwrite(const void* from, size_t size, size_t count, hone_file* file);
-/* NOLINTEND(clang-diagnostic-builtin-requires-header) */
 int fclose(hone_file* file);
 int dprintf(int descriptor, const char* format, ...);
 int snprintf(char* text, size_t size, const char* format, ...);

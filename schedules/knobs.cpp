@@ -181,6 +181,23 @@ Values values_of(Knob knob, const Nest& nest, const Tiling& tiling, const Target
   bug("unknown knob");
 }
 
+int64_t value_of(Knob knob, const Tiling& tiling) {
+  switch (knob.kind) {
+    case Kind::VectorAxis: return tiling.vector_axis;
+    case Kind::Lanes: return tiling.lanes;
+    case Kind::Tile: return tiling.tile[knob.axis];
+    case Kind::Block: return tiling.block[knob.axis];
+    case Kind::Innermost: return tiling.order.empty() ? -1 : tiling.order.back();
+    case Kind::Shift: return tiling.shift ? 1 : 0;
+    case Kind::Pack: return tiling.pack ? 1 : 0;
+    case Kind::Parallel: return tiling.parallel ? 1 : 0;
+    case Kind::Prefetch: return tiling.prefetch;
+    case Kind::Group: return tiling.group.empty() ? 1 : tiling.group[knob.axis];
+    case Kind::Local: return tiling.local ? 1 : 0;
+  }
+  bug("unknown knob");
+}
+
 Tiling with_knob(Tiling tiling, Knob knob, int64_t value, const Nest& nest, const Target& target) {
   const int number = static_cast<int>(value);
   const int64_t vectors = tiling.vector_axis < 0 ? 1 : copies_along(tiling, tiling.vector_axis);

@@ -34,6 +34,8 @@ std::vector<Knob> knobs_of(const Nest& nest, const Target& target);
 // Never empty.
 std::vector<int64_t> values_of(Knob knob, const Nest& nest, const Tiling& tiling, const Target& target);
 
+int64_t value_of(Knob knob, const Tiling& tiling);
+
 // Sets a knob and adjusts those that depend on it, so that tilings with equal code are equal values.
 Tiling with_knob(Tiling tiling, Knob knob, int64_t value, const Nest& nest, const Target& target);
 

@@ -274,6 +274,16 @@ std::vector<Interval> Nest::ranges() const {
   return all;
 }
 
+int64_t working_set_bytes(const Program& program, int threads) {
+  int64_t bytes = 0;
+  for (const Buffer& buffer : program.buffers) {
+    const int copies =
+        buffer.storage == Storage::Band ? threads : static_cast<int>(buffer.storage == Storage::Scratch);
+    bytes += copies * round_up(buffer.bytes(), kCacheLineBytes);
+  }
+  return bytes;
+}
+
 Schedule ScheduledTask::schedule() const {
   Schedule result{.structure = program->structure};
   for (size_t k = 0; k < tilings.size(); ++k) result.tilings[program->nests[k].stage] = tilings[k];

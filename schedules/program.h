@@ -104,6 +104,9 @@ struct Program {
   std::vector<Nest> nests;           // In the order they run.
 };
 
+// What the stages in between take at once. Inputs, outputs and constants stream from main memory.
+int64_t working_set_bytes(const Program& program, int threads);
+
 // A task with a whole schedule applied.
 struct ScheduledTask {
   std::shared_ptr<const Program> program;

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include <cmath>
+#include <ranges>
+#include <set>
 #include "schedules/loops.h"
 #include "schedules/lower.h"
 #include "schedules/tiling_search.h"
@@ -11,10 +14,10 @@ namespace hone {
 namespace {
 
 constexpr size_t kMaxLoweredKept = 512;
-// The default looks at this many tilings' worth of other structures, so that its cost is bounded for any
+// The default looks at this many tilings' worth of each kind of change, so that its cost is bounded for any
 // task.
-constexpr size_t kMaxNestsTiledForDefault = 96;
-constexpr size_t kMaxDotFormsForDefault = 6;
+constexpr size_t kMaxNestsTiledForDefault = 64;
+
 constexpr size_t kOneMutationInStructure = 12;
 constexpr size_t kMaxChangesInSample = 3;
 constexpr size_t kFineness = 1U << 20U;
@@ -26,6 +29,23 @@ double iterations_of(const Nest& nest) {
   auto count = static_cast<double>(nest.bands);
   for (const Axis& each : nest.axes) count *= static_cast<double>(each.extent);
   return count;
+}
+
+// Those of `changes` that give the first stage which is not yet in `decided` a form, and decides it.
+std::vector<Structure> forms_of_next_stage(const std::vector<Structure>& changes,
+                                           std::set<std::string>& decided) {
+  std::vector<Structure> forms;
+  std::string chosen;
+  for (const Structure& wishes : changes) {
+    const auto fresh = std::ranges::find_if(wishes, [&](const auto& stage) {
+      return stage.second.dot != DotForm::None && !decided.contains(stage.first);
+    });
+    if (fresh == wishes.end() || (!chosen.empty() && fresh->first != chosen)) continue;
+    chosen = fresh->first;
+    forms.push_back(wishes);
+  }
+  decided.insert(chosen);
+  return forms;
 }
 
 bool has_same_loops(const Nest& a, const Nest& b) {
@@ -67,8 +87,8 @@ const StructureChanges& Space::changes_from(const Structure& structure) {
 
 Structure Space::changed_at_random(const Structure& structure, Rng& rng) {
   const StructureChanges& changes = changes_from(structure);
-  std::vector kinds{&changes.placements, &changes.placements, &changes.splits, &changes.winograd,
-                    &changes.dots};
+  std::vector kinds{&changes.placements, &changes.placements, &changes.streams,
+                    &changes.splits,     &changes.winograd,   &changes.dots};
   std::erase_if(kinds, [](const std::vector<Structure>* kind) { return kind->empty(); });
   const std::vector<Structure>& kind = *kinds[random_below(kinds.size(), rng)];
   return kind[random_below(kind.size(), rng)];
@@ -82,12 +102,38 @@ double Space::total_cost(const ScheduledTask& scheduled) const {
   return total;
 }
 
+bool Space::fits(const Program& program) const {
+  return task_.sram_bytes == 0 || working_set_bytes(program, target_.threads) <= task_.sram_bytes;
+}
+
+bool Space::is_better(const ScheduledTask& a, const ScheduledTask& b) const {
+  const auto rank = [&](const ScheduledTask& scheduled) {
+    return std::pair(fits(*scheduled.program) ? 0 : working_set_bytes(*scheduled.program, target_.threads),
+                     total_cost(scheduled));
+  };
+  return rank(a) < rank(b);
+}
+
+// The stages of a chain take their forms of dot product one after the other.
 ScheduledTask Space::default_schedule() {
-  const std::vector<Structure> dots = changes_from({}).dots;
-  ScheduledTask best = cheapest_near(dots.empty() ? Structure() : dots[0]);
-  for (size_t k = 1; k < std::min(dots.size(), kMaxDotFormsForDefault); ++k) {
-    if (ScheduledTask other = cheapest_near(dots[k]); total_cost(other) < total_cost(best))
-      best = std::move(other);
+  Structure start;
+  std::vector<Structure> forms;
+  for (std::set<std::string> decided;;) {
+    if (!forms.empty())
+      start = std::ranges::min(forms, [&](const Structure& a, const Structure& b) {
+        return total_cost(cheapest_with(a)) < total_cost(cheapest_with(b));
+      });
+    std::vector<Structure> next = forms_of_next_stage(changes_from(start).dots, decided);
+    if (next.empty()) break;
+    forms = std::move(next);
+  }
+  // With one such stage, a form may only pay once its operand is placed well.
+  if (forms.empty() ||
+      std::ranges::count_if(start, [](const auto& stage) { return stage.second.dot != DotForm::None; }) > 1)
+    forms = {start};
+  ScheduledTask best = cheapest_near(forms[0]);
+  for (const Structure& form : std::span(forms).subspan(1)) {
+    if (ScheduledTask other = cheapest_near(form); is_better(other, best)) best = std::move(other);
   }
   return best;
 }
@@ -95,13 +141,13 @@ ScheduledTask Space::default_schedule() {
 ScheduledTask Space::cheapest_near(const Structure& start) {
   ScheduledTask best = cheapest_with(start);
   const StructureChanges changes = changes_from(best.program->structure);
-  size_t nests_tiled = 0;
-  for (const std::vector<Structure>* kind : {&changes.splits, &changes.placements}) {
-    for (const Structure& wishes : *kind) {
-      if (nests_tiled > kMaxNestsTiledForDefault) return best;
-      ScheduledTask other = cheapest_with(wishes);
+  for (const std::vector<Structure>* kind : {&changes.splits, &changes.streams, &changes.placements}) {
+    size_t nests_tiled = 0;
+    for (auto wishes = kind->begin(); wishes != kind->end() && nests_tiled <= kMaxNestsTiledForDefault;
+         ++wishes) {
+      ScheduledTask other = cheapest_with(*wishes);
       nests_tiled += other.tilings.size();
-      if (total_cost(other) < total_cost(best)) best = std::move(other);
+      if (is_better(other, best)) best = std::move(other);
     }
   }
   return best;
@@ -132,7 +178,7 @@ ScheduledTask Space::sample(Rng& rng) {
     sampled.program = lowered(changed_at_random(sampled.program->structure, rng)).program;
   }
   const std::vector<Nest>& nests = sampled.program->nests;
-  const double most = iterations_of(*std::ranges::max_element(nests, {}, iterations_of));
+  const double most = iterations_of(main_nest(*sampled.program));
   for (const Nest& nest : nests) {
     const bool matters = iterations_of(nest) >= kNegligibleShare * most;
     sampled.tilings.push_back(matters ? random_tiling(nest, target_, rng) : plain_tiling(nest, target_.isa));
@@ -160,6 +206,52 @@ ScheduledTask Space::mutate(const ScheduledTask& parent, Rng& rng) {
   ScheduledTask child = parent;
   child.tilings[chosen] = mutated_tiling(nests[chosen], parent.tilings[chosen], target_, rng);
   return child;
+}
+
+std::vector<ScheduledTask> Space::neighbours(const ScheduledTask& parent) const {
+  const std::vector<Nest>& nests = parent.program->nests;
+  const size_t costliest = std::ranges::max(std::views::iota(size_t{0}, nests.size()), {}, [&](size_t k) {
+    return cost_(*parent.program, nests[k], parent.tilings[k], target_);
+  });
+  std::vector<ScheduledTask> all;
+  for (Tiling& tiling : neighbouring_tilings(nests[costliest], parent.tilings[costliest], target_))
+    all.emplace_back(parent).tilings[costliest] = std::move(tiling);
+  return all;
+}
+
+ScheduledTask Space::adapted(const ScheduledTask& other) {
+  const Structure& wishes = other.program->structure;
+  const Structure own = lowered({}).program->structure;
+  const bool has_same_stages =
+      std::ranges::all_of(own, [&](const auto& stage) { return wishes.contains(stage.first); });
+  const std::vector<Structure> dots = changes_from({}).dots;
+  ScheduledTask result = cheapest_with(has_same_stages ? wishes : (dots.empty() ? own : dots.back()));
+  for (size_t k = 0; k < result.tilings.size(); ++k) {
+    const Nest& nest = result.program->nests[k];
+    const auto likest = std::ranges::min_element(
+        other.program->nests, {}, [&](const Nest& each) { return distance_between(nest, each); });
+    if (std::isinf(distance_between(nest, *likest))) continue;
+    result.tilings[k] = nearest_tiling(nest, other.tilings[likest - other.program->nests.begin()], target_)
+                            .value_or(result.tilings[k]);
+  }
+  return result;
+}
+
+double distance_between(const Nest& a, const Nest& b) {
+  if (a.axes.size() != b.axes.size() || a.spatial_count != b.spatial_count || a.reduce != b.reduce ||
+      a.word_parts != b.word_parts)
+    return INFINITY;
+  double distance = a.summary.accesses.size() == b.summary.accesses.size() ? 0 : 0.5;
+  // Inner axes decide the tile, and outer ones only how often it runs.
+  for (int k = 0; k < a.axis_count(); ++k)
+    distance +=
+        (k + 1 < a.spatial_count ? 0.25 : 1) *
+        std::abs(std::log2(static_cast<double>(a.axes[k].extent) / static_cast<double>(b.axes[k].extent)));
+  return distance;
+}
+
+const Nest& main_nest(const Program& program) {
+  return *std::ranges::max_element(program.nests, {}, iterations_of);
 }
 
 }  // namespace hone

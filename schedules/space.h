@@ -49,6 +49,17 @@ class Space {
   // Changes a knob or two, or the structure. May give the parent back.
   ScheduledTask mutate(const ScheduledTask& parent, Rng& rng);
 
+  // The parent with one knob of its costliest nest turned, in every way.
+  std::vector<ScheduledTask> neighbours(const ScheduledTask& parent) const;
+
+  // What is nearest to a schedule of another task, nest by nest. Where no nest is alike, the default's tiling
+  // stays.
+  ScheduledTask adapted(const ScheduledTask& other);
+
+  // Whether it keeps within the task's SRAM. The default does if any that was looked at does.
+  bool fits(const Program& program) const;
+  double total_cost(const ScheduledTask& scheduled) const;
+
  private:
   struct Lowered {
     std::shared_ptr<const Program> program;
@@ -62,12 +73,17 @@ class Space {
   ScheduledTask cheapest_near(const Structure& start);
   const StructureChanges& changes_from(const Structure& structure);
   Structure changed_at_random(const Structure& structure, Rng& rng);
-  double total_cost(const ScheduledTask& scheduled) const;
+  bool is_better(const ScheduledTask& a, const ScheduledTask& b) const;
 
   Task task_;
   Target target_;
   NestCost cost_;
   std::map<Structure, Lowered> lowered_;
 };
+
+// How unlike two nests are, in about octaves of their extents; infinite if no tiling can suit both.
+double distance_between(const Nest& a, const Nest& b);
+// The one with the most iterations.
+const Nest& main_nest(const Program& program);
 
 }  // namespace hone

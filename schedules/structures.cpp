@@ -29,22 +29,20 @@ bool is_read_by_reduction(const Task& task, int tensor) {
   });
 }
 
-// Bands every stored temporary that can be, under each leader in turn.
-void add_bands(const Program& program, const Structure& base, std::vector<Structure>& changes) {
-  for (const Nest& leader : program.nests) {
-    if (!leader.leads_step || leader.spatial_count == 0 ||
-        base.at(leader.stage).placement != Placement::Stored)
-      continue;
-    for (int64_t rows = 1; rows <= kMaxBandRows; ++rows) {
-      if (leader.rows % rows != 0 || rows >= leader.rows) continue;
-      Structure wishes = base;
-      for (auto& [stage, form] : wishes) {
-        if (stage != leader.stage && form.placement == Placement::Stored && form.band_rows == 0)
-          form.placement = Placement::Banded;
-      }
-      wishes[leader.stage].band_rows = rows;
-      if (wishes != program.structure) changes.push_back(std::move(wishes));
+// Bands every stored temporary that can be, under this leader.
+void add_bands(const Nest& leader, const Program& program, const Structure& base,
+               std::vector<Structure>& changes) {
+  if (!leader.leads_step || leader.spatial_count == 0 || base.at(leader.stage).placement != Placement::Stored)
+    return;
+  for (int64_t rows = 1; rows <= kMaxBandRows; ++rows) {
+    if (leader.rows % rows != 0 || rows >= leader.rows) continue;
+    Structure wishes = base;
+    for (auto& [stage, form] : wishes) {
+      if (stage != leader.stage && form.placement == Placement::Stored && form.band_rows == 0)
+        form.placement = Placement::Banded;
     }
+    wishes[leader.stage].band_rows = rows;
+    if (wishes != program.structure) changes.push_back(std::move(wishes));
   }
 }
 
@@ -103,8 +101,10 @@ StructureChanges changes_of(const Task& task, const Program& program, const Targ
     const bool feeds_reduction = is_read_by_reduction(task, stages[number]) && stage.body.op() != Op::Read;
     if (base.at(key).placement == Placement::Inline && (is_worth_storing(stage) || feeds_reduction)) {
       changes.placements.push_back(placed(key, Placement::Stored));
-      if (stage.reduce == Reduce::None)
-        add_bands(program, placed(key, Placement::Stored), changes.placements);
+      for (const Nest& leader : program.nests) {
+        if (stage.reduce == Reduce::None)
+          add_bands(leader, program, placed(key, Placement::Stored), changes.placements);
+      }
     }
   }
   for (const Nest& nest : program.nests) {
@@ -118,7 +118,11 @@ StructureChanges changes_of(const Task& task, const Program& program, const Targ
     if (stage.ends_with("_data") && form.placement == Placement::Inline)
       changes.placements.push_back(placed(stage, Placement::Stored));
   }
-  if (program.nests.size() > 1) add_bands(program, base, changes.placements);
+  for (const Nest& leader : program.nests) {
+    if (program.nests.size() > 1 && !target.isa.is_gpu())
+      add_bands(leader, program, base,
+                &leader == &program.nests.back() ? changes.streams : changes.placements);
+  }
   std::erase_if(changes.placements, [&](const Structure& wishes) {
     return target.isa.is_gpu() &&
            std::ranges::any_of(wishes, [](const auto& stage) { return stage.second.band_rows > 0; });

@@ -9,7 +9,8 @@ namespace hone {
 
 // Wishes that differ from a program's structure in one decision. Not all of them can be met.
 struct StructureChanges {
-  std::vector<Structure> placements;  // Inlining, merging and bands; these keep the arithmetic.
+  std::vector<Structure> placements;  // Inlining, merging, and bands for a part of the task.
+  std::vector<Structure> streams;     // Bands under the last stage, for all others.
   std::vector<Structure> splits;
   std::vector<Structure> dots;      // Any form that the target has is better than none.
   std::vector<Structure> winograd;  // Rounds differently, so it is never used unmeasured.

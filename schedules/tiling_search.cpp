@@ -144,4 +144,26 @@ Tiling mutated_tiling(const Nest& nest, const Tiling& parent, const Target& targ
   return parent;
 }
 
+std::vector<Tiling> neighbouring_tilings(const Nest& nest, const Tiling& parent, const Target& target) {
+  std::vector<Tiling> all;
+  for (const Knob knob : knobs_of(nest, target)) {
+    for (const int64_t value : values_of(knob, nest, parent, target)) {
+      Tiling turned = with_knob(parent, knob, value, nest, target);
+      if (turned != parent && is_within_limits(nest, turned, target)) all.push_back(std::move(turned));
+    }
+  }
+  return all;
+}
+
+std::optional<Tiling> nearest_tiling(const Nest& nest, const Tiling& other, const Target& target) {
+  Tiling tiling = starting_tiling(nest, -1, target);
+  for (const Knob knob : knobs_of(nest, target)) {
+    const int64_t wanted = value_of(knob, other);
+    const int64_t nearest = std::ranges::min(values_of(knob, nest, tiling, target), {},
+                                             [&](int64_t value) { return std::abs(value - wanted); });
+    tiling = with_knob(tiling, knob, nearest, nest, target);
+  }
+  return is_within_limits(nest, tiling, target) ? std::optional(tiling) : std::nullopt;
+}
+
 }  // namespace hone

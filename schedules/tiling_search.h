@@ -16,4 +16,10 @@ Tiling random_tiling(const Nest& nest, const Target& target, Rng& rng);
 // Turns a knob or two; gives `parent` back if that keeps breaking the limits.
 Tiling mutated_tiling(const Nest& nest, const Tiling& parent, const Target& target, Rng& rng);
 
+// All that are one knob away.
+std::vector<Tiling> neighbouring_tilings(const Nest& nest, const Tiling& parent, const Target& target);
+
+// Sets each knob as near as it goes to a tiling of another nest with as many axes.
+std::optional<Tiling> nearest_tiling(const Nest& nest, const Tiling& other, const Target& target);
+
 }  // namespace hone

@@ -2,7 +2,7 @@ hone_folder(tools
   SOURCES cli/agreement.cpp cli/bench.cpp cli/compile.cpp cli/compiled_folder.cpp cli/devices.cpp cli/format.cpp
           cli/log_show.cpp
           cli/manifest.cpp cli/npy.cpp cli/operators.cpp cli/options.cpp cli/progress.cpp cli/run.cpp cli/tasks.cpp
-          cli/tune.cpp cli/validate.cpp
+          cli/tune.cpp cli/validate.cpp cli/whole_model.cpp
   USES frontend tuner
   PRIVATE PkgConfig::re2)
 target_link_libraries(hone_tools PUBLIC nlohmann_json::nlohmann_json)

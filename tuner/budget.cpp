@@ -28,4 +28,10 @@ std::optional<size_t> most_promising(std::span<const Prospect> prospects) {
   return best - prospects.begin();
 }
 
+bool has_levelled_off(double best_ms, double roofline_ms, int64_t trials_since_gain) {
+  constexpr int64_t kPatienceAtRoofline = 100;
+  constexpr int64_t kPatience = 600;
+  return trials_since_gain >= (best_ms <= (1 + kLeastHope) * roofline_ms ? kPatienceAtRoofline : kPatience);
+}
+
 }  // namespace hone

@@ -22,4 +22,7 @@ struct Prospect {
 // Nothing if all are exhausted.
 std::optional<size_t> most_promising(std::span<const Prospect> prospects);
 
+// Whether so many trials have brought nothing that more are not worth it. Fewer suffice at the roofline.
+bool has_levelled_off(double best_ms, double roofline_ms, int64_t trials_since_gain);
+
 }  // namespace hone

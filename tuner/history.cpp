@@ -42,9 +42,11 @@ std::vector<Measured> measured_among(Space& space, const std::vector<Trial>& tri
 }
 
 void learn_from_log(const Log& log, const Setting& setting, const std::set<std::string>& except,
-                    LearnedModel& model) {
+                    LearnedModel& model, Precedents& precedents) {
   std::vector<Subject> subjects = log.subjects(setting);
-  std::erase_if(subjects, [&](const Subject& subject) { return except.contains(subject.key); });
+  std::erase_if(subjects, [&](const Subject& subject) {
+    return except.contains(subject.key) || subject.kind != "task";
+  });
   subjects.erase(subjects.begin(), subjects.end() - std::min(std::ssize(subjects), kMostTasksRecalled));
   for (const Subject& subject : subjects) {
     std::optional<Space> space;
@@ -53,6 +55,8 @@ void learn_from_log(const Log& log, const Setting& setting, const std::set<std::
     } catch (const InputError&) {
       continue;  // A later Hone's task language.
     }
+    const std::optional<ScheduledTask> winner = revive(*space, log.best(subject.key, setting).value().winner);
+    if (winner) precedents.add(subject.key, *space, *winner);
     for (const Measured& each : measured_among(
              *space, log.trials(subject.key, setting, kMostTrialsRecalled / std::ssize(subjects)))) {
       model.observe(subject.key, features_of(each.scheduled, space->target()), each.relative_time);

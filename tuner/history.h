@@ -9,6 +9,7 @@
 #include "cost_model/learned_model.h"
 #include "db/log.h"
 #include "schedules/space.h"
+#include "tuner/precedents.h"
 
 namespace hone {
 
@@ -25,8 +26,9 @@ struct Measured {
 // The trials that succeeded with today's generator.
 std::vector<Measured> measured_among(Space& space, const std::vector<Trial>& trials);
 
-// Teaches the model the latest trials of the logged tasks that are not in `except`, up to a fixed total.
+// Teaches the model the latest trials of the logged tasks that are not in `except`, up to a fixed total, and
+// notes their winners.
 void learn_from_log(const Log& log, const Setting& setting, const std::set<std::string>& except,
-                    LearnedModel& model);
+                    LearnedModel& model, Precedents& precedents);
 
 }  // namespace hone

@@ -41,16 +41,16 @@ Family family_of(const ScheduledTask& scheduled) {
 
 class Population {
  public:
-  Population(const Target& target, const LearnedModel& model, const std::set<Schedule>& tried, Rng& rng)
-      : target_(target), model_(model), tried_(tried), rng_(rng) {}
+  Population(const Space& space, const LearnedModel& model, const std::set<Schedule>& tried, Rng& rng)
+      : space_(space), model_(model), tried_(tried), rng_(rng) {}
 
   void add(std::vector<ScheduledTask> arrivals) {
     const size_t first = members_.size();
     std::vector<Features> features;
     for (ScheduledTask& scheduled : arrivals) {
       const auto [schedule, is_first] = known_.insert(scheduled.schedule());
-      if (!is_first) continue;
-      features.push_back(features_of(scheduled, target_));
+      if (!is_first || !space_.fits(*scheduled.program)) continue;
+      features.push_back(features_of(scheduled, space_.target()));
       members_.push_back({.proposal = {std::move(scheduled)}, .is_new = !tried_.contains(*schedule)});
     }
     const std::vector<double> predicted = model_.predict(features);
@@ -78,7 +78,7 @@ class Population {
   }
 
  private:
-  const Target& target_;
+  const Space& space_;
   const LearnedModel& model_;
   const std::set<Schedule>& tried_;
   Rng& rng_;
@@ -100,15 +100,18 @@ std::vector<ScheduledTask> children_of(const std::vector<ScheduledTask>& parents
 }  // namespace
 
 std::vector<Proposal> propose(Space& space, Ranker ranker, const LearnedModel& model,
-                              const std::vector<ScheduledTask>& parents, const std::set<Schedule>& tried,
+                              const std::vector<ScheduledTask>& parents,
+                              std::vector<ScheduledTask> precedents, const std::set<Schedule>& tried,
                               size_t count, Rng& rng) {
-  Population population(space.target(), model, tried, rng);
+  Population population(space, model, tried, rng);
   std::vector<ScheduledTask> samples(kRandomSamples);
   std::ranges::generate(samples, [&] { return space.sample(rng); });
   population.add(std::move(samples));
   if (ranker == Ranker::Random) return population.leading(count, true);
 
+  population.add(space.neighbours(parents[0]));
   std::vector<ScheduledTask> survivors = parents;
+  survivors.insert(survivors.end(), precedents.begin(), precedents.end());
   for (int generation = 0; generation < kGenerations; ++generation) {
     population.add(children_of(survivors, kChildren, space, rng));
     population.rank();
@@ -116,18 +119,21 @@ std::vector<Proposal> propose(Space& space, Ranker ranker, const LearnedModel& m
     for (Proposal& leader : population.leading(kSurvivors, false))
       survivors.push_back(std::move(leader.scheduled));
   }
-  std::vector<Proposal> chosen = population.leading(count, true);
-
+  Population borrowed(space, model, tried, rng);
+  borrowed.add(std::move(precedents));
   // Unranked neighbours of the best let the model learn what it would never have asked for.
-  Population wild(space.target(), model, tried, rng);
+  Population wild(space, model, tried, rng);
   wild.add(children_of(parents, kOneWildIn, space, rng));
-  for (Proposal& extra : wild.leading(count / kOneWildIn, true)) {
-    const auto is_same = [&](const Proposal& other) {
-      return other.scheduled.schedule() == extra.scheduled.schedule();
-    };
-    if (std::ranges::any_of(chosen, is_same)) continue;
-    if (chosen.size() == count) chosen.pop_back();
-    chosen.push_back(std::move(extra));
+
+  std::vector<Proposal> chosen;
+  std::set<Schedule> taken;
+  for (std::vector<Proposal> list :
+       {borrowed.leading((count + 1) / 2, true), wild.leading(count / kOneWildIn, true),
+        population.leading(count, true)}) {
+    for (Proposal& proposal : list) {
+      if (chosen.size() < count && taken.insert(proposal.scheduled.schedule()).second)
+        chosen.push_back(std::move(proposal));
+    }
   }
   return chosen;
 }

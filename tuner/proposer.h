@@ -23,9 +23,11 @@ struct Proposal {
 };
 
 // Evolves a population from `parents` (the best measured) and random samples, and gives up to `count` that
-// are not in `tried`. Gives none only when it finds nothing new.
+// are not in `tried`. Gives none only when it finds nothing new. Up to half of them are `precedents`,
+// whatever their rank.
 std::vector<Proposal> propose(Space& space, Ranker ranker, const LearnedModel& model,
-                              const std::vector<ScheduledTask>& parents, const std::set<Schedule>& tried,
+                              const std::vector<ScheduledTask>& parents,
+                              std::vector<ScheduledTask> precedents, const std::set<Schedule>& tried,
                               size_t count, Rng& rng);
 
 }  // namespace hone

@@ -130,7 +130,8 @@ std::vector<ScheduledTask> TaskSearch::leaders(size_t count) const {
 void TaskSearch::run_round(Testbed& testbed, size_t count, const std::function<bool()>& goes_on) {
   ++round_;
   const std::vector<Proposal> proposals =
-      propose(space_, shop_.ranker, shop_.model, leaders(kParents), tried_, count, shop_.rng);
+      propose(space_, shop_.ranker, shop_.model, leaders(kParents),
+              shop_.precedents.for_task(subject_.key, space_), tried_, count, shop_.rng);
   std::vector<ScheduledTask> schedules;
   schedules.reserve(proposals.size());
   for (const Proposal& proposal : proposals) {
@@ -253,6 +254,7 @@ void TaskSearch::log_final(const std::vector<Contender>& entrants, const RoundTi
   for (size_t k = 0; k < entrants.size(); ++k)
     round.entrants.push_back({text_of(entrants[k].scheduled), times[k]});
   shop_.log.add_final_round(subject_, shop_.setting, round);
+  if (incumbent_.kernel != default_.kernel) shop_.precedents.add(subject_.key, space_, incumbent_.scheduled);
   shop_.cache.keep_object(job_for(incumbent_.scheduled), incumbent_.kernel->object);
 }
 

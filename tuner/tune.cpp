@@ -90,7 +90,8 @@ class Tuning {
   TuneReport run() {
     const std::scoped_lock lock(shop_.mutex);
     measure_roofline();
-    if (options_.ranker == Ranker::Model) learn_from_log(shop_.log, shop_.setting, keys_, shop_.model);
+    if (options_.ranker == Ranker::Model)
+      learn_from_log(shop_.log, shop_.setting, keys_, shop_.model, shop_.precedents);
     const std::deque<Job*> heaviest_first = by_expected_share();
     work_off(heaviest_first,
              [&](Station& station, std::deque<Job*>& waiting) { start_some(station, waiting); });
@@ -198,7 +199,8 @@ class Tuning {
       all.push_back({job.weight, state.best_ms, job.roofline_ms,
                      state.trials + state.logged_trials + job.rounds_under_way,
                      state.trials_since_gain + job.rounds_under_way * kTrialsInRound, job.seconds_per_trial(),
-                     state.is_exhausted || !job.is_open()});
+                     state.is_exhausted || !job.is_open() ||
+                         has_levelled_off(state.best_ms, job.roofline_ms, state.trials_since_gain)});
     }
     return all;
   }

@@ -10,6 +10,7 @@
 #include "ir/at_exit.h"
 #include "tuner/build_pool.h"
 #include "tuner/cache.h"
+#include "tuner/precedents.h"
 #include "tuner/proposer.h"
 #include "tuner/testbed.h"
 
@@ -26,6 +27,7 @@ struct Workshop {
   std::chrono::milliseconds build_timeout;
   BuildCache cache;
   LearnedModel model;
+  Precedents precedents;
   std::mutex mutex;
   std::map<std::string, std::mutex> machines;  // By boot id.
 

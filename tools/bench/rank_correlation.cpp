@@ -18,7 +18,8 @@ constexpr size_t kLeastTrials = 8;
 void report(const Log& seen, const Log& unseen) {
   const Setting setting = seen.settings().at(0);
   LearnedModel model;
-  learn_from_log(seen, setting, {}, model);
+  Precedents unused;
+  learn_from_log(seen, setting, {}, model, unused);
   model.refresh();
 
   double trials = 0;

@@ -11,6 +11,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
 #include "tools/cli/manifest.h"
+#include "tuner/cover.h"
 #include "tuner/history.h"
 
 namespace hone {
@@ -42,6 +43,41 @@ Library library_for(const Options& options, const std::string& prefix, const Set
   return library;
 }
 
+std::vector<ListedTask> tasks_and_groups(const Workload& workload) {
+  std::vector<ListedTask> tasks = workload.tasks;
+  for (Group& group : groups_in(workload)) tasks.push_back({.task = std::move(group.task)});
+  return tasks;
+}
+
+void require_within_sram(const std::vector<ChosenSchedule>& schedules, int threads) {
+  const auto excess = [&](const ChosenSchedule& chosen) {
+    const int64_t limit = chosen.listed->task.value().sram_bytes;
+    return limit == 0 ? 0 : working_set_bytes(*chosen.scheduled.program, threads) - limit;
+  };
+  const ChosenSchedule& worst = *std::ranges::max_element(schedules, {}, excess);
+  if (excess(worst) > 0)
+    throw InputError("task {} ({}) does not fit the SRAM; the least that Hone found to do is --sram {}",
+                     worst.listed->index, worst.listed->name,
+                     working_set_bytes(*worst.scheduled.program, threads));
+}
+
+void add_segments(const Workload& workload, const std::vector<ChosenSchedule>& schedules, int threads,
+                  Result& result) {
+  if (!workload.model) return;
+  std::vector<Row> rows{{"segment", "task", "peak", "layers"}};
+  for (const Step& step : workload.model->steps) {
+    const int index = workload.tasks[step.task].index;
+    const int64_t bytes = working_set_bytes(*schedules[step.task].scheduled.program, threads);
+    result.json["segments"].push_back(
+        {{"task", index}, {"peak_bytes", bytes}, {"layers", to_json(step.layers)}});
+    const std::string layers = step.layers.empty() ? ""
+                                                   : fmt::format("{}, up to {}", step.layers.size(),
+                                                                 abbreviated(step.layers.back().name));
+    rows.push_back({std::to_string(rows.size()), std::to_string(index), fmt::format("{} B", bytes), layers});
+  }
+  result.text += format_table(">>><", rows) + "\n";
+}
+
 std::vector<ChosenSchedule> naive_schedules(const std::vector<ListedTask>& tasks, const Setting& setting) {
   std::vector<ChosenSchedule> chosen;
   for (const ListedTask& listed : tasks) {
@@ -54,7 +90,7 @@ std::vector<ChosenSchedule> naive_schedules(const std::vector<ListedTask>& tasks
 }  // namespace
 
 Result compile_tasks(const Options& options) {
-  const Workload workload = usable_workload(options);
+  Workload workload = usable_workload(options);
   const std::vector<ListedTask>& tasks = workload.tasks;
   const std::string prefix = options.prefix.value_or(workload.model ? "model" : "kernels");
   validate_prefix(prefix);
@@ -64,15 +100,23 @@ Result compile_tasks(const Options& options) {
   std::optional<Log> log;
   if (!options.log.empty()) log.emplace(options.log, Log::Mode::Read);
   const Log* records = log ? &*log : nullptr;
-  ChosenSetting setting = setting_from(options, records, tasks);
+  ChosenSetting setting =
+      setting_from(options, records, options.sram_bytes > 0 ? tasks_and_groups(workload) : tasks);
   // Any record runs on one thread, but defaults are best chosen for it.
   if (options.freestanding) setting.compile_for.threads = 1;
   require_precision(tasks, setting.compile_for);
   const Library library = library_for(options, prefix, setting.compile_for);
   const BuildCache cache = cache_for(options);
+  Cover cover;
+  if (options.sram_bytes > 0) cover = cover_within_sram(workload, setting.compile_for, cache);
+  if (options.sram_bytes == 0 && log && !options.naive)
+    cover = logged_cover(workload, *log, setting.records_of);
+  workload = with_groups(workload, cover);
   const std::vector<ChosenSchedule> schedules = options.naive
                                                     ? naive_schedules(tasks, setting.compile_for)
                                                     : choose_schedules(tasks, records, setting, cache);
+
+  require_within_sram(schedules, setting.compile_for.threads);
 
   std::vector<Row> rows{{"task", "name", "schedule"}};
   Json entries = Json::array();
@@ -102,6 +146,8 @@ Result compile_tasks(const Options& options) {
   if (tuned > 0)
     result.text += fmt::format("The records were {} on {}.\n", basis_of(setting.records_of.device),
                                describe(setting.records_of));
+  if (options.sram_bytes > 0 || !cover.empty())
+    add_segments(workload, schedules, setting.compile_for.threads, result);
   if (options.require_tuned && !untuned.empty()) {
     result.error =
         fmt::format("--require-tuned: no record for task {}; nothing was written", fmt::join(untuned, ", "));

@@ -85,12 +85,13 @@ std::vector<std::string> CompiledFolder::run() {
   return runner_.call(Run{kBoundId}, kLongestRun).data;
 }
 
+double CompiledFolder::sample_ms() {
+  return runner_.call(Time{{kBoundId}, 2}, kLongestRun).kernels.at(0).ms.back();
+}
+
 std::vector<double> CompiledFolder::time_ms(double total_ms) {
-  const auto time = [&](int rounds) {
-    return runner_.call(Time{{kBoundId}, rounds}, kLongestRun).kernels.at(0).ms;
-  };
-  const double warm_ms = time(2).back();
-  return time(static_cast<int>(std::clamp(total_ms / warm_ms, kLeastRounds, kMostRounds)));
+  const auto rounds = static_cast<int>(std::clamp(total_ms / sample_ms(), kLeastRounds, kMostRounds));
+  return runner_.call(Time{{kBoundId}, rounds}, kLongestRun).kernels.at(0).ms;
 }
 
 std::vector<Samples> CompiledFolder::time_steps(int rounds) {

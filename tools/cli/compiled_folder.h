@@ -29,6 +29,7 @@ class CompiledFolder {
   // These work on what is bound. Tensors come dense and row-major.
   std::vector<std::string> run();
   std::vector<double> time_ms(double total_ms);
+  double sample_ms();  // Once, after a run that warms the caches.
   std::vector<Samples> time_steps(int rounds);
   // Steps must run in order. Gives the step's inner tensors.
   std::vector<std::string> run_step(size_t number);

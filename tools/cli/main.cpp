@@ -124,6 +124,12 @@ class CommandLine {
     add_selection(command);
     add_target(command);
     command
+        .add_option("--sram", options_.sram_bytes,
+                    "Fuse layers, and keep what lies between them within this many bytes")
+        ->transform(CLI::AsSizeValue(false))
+        ->check(CLI::Range(int64_t{1}, int64_t{1} << 40))
+        ->type_name("BYTES");
+    command
         .add_option("--precision", options_.precision,
                     "On a GPU: fp16 stores halves, and fp16_math also sums in them")
         ->check(CLI::IsMember({"fp32", "fp16", "fp16_math"}));

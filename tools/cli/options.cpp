@@ -80,6 +80,9 @@ Workload selected_workload(const Options& options) {
   Workload workload = load_workload(options.input, parse_shapes(options.shapes));
   if (!options.precision.empty())
     workload = with_precision(std::move(workload), parse_precision(options.precision).value());
+  for (ListedTask& listed : workload.tasks) {
+    if (listed.task && options.sram_bytes > 0) listed.task->sram_bytes = options.sram_bytes;
+  }
   if (!options.tasks.empty()) workload.model.reset();
   keep_selected(workload.tasks, options.tasks);
   return workload;
@@ -123,6 +126,8 @@ void write_folder(const std::filesystem::path& folder, const Files& files) {
 
 TargetChoice target_choice(const Options& options) {
   const bool is_gpu = is_gpu_target(options.target) || (options.target.empty() && !options.gpu.empty());
+  if (is_gpu && options.sram_bytes > 0)
+    throw InputError("--sram is for a CPU: a GPU's work items cannot stream rows to each other");
   if (!is_gpu && !options.gpu.empty()) throw InputError("--gpu is for --target opencl");
   if (is_gpu && (options.threads.value_or(1) > 1 || !options.cores.empty()))
     throw InputError("--threads and --cores are for a CPU; leave them out");

@@ -35,6 +35,7 @@ struct Options {
   std::string host;
   std::string precision;
   std::optional<double> max_launch_ms;
+  int64_t sram_bytes = 0;
   std::optional<int> threads;
   std::string time;
   std::optional<int64_t> trials;

@@ -4,19 +4,21 @@
 #include <atomic>
 #include <csignal>
 
-#include "cost_model/statistics.h"
 #include "ir/error.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/compiled_folder.h"
+
+#include "codegen/toolchain.h"
 #include "tools/cli/format.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/whole_model.h"
+#include "tuner/cover.h"
 
 namespace hone {
 namespace {
 
 constexpr double kUsualSeconds = 5 * 60;
 constexpr double kSecondsForWholeModel = 2;
-constexpr double kMsTimingWholeModel = 300;
+constexpr double kShareForGroups = 0.3;
 
 std::atomic<bool> was_interrupted = false;
 
@@ -110,26 +112,43 @@ Result summarize(const TuneReport& report) {
   return result;
 }
 
-// Tasks are timed apart, on data that is already in the cache. This is what a user will get.
-void add_whole_model(const Workload& workload, const Log& log, const TuneReport& report,
-                     const BuildCache& cache, const Options& bench, Result& result) {
-  result.json["model_ms"] = nullptr;
-  if (std::ranges::any_of(report.tasks, [](const TunedTask& task) {
-        return task.state.best_ms <= 0 && !task.problem_is_input;
-      })) {
-    result.text += "Not every task has a verified kernel yet, so the whole model was not timed.\n";
-    return;
-  }
-  const Setting& setting = report.setting;
-  write_folder(bench.folder,
-               compile_folder(workload, choose_schedules(workload.tasks, &log, {setting, setting}, cache),
-                              empty_library("model", setting, target_choice(bench)), cache));
-  CompiledFolder compiled(bench);
-  compiled.bind(compiled.only_entry());
-  const double model_ms = median(compiled.time_ms(kMsTimingWholeModel));
-  result.json["model_ms"] = model_ms;
-  result.text += fmt::format("The whole model takes {}, and its tasks timed apart add up to {}.\n",
-                             format_ms(model_ms), format_ms(weighted_times(report).best_ms));
+// Takes the groups' share out of the limits.
+TuneOptions split_off_for_groups(TuneOptions& limits) {
+  TuneOptions share = limits;
+  if (limits.seconds) *limits.seconds -= *share.seconds *= kShareForGroups;
+  if (limits.trials)
+    *limits.trials -= *share.trials =
+        static_cast<int64_t>(static_cast<double>(*limits.trials) * kShareForGroups);
+  return share;
+}
+
+TuneReport tune_with_display(const std::vector<ListedTask>& tasks, Log& log, const Setting& setting,
+                             const Programs& programs, TuneOptions limits) {
+  ProgressDisplay display(limits);
+  limits.on_progress = [&](const TuneReport& so_far, const std::string& activity) {
+    display.show(so_far, activity);
+  };
+  return tune(tasks, log, setting, programs, limits);
+}
+
+// A group that cannot be tuned is no failure: its steps stay apart.
+void add_totals(const TuneReport& groups, TuneReport& report) {
+  report.trials += groups.trials;
+  report.failures += groups.failures;
+  report.seconds += groups.seconds;
+  report.rested_seconds += groups.rested_seconds;
+  report.was_interrupted = groups.was_interrupted;
+  report.has_no_device = groups.has_no_device;
+  report.lost_devices.insert(report.lost_devices.end(), groups.lost_devices.begin(),
+                             groups.lost_devices.end());
+}
+
+Options without_lost_devices(Options options, const TuneReport& report) {
+  std::erase_if(options.devices, [&](const std::string& address) {
+    return std::ranges::any_of(report.lost_devices,
+                               [&](const std::string& reason) { return reason.starts_with(address + ": "); });
+  });
+  return options;
 }
 
 }  // namespace
@@ -138,7 +157,7 @@ Result tune_tasks(const Options& options) {
   // Everything is checked before the log is touched.
   TuneOptions limits = limits_from(options);
   const auto start = std::chrono::steady_clock::now();
-  const Workload workload = usable_workload(options);
+  Workload workload = usable_workload(options);
   const Programs programs = programs_for(options);
   Setting setting = setting_of_all(programs.runners, target_choice(options));
   require_runnable(setting);
@@ -155,29 +174,28 @@ Result tune_tasks(const Options& options) {
   const auto seconds_taken = [&] {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
+  if (options.sram_bytes > 0)
+    workload = with_groups(workload, cover_within_sram(workload, setting, limits.cache));
   if (workload.model && limits.seconds)
     *limits.seconds -= seconds_taken() + std::min(kSecondsForWholeModel, *limits.seconds / 10);
+  const std::vector<ListedTask> groups =
+      options.sram_bytes > 0 ? std::vector<ListedTask>() : groups_worth_tuning(workload, target_of(setting));
+  const TuneOptions for_groups = groups.empty() ? limits : split_off_for_groups(limits);
 
-  const TuneReport report = [&] {
-    ProgressDisplay display(limits);
-    limits.on_progress = [&](const TuneReport& so_far, const std::string& activity) {
-      display.show(so_far, activity);
-    };
-    return tune(workload.tasks, log, setting, programs, limits);
-  }();
+  TuneReport report = tune_with_display(workload.tasks, log, setting, programs, limits);
+  const auto goes_on = [&] { return !report.was_interrupted && !report.has_no_device; };
+  if (!groups.empty() && goes_on())
+    add_totals(tune_with_display(groups, log, setting, programs_for(without_lost_devices(options, report)),
+                                 for_groups),
+               report);
   Result result = summarize(report);
-  if (workload.model && !report.was_interrupted && !report.has_no_device) {
-    Options bench{.folder = folder.path(),
-                  .devices = options.devices,
-                  .cores = options.cores,
-                  .credentials = options.credentials,
-                  .gpu = setting.accelerator,
-                  .max_launch_ms = options.max_launch_ms};
-    std::erase_if(bench.devices, [&](const std::string& address) {
-      return std::ranges::any_of(
-          report.lost_devices, [&](const std::string& reason) { return reason.starts_with(address + ": "); });
-    });
-    add_whole_model(workload, log, report, limits.cache, bench, result);
+  if (workload.model && goes_on()) {
+    const Options device{.devices = options.devices,
+                         .cores = options.cores,
+                         .credentials = options.credentials,
+                         .gpu = setting.accelerator,
+                         .max_launch_ms = options.max_launch_ms};
+    time_whole_model(workload, log, report, limits.cache, without_lost_devices(device, report), result);
   }
   result.json["seconds"] = seconds_taken();
   limits.cache.trim();

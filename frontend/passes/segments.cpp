@@ -1,0 +1,182 @@
+#include "frontend/passes/segments.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "ir/builder.h"
+#include "ir/error.h"
+
+namespace hone {
+namespace {
+
+constexpr size_t kMostStepsInGroup = 4;
+
+// For each memory, the first and the last step that touch it.
+std::map<int, Interval> uses_in(const Model& model) {
+  std::map<int, Interval> uses;
+  for (int64_t number = 0; number < std::ssize(model.steps); ++number) {
+    for (const Address& argument : model.steps[number].arguments)
+      uses.try_emplace(argument.memory, Interval{number, number}).first->second.hi = number;
+  }
+  return uses;
+}
+
+class Joiner {
+ public:
+  Joiner(const Workload& workload, const std::map<int, Interval>& uses, Segment segment)
+      : workload_(workload),
+        model_(workload.model.value()),
+        uses_(uses),
+        group_{.segment = segment, .least_inner_bytes = INT64_MAX} {}
+
+  std::optional<Group> run() {
+    const auto [first, count] = group_.segment;
+    std::vector<std::string> names;
+    for (size_t number = first; number < first + count; ++number) {
+      if (!add_step(number)) return std::nullopt;
+      names.push_back(workload_.tasks[model_.steps[number].task].name);
+    }
+    const Task& member = workload_.tasks[model_.steps[first].task].task.value();
+    group_.task = builder_.finish();
+    group_.task.name = fmt::to_string(fmt::join(names, " | "));
+    group_.task.precision = member.precision;
+    group_.task.sram_bytes = member.sram_bytes;
+    group_.arguments.push_back(model_.steps[first + count - 1].arguments.back());
+    return std::move(group_);
+  }
+
+ private:
+  struct Known {
+    Address address;
+    Tensor tensor;
+    int position;
+  };
+
+  bool add_step(size_t number) {
+    const Step& step = model_.steps[number];
+    const Segment segment = group_.segment;
+    std::vector<int> positions;
+    auto argument = step.arguments.begin();
+    for (Tensor tensor : workload_.tasks[step.task].task.value().tensors) {
+      tensor.name = fmt::format("{}{}", tensor.name[0], builder_.so_far().tensors.size());
+      if (tensor.is_input()) {
+        const std::optional<int> position = input_at(*argument++, tensor);
+        if (!position) return false;
+        positions.push_back(*position);
+        continue;
+      }
+      tensor.body = rewrite_reads(tensor.body, [&](const Expr& access) {
+        return read(positions[access.id()], access.dtype(), access.args());
+      });
+      if (tensor.role == Role::Output && number + 1 < segment.first + segment.count &&
+          !make_inner(tensor, number))
+        return false;
+      positions.push_back(builder_.add(std::move(tensor)).position);
+    }
+    return true;
+  }
+
+  // If the step's result fills a memory that nothing outside the segment touches.
+  bool make_inner(Tensor& result, size_t number) {
+    const Address address = model_.steps[number].arguments.back();
+    const Memory& memory = model_.memories[address.memory];
+    const int64_t bytes = element_count(result.shape) * bytes_of(result.dtype);
+    const Interval allowed{static_cast<int64_t>(number),
+                           static_cast<int64_t>(group_.segment.first + group_.segment.count) - 1};
+    if (memory.kind != Memory::Kind::Arena || memory.bytes != bytes ||
+        !allowed.contains(uses_.at(address.memory)))
+      return false;
+    result.role = Role::Temporary;
+    result.strides.clear();
+    known_.push_back({address, result, static_cast<int>(builder_.so_far().tensors.size())});
+    group_.least_inner_bytes = std::min(group_.least_inner_bytes, bytes);
+    group_.inner_bytes += bytes;
+    return true;
+  }
+
+  // Nothing for another view of an inner tensor.
+  std::optional<int> input_at(Address address, const Tensor& tensor) {
+    for (const Known& each : known_) {
+      if (each.address.memory != address.memory) continue;
+      if (each.address.offset_bytes == address.offset_bytes && each.tensor.shape == tensor.shape &&
+          each.tensor.layout() == tensor.layout())
+        return each.position;
+      if (!each.tensor.is_input()) return std::nullopt;
+    }
+    group_.arguments.push_back(address);
+    return known_.emplace_back(Known{address, tensor, builder_.add(tensor).position}).position;
+  }
+
+  const Workload& workload_;
+  const Model& model_;
+  const std::map<int, Interval>& uses_;
+  Group group_;
+  TaskBuilder builder_{""};
+  std::vector<Known> known_;
+};
+
+Step step_of(const Group& group, const Model& model) {
+  const std::span members = std::span(model.steps).subspan(group.segment.first, group.segment.count);
+  Step step{.arguments = group.arguments, .probes = members.back().probes};
+  for (const Step& member : members)
+    step.layers.insert(step.layers.end(), member.layers.begin(), member.layers.end());
+  return step;
+}
+
+}  // namespace
+
+std::vector<Group> groups_in(const Workload& workload) {
+  std::vector<Group> groups;
+  const size_t steps = workload.model ? workload.model->steps.size() : 0;
+  const std::map<int, Interval> uses = steps > 0 ? uses_in(*workload.model) : std::map<int, Interval>();
+  for (size_t first = 0; first < steps; ++first) {
+    for (size_t count = 2; count <= kMostStepsInGroup && first + count <= steps; ++count) {
+      try {
+        if (std::optional<Group> group = Joiner(workload, uses, {first, count}).run())
+          groups.push_back(*std::move(group));
+      } catch (const InputError&) {
+        break;  // Past the limits of a task.
+      }
+    }
+  }
+  return groups;
+}
+
+Workload with_groups(const Workload& workload, const std::vector<Group>& groups) {
+  if (groups.empty()) return workload;
+  const Model& model = workload.model.value();
+  std::vector<ListedTask> tasks = workload.tasks;
+  std::map<std::string, size_t> by_key;
+  std::vector<Step> steps;
+  auto group = groups.begin();
+  for (size_t number = 0; number < model.steps.size();) {
+    if (group == groups.end() || group->segment.first != number) {
+      steps.push_back(model.steps[number++]);
+      continue;
+    }
+    const auto [entry, is_new] = by_key.emplace(task_key(group->task), tasks.size());
+    if (is_new)
+      tasks.push_back({.index = tasks.back().index + 1, .name = group->task.name, .task = group->task});
+    steps.emplace_back(step_of(*group, model)).task = entry->second;
+    number += group++->segment.count;
+  }
+
+  std::map<size_t, std::vector<Step*>> steps_by_task;
+  for (Step& step : steps) steps_by_task[step.task].push_back(&step);
+  Workload result{.model = model};
+  for (const auto& [position, users] : steps_by_task) {
+    ListedTask& listed = result.tasks.emplace_back(std::move(tasks[position]));
+    listed.weight = std::ssize(users);
+    listed.layers.clear();
+    for (Step* step : users) {
+      step->task = result.tasks.size() - 1;
+      listed.layers.insert(listed.layers.end(), step->layers.begin(), step->layers.end());
+    }
+  }
+  result.model->steps = std::move(steps);
+  return result;
+}
+
+}  // namespace hone

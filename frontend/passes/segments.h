@@ -1,0 +1,31 @@
+// Neighbouring steps of a model as one task, through which a schedule can stream their tensors in bands.
+#pragma once
+
+#include "ir/model.h"
+
+namespace hone {
+
+struct Segment {
+  size_t first = 0;  // A step.
+  size_t count = 0;
+
+  bool operator==(const Segment&) const = default;
+};
+
+struct Group {
+  Segment segment;
+  Task task;
+  std::vector<Address> arguments;
+  int64_t least_inner_bytes = 0;  // Of the tensors that no longer reach the arena.
+  int64_t inner_bytes = 0;        // Of them all.
+};
+
+// Every run of a few steps of which only the last has a result that others need, by first step and then
+// length.
+std::vector<Group> groups_in(const Workload& workload);
+
+// Each of the groups, which are in order and apart, becomes one step. Their tasks get the indices after the
+// last, and tasks that no step runs any more are dropped.
+Workload with_groups(const Workload& workload, const std::vector<Group>& groups);
+
+}  // namespace hone

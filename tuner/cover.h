@@ -1,0 +1,32 @@
+// Which of a model's steps are fused.
+#pragma once
+
+#include "db/log.h"
+#include "frontend/passes/segments.h"
+#include "tuner/cache.h"
+
+namespace hone {
+
+// In order, and apart.
+using Cover = std::vector<Group>;
+
+// "fuse 3-4 8-10" by steps from 1, or "fuse" alone.
+std::string to_text(const Cover& cover);
+
+// Its key hashes the steps' tasks and how they are wired.
+Subject subject_of_model(const Workload& workload);
+
+// The few distinct groups that keep the most bytes from leaving the cache, as tasks to tune.
+std::vector<ListedTask> groups_worth_tuning(const Workload& workload, const Target& target);
+
+// By the logged times of tasks and groups, which were taken apart; so it needs confirming in the whole model.
+Cover fastest_cover(const Workload& workload, const Log& log, const Setting& setting);
+
+// The one that the log has confirmed; else none.
+Cover logged_cover(const Workload& workload, const Log& log, const Setting& setting);
+
+// For tasks that have an SRAM: the longest groups that fit it without much more work. It does not depend on a
+// log.
+Cover cover_within_sram(const Workload& workload, const Setting& setting, const BuildCache& cache);
+
+}  // namespace hone
