@@ -8,6 +8,7 @@
 
 #include "ir/evaluator.h"
 #include "ir/exactness.h"
+#include "rpc/client.h"
 #include "rpc/seeded.h"
 #include "schedules/space.h"
 
@@ -23,6 +24,34 @@ constexpr size_t kLeastPoints = 4;
 constexpr int64_t kEnoughToJudge = 32;
 constexpr double kMostly = 0.9;
 constexpr double kNearlyAll = 0.99;  // Each integer that is left is compared exactly.
+
+constexpr uint64_t kInputSeed = 1;
+// For float inputs that declare no range.
+constexpr auto kUsualRanges =
+    std::to_array<ValueRange>({{-1, 1}, {-0.125, 0.125}, {0.25, 1}, {-0.01, 0.01}, {0.01, 0.05}, {-8, 8}});
+
+// A real layer's dead channels have such biases and scales that a mix of them saturates every result. This
+// gives each constant of several elements the range that its use calls for, with sums scaled by about
+// 2^-bits.
+Task with_even_channels(Task task, int bits) {
+  const auto set_range = [&](const Expr& operand, ValueRange range) {
+    if (operand.op() != Op::Read) return;
+    Tensor& tensor = task.tensors[operand.id()];
+    if (tensor.role == Role::Constant && element_count(tensor.shape) > 1) tensor.range = range;
+  };
+  const double factor = std::ldexp(1, -bits);
+  for (const int position : task.stages()) {
+    visit(task.tensors[position].body, [&](const Expr& node) {
+      if (node.op() == Op::ShiftRound) set_range(node.arg(1), {bits - 1.0, bits + 1.0});
+      if (node.op() == Op::Cast && node.arg(0).dtype() == DType::I8) set_range(node.arg(0), {-127, 127});
+      for (const Expr& operand : node.args()) {
+        if (node.op() == Op::Add && !is_float(node.dtype())) set_range(operand, {-32 / factor, 32 / factor});
+        if (node.op() == Op::Mul && is_float(node.dtype())) set_range(operand, {factor / 2, factor});
+      }
+    });
+  }
+  return task;
+}
 
 Offsets points_of(const Shape& shape) {
   const Shape strides = dense_strides(shape);
@@ -54,6 +83,16 @@ Offsets points_of(const Shape& shape) {
 }
 
 }  // namespace
+
+std::vector<AddTask> inputs_to_try(const Task& task) {
+  std::vector<AddTask> all;
+  for (const ValueRange usual : kUsualRanges) all.push_back(describe_tensors(task, usual, kInputSeed));
+  if (!std::ranges::any_of(task.at(task.stages()), is_narrow, &Tensor::dtype)) return all;
+  for (const int bits : {14, 11, 8})
+    all.insert(all.begin() + 1,
+               describe_tensors(with_even_channels(task, bits), kUsualRanges[0], kInputSeed));
+  return all;
+}
 
 std::vector<Offsets> sample_points(const Task& task) {
   std::vector<Offsets> points;

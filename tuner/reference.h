@@ -10,6 +10,9 @@
 
 namespace hone {
 
+// Seeded inputs, to be tried in turn until the output is finite and not saturated.
+std::vector<AddTask> inputs_to_try(const Task& task);
+
 // For each output: its corners, the ends of each axis where tails lie, and seeded points between.
 std::vector<Offsets> sample_points(const Task& task);
 

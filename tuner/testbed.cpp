@@ -16,13 +16,9 @@ using std::chrono::milliseconds;
 
 // Tensors and references kept on the device between rounds. One task may take more.
 constexpr int64_t kResidentBytes = int64_t{768} << 20;
-constexpr uint64_t kInputSeed = 1;
+
 constexpr int kMostAttempts = 6;
 constexpr double kMsToWakeCores = 20;
-
-// For float inputs that declare no range: tried in turn, until the output is finite and not saturated.
-constexpr auto kUsualRanges =
-    std::to_array<ValueRange>({{-1, 1}, {-0.125, 0.125}, {0.25, 1}, {-0.01, 0.01}, {0.01, 0.05}, {-8, 8}});
 
 // Time-outs scale with the task, and leave room for a busy machine.
 milliseconds plain_timeout(const Task& task) {
@@ -162,8 +158,8 @@ int64_t Testbed::id_of(Resident& resident, const Kernel& kernel) {
 void Testbed::find_inputs(Specimen& specimen) {
   const Task& task = *specimen.task;
   std::string weakness;
-  for (const ValueRange usual : kUsualRanges) {
-    specimen.tensors = describe_tensors(task, usual, kInputSeed);
+  for (AddTask& tensors : inputs_to_try(task)) {
+    specimen.tensors = std::move(tensors);
     const CheckResult result = admit(specimen);
     if (!result.fault.empty()) throw Untunable("running the plain kernel", result.fault);
     specimen.plain_ms = result.ms;

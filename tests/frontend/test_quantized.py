@@ -168,6 +168,14 @@ def test_integer_kernels_run_through_opencl_and_are_tuned():
     m.check("--log", "t.db", "--require-tuned")
 
 
+def test_a_layer_with_mostly_dead_channels_can_be_tuned():
+    m = Layers("int8")
+    w, _ = m.weights([64, 1, 1, 6], 0)
+    bias = m.constant(np.where(np.arange(64) < 60, -(2**30), 0).astype("int32"))
+    m.add("CONV_2D", [m.x, w, bias], [1, 9, 9, 64], "Conv2DOptions", strideW=1, strideH=1)
+    assert hone("tune", m.write(), "--log", "t.db", "--trials", 1)["trials"] == 1
+
+
 def test_layers_that_differ_only_in_their_scales_share_a_task():
     m = Layers("int8")
     for to in ((0.1, 5), (0.3, -128)):
