@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "codegen/arena.h"
 #include "codegen/c_source.h"
@@ -20,7 +21,6 @@ constexpr std::string_view kDriver = R"(#define HONE_LINKAGE static
 #include "gpu_library.c"
 #include "gpu_program.c"
 #include "opencl_api.c"
-#include <utility>
 
 __asm__(".pushsection .rodata\nhone_program:\n.incbin \"{program}\"\n.byte 0\n.popsection");
 extern const char hone_program[] __attribute__((visibility("hidden")));
