@@ -14,8 +14,9 @@ int main(void) {
   float* result = malloc((size_t)output->bytes);
   void* arena = malloc((size_t)arena_bytes);
   enhance_instance* model = NULL;
-  hone_status status =
-      image && result && (arena || arena_bytes == 0) ? enhance_create(0, arena, arena_bytes, &model) : HONE_NO_RESOURCES;
+  hone_status status = image && result && (arena || arena_bytes == 0)
+                           ? enhance_create(0, arena, arena_bytes, &model)
+                           : HONE_NO_RESOURCES;
 
   if (status == HONE_OK) {
     for (size_t k = 0; k < count; ++k) image[k] = (float)k / (float)count;
