@@ -27,6 +27,11 @@ inline Halide::Type halide_type(DType dtype, int lanes = 1) {
   return dtype == DType::U8 ? Halide::UInt(bits, lanes) : Halide::Int(bits, lanes);
 }
 
+// In memory a bool is a byte.
+inline Halide::Type stored_type(DType dtype) {
+  return halide_type(dtype == DType::Bool ? DType::U8 : dtype);
+}
+
 inline Value int32(int64_t value) {
   return static_cast<int32_t>(value);
 }

@@ -12,10 +12,6 @@
 namespace hone {
 namespace {
 
-Halide::Type stored_type(DType dtype) {
-  return halide_type(dtype == DType::Bool ? DType::U8 : dtype);
-}
-
 Value element_of(const Value& value, int lane) {
   return value.type().is_scalar() ? value : hl::Shuffle::make_extract_element(value, lane);
 }

@@ -30,7 +30,7 @@ Stmt with_staging(const PlannedNest& planned, const std::vector<Buffer>& buffers
     ranges[counter_of(k)] = indices_of(loops_of(planned.nest, planned.tiling, k).tiles);
   ValueEmitter values(buffers, std::move(ranges), planned.isa);
   const Value start = values.emit(values.simplified(offset), {});
-  const Halide::Type type = halide_type(buffers[to].dtype == DType::Bool ? DType::U8 : buffers[to].dtype);
+  const Halide::Type type = stored_type(buffers[to].dtype);
   const Value count = int32(buffers[to].elements);
   const Value member = int_variable("member");
   const Value members = int_variable("members");

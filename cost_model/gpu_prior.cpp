@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "cost_model/tile_work.h"
+#include "cost_model/traffic.h"
 #include "schedules/access.h"
 #include "schedules/border.h"
 #include "schedules/grid.h"
@@ -56,13 +57,7 @@ double bytes_of_group(const Nest& nest, const Tiling& tiling, const Grid& grid) 
   for (int k = 0; k < nest.axis_count(); ++k)
     extents[k] = k < nest.spatial_count ? std::min(extents[k] * tiling.tile[k], nest.axes[k].extent)
                                         : nest.axes[k].extent;
-  double bytes = 0;
-  for (const Access& access : nest.summary.accesses) {
-    const Footprint footprint = footprint_of(access, extents);
-    bytes += tiling.pack && access.is_packable ? real(footprint.elements() * access.element_bytes)
-                                               : bytes_touched(access, footprint);
-  }
-  return bytes;
+  return bytes_at(nest, tiling, extents);
 }
 
 // A broadcast operand takes one scalar register, not a vector of them.

@@ -17,17 +17,6 @@ struct Level {
   double runs;
 };
 
-double bytes_at(const Nest& nest, const Tiling& tiling, const Shape& extents) {
-  double bytes = 0;
-  for (const Access& access : nest.summary.accesses) {
-    const Footprint footprint = footprint_of(access, extents);
-    bytes += tiling.pack && access.is_packable
-                 ? static_cast<double>(footprint.elements() * access.element_bytes)
-                 : bytes_touched(access, footprint);
-  }
-  return bytes;
-}
-
 // The first loop that overflows the cache still reuses data from one pass to the next; those around it do
 // not.
 double bytes_missed(const std::vector<Level>& levels, double capacity) {
@@ -46,6 +35,17 @@ void describe_streams(const Program& program, const Nest& nest, const Shape& ext
 }
 
 }  // namespace
+
+double bytes_at(const Nest& nest, const Tiling& tiling, const Shape& extents) {
+  double bytes = 0;
+  for (const Access& access : nest.summary.accesses) {
+    const Footprint footprint = footprint_of(access, extents);
+    bytes += tiling.pack && access.is_packable
+                 ? static_cast<double>(footprint.elements() * access.element_bytes)
+                 : bytes_touched(access, footprint);
+  }
+  return bytes;
+}
 
 Traffic traffic_of(const Program& program, const Nest& nest, const Tiling& tiling, const Target& target) {
   Shape extents = tiling.tile;

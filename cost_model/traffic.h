@@ -17,6 +17,9 @@ struct Traffic {
   double streams = 0;
 };
 
+// What a box of the nest with these extents touches, in all its buffers.
+double bytes_at(const Nest& nest, const Tiling& tiling, const Shape& extents);
+
 Traffic traffic_of(const Program& program, const Nest& nest, const Tiling& tiling, const Target& target);
 
 }  // namespace hone

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 
-#include <cstring>
+#include "frontend/model_file.h"
 #include "frontend/text_file.h"
 #include "ir/array_evaluator.h"
 #include "ir/error.h"
-#include "ir/scalar.h"
 #include "rpc/frame.h"
-#include "runtime/half.h"
 #include "tools/cli/format.h"
 
 namespace hone {
@@ -19,16 +17,6 @@ constexpr int64_t kBoundId = 2;
 constexpr std::chrono::hours kLongestRun(1);
 constexpr double kLeastRounds = 5;
 constexpr double kMostRounds = 201;
-
-std::string widened(std::string_view halves) {
-  std::string floats(2 * halves.size(), '\0');
-  for (size_t k = 0; k < halves.size(); k += 2) {
-    uint16_t half = 0;
-    std::memcpy(&half, &halves[k], sizeof half);
-    store_scalar(DType::F32, {.real = hone_float_from(half)}, &floats[2 * k]);
-  }
-  return floats;
-}
 
 }  // namespace
 
@@ -106,7 +94,7 @@ std::vector<std::string> CompiledFolder::run_step(size_t number) {
   std::vector<std::string> tensors = runner_.call(request, kLongestRun).data;
   for (size_t k = 0; k < inner.size(); ++k) {
     const bool is_half = manifest_.signature.value().is_half(inner[k].tensor.dtype);
-    tensors.at(k) = made_dense(inner[k].tensor, is_half ? widened(tensors.at(k)) : tensors.at(k));
+    tensors.at(k) = made_dense(inner[k].tensor, is_half ? widen_halves(tensors.at(k)) : tensors.at(k));
   }
   return tensors;
 }
