@@ -10,7 +10,7 @@ import numpy as np
 
 from tools.bench.rounds import time_in_turns
 from tools.scripting.arrays import Array, random_inputs
-from tools.scripting.command import hone, save_arrays
+from tools.scripting.command import hone, save_arrays, tuned_log
 from tools.scripting.library import Library
 from tools.scripting.onnx_writer import write_onnx
 from tools.scripting.peers import litert_interpreter, onnx_session
@@ -50,10 +50,7 @@ def compiled(model: Path, options: argparse.Namespace, folder: Path) -> Library:
     flags = [model, *shapes, "--threads", options.threads]
     if options.tune:
         log = options.logs / f"{model.stem}-{options.threads}-{options.tune}.db"
-        if not log.exists():
-            hone("tune", *flags, "--log", folder.with_suffix(".db"), "--time", options.tune)
-            log.write_bytes(folder.with_suffix(".db").read_bytes())
-        flags += ["--log", log]
+        flags += ["--log", tuned_log(log, *flags, "--time", options.tune)]
     hone("compile", *flags, "-o", folder)
     return Library(folder)
 

@@ -28,6 +28,16 @@ def hone(*arguments: object) -> dict[str, Any]:
     return result
 
 
+def tuned_log(log: Path, *arguments: object) -> Path:
+    """Tunes unless the log is there. A run that is cut short leaves none, so budgets never add up."""
+    if not log.exists():
+        partial = log.with_suffix(".partial")
+        partial.unlink(missing_ok=True)
+        hone("tune", *arguments, "--log", partial)
+        partial.rename(log)
+    return log
+
+
 def save_arrays(arrays: list[Array], folder: Path, stem: str) -> list[Path]:
     files = [folder / f"{stem}{k}.npy" for k in range(len(arrays))]
     for file, array in zip(files, arrays, strict=True):
