@@ -15,6 +15,7 @@ typedef struct hone_semaphore {
 
 int posix_memalign(void** memory, size_t alignment, size_t bytes);
 void free(void* memory);
+int madvise(void* start, size_t bytes, int advice);
 int pthread_create(hone_thread* thread, const void* attributes, void* (*start)(void*), void* argument);
 int pthread_join(hone_thread thread, void** result);
 int sched_yield(void);
@@ -41,13 +42,18 @@ void* memcpy(void* to, const void* from, size_t bytes);
 size_t strlen(const char* text);
 char* strstr(const char* text, const char* part);
 
-enum { HONE_CACHE_LINE_BYTES = 64 };
+enum { HONE_CACHE_LINE_BYTES = 64, HONE_HUGE_PAGE_BYTES = 2 << 20, HONE_ADVISE_HUGE_PAGES = 14 };
 
-/* Memory that starts on a cache line, or null. */
+/* Memory that starts on a cache line, or null. A kernel that streams through many small pages waits for their
+   translation, so large blocks ask for huge ones; a system may decline. */
 static inline void* hone_allocate(uint64_t bytes) {
+  const int is_large = bytes >= HONE_HUGE_PAGE_BYTES;
   void* memory = NULL;
-  if (bytes > SIZE_MAX / 2) return NULL;
-  return posix_memalign(&memory, HONE_CACHE_LINE_BYTES, (size_t)bytes + 1) == 0 ? memory : NULL;
+  if (bytes > SIZE_MAX / 2 || posix_memalign(&memory, is_large ? HONE_HUGE_PAGE_BYTES : HONE_CACHE_LINE_BYTES,
+                                             (size_t)bytes + 1) != 0)
+    return NULL;
+  if (is_large) madvise(memory, (size_t)bytes, HONE_ADVISE_HUGE_PAGES);
+  return memory;
 }
 
 #endif

@@ -1,5 +1,7 @@
 #include "rpc/runner/tensors.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -112,12 +114,16 @@ std::string compare_floats(std::span<const float> got, std::span<const float> wa
 }  // namespace
 
 GuardedBuffer::GuardedBuffer(int64_t bytes) : bytes_(bytes), memory_(nullptr, std::free) {
+  // As a library gets its arena; see runtime/libc.h.
+  constexpr int64_t kHugePageBytes = int64_t{2} << 20;
+  const bool is_large = bytes >= kHugePageBytes;
   void* memory = nullptr;
   if (bytes < 0 || bytes > PTRDIFF_MAX - 2 * kGuardBytes ||
-      posix_memalign(&memory, kAlignment, bytes + 2 * kGuardBytes) != 0) {
+      posix_memalign(&memory, is_large ? kHugePageBytes : kAlignment, bytes + 2 * kGuardBytes) != 0) {
     throw std::runtime_error("the device has no memory for a tensor of " + std::to_string(bytes) + " bytes");
   }
   memory_.reset(static_cast<char*>(memory));
+  if (is_large) madvise(memory, bytes + 2 * kGuardBytes, MADV_HUGEPAGE);
   std::memset(memory, kPoison, bytes + 2 * kGuardBytes);
 }
 
