@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.28)
-project(Hone VERSION 0.1.0 LANGUAGES C CXX)
+project(Hone VERSION 0.1.0 DESCRIPTION "Auto-tuning kernel generator for neural networks" LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -24,10 +24,14 @@ include(cmake/folder.cmake)
 
 set(folders_for_runner runtime rpc)
 set(folders_for_agent ir runtime rpc)
-set(folders_for_all ir runtime frontend schedules cost_model codegen rpc db tuner tools)
+set(folders_for_all ir runtime frontend schedules cost_model codegen rpc db npu tuner tools)
 foreach(folder IN LISTS folders_for_${HONE_PROGRAMS})
   add_subdirectory(${folder})
 endforeach()
+
+if(HONE_PROGRAMS STREQUAL "all")
+  include(cmake/package.cmake)
+endif()
 
 include(CTest)
 if(BUILD_TESTING AND HONE_PROGRAMS STREQUAL "all")

@@ -15,5 +15,3 @@ hone_folder(codegen
           ${CMAKE_CURRENT_BINARY_DIR}/runtime_sources.cpp
   USES ir runtime schedules
   PRIVATE Halide::Halide PkgConfig::re2)
-set_source_files_properties(toolchain.cpp PROPERTIES COMPILE_DEFINITIONS
-  "HONE_CLANG=\"${HONE_CLANG}\";HONE_LLD=\"${HONE_LLD}\";HONE_AR=\"${HONE_AR}\";HONE_OBJCOPY=\"${HONE_OBJCOPY}\";HONE_OBJDUMP=\"${HONE_OBJDUMP}\"")

@@ -1,16 +1,6 @@
 #include "codegen/toolchain.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdlib>
-#include <fstream>
-#include <sstream>
-#include <system_error>
 
 #include "codegen/runtime_sources.h"
 #include "ir/error.h"
@@ -18,33 +8,14 @@
 namespace hone {
 namespace {
 
-std::string describe_errno(int code) {
-  return std::generic_category().message(code);
-}
-
-// No shell is involved. The tool runs in `folder`, so that no temporary path finds its way into its output.
-void run_tool(const WorkFolder& folder, std::vector<std::string> command) {
-  std::vector<char*> argv;
-  argv.reserve(command.size() + 1);
-  for (std::string& word : command) argv.push_back(word.data());
-  argv.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, folder.path().c_str());
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "messages", O_WRONLY | O_CREAT,
-                                   S_IRUSR | S_IWUSR);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t child = 0;
-  const int error = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0)
-    throw Failure("cannot start {}: {}; tools/setup installs it", command[0], describe_errno(error));
-
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status != 0) throw Failure("{} failed: {}", command[0], folder.read("messages"));
+// The build links LLVM's programs beside Hone's own. An installation has copies, with their libraries.
+std::string run_tool(const WorkFolder& folder, std::vector<std::string> command) {
+  const std::string name = command[0];
+  const std::filesystem::path home = programs_folder();
+  command[0] = home / "llvm" / name;
+  const Finished tool = folder.run(std::move(command), {"LD_LIBRARY_PATH=" + (home / "lib").string()});
+  if (tool.status != 0) throw Failure("{} failed: {}", name, tool.messages);
+  return tool.output;
 }
 
 void add_objects(const WorkFolder& folder, const std::vector<std::string>& objects,
@@ -57,42 +28,12 @@ void add_objects(const WorkFolder& folder, const std::vector<std::string>& objec
 
 }  // namespace
 
-WorkFolder::WorkFolder() {
-  std::string pattern = std::filesystem::absolute(std::filesystem::temp_directory_path()) / "hone-XXXXXX";
-  if (mkdtemp(pattern.data()) == nullptr)
-    throw Failure("cannot make {}: {}; set TMPDIR", pattern, describe_errno(errno));
-  path_ = pattern;
-}
-
-WorkFolder::~WorkFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
-
-std::string WorkFolder::write(std::string_view name, std::string_view bytes) const {
-  write_file(path_ / name, bytes);
-  return path_of(name);
-}
-
-std::string WorkFolder::read(std::string_view name) const {
-  const std::ifstream stream(path_ / name, std::ios::binary);
-  if (!stream) throw Failure("cannot read {}: {}", path_of(name), describe_errno(errno));
-  return (std::ostringstream() << stream.rdbuf()).str();
-}
-
-void write_file(const std::filesystem::path& file, std::string_view bytes) {
-  std::ofstream stream(file, std::ios::binary);
-  stream << bytes;
-  stream.close();
-  if (!stream) throw Failure("cannot write {}: {}", file.string(), describe_errno(errno));
-}
-
 std::string compile_c(std::string_view source, const Isa& isa, const Files& others) {
   const WorkFolder folder;
   for (const auto& [name, bytes] : others) folder.write(name, bytes);
   for (const auto& [name, text] : runtime_sources()) folder.write(name, text);
   folder.write("driver.c", source);
-  std::vector<std::string> command{HONE_CLANG,       "-std=c11",     "-O2", "-fPIC",
+  std::vector<std::string> command{"clang",          "-std=c11",     "-O2", "-fPIC",
                                    "-ffreestanding", "-nostdlibinc", "-c",  "driver.c"};
   switch (isa.arch) {
     case Arch::OpenCL: bug("a driver is built for a CPU");
@@ -115,7 +56,7 @@ std::string compile_c(std::string_view source, const Isa& isa, const Files& othe
 std::string rename_symbols(std::string_view object, const std::map<std::string, std::string>& new_names) {
   const WorkFolder folder;
   folder.write("in.o", object);
-  std::vector<std::string> command{HONE_OBJCOPY, "in.o", "out.o"};
+  std::vector<std::string> command{"llvm-objcopy", "in.o", "out.o"};
   for (const auto& [from, to] : new_names)
     command.insert(command.end(),
                    {fmt::format("--redefine-sym={}={}", from, to), "--keep-global-symbol=" + from});
@@ -128,7 +69,7 @@ std::string link_shared(const std::vector<std::string>& objects, const std::stri
   const WorkFolder folder;
   folder.write("exports", fmt::format("{{ global: {}; local: *; }};", fmt::join(exported, "; ")));
   std::vector<std::string> command{
-      HONE_LLD, "-shared", "--threads=1", "--undefined-version", "--version-script=exports", "-soname",
+      "ld.lld", "-shared", "--threads=1", "--undefined-version", "--version-script=exports", "-soname",
       soname,   "-o",      "out.so"};
   add_objects(folder, objects, command);
   run_tool(folder, command);
@@ -138,13 +79,12 @@ std::string link_shared(const std::vector<std::string>& objects, const std::stri
 std::string disassemble(std::string_view object) {
   const WorkFolder folder;
   folder.write("kernel.o", object);
-  run_tool(folder, {HONE_OBJDUMP, "--disassemble", "--reloc", "--no-show-raw-insn", "kernel.o"});
-  return folder.read("messages");
+  return run_tool(folder, {"llvm-objdump", "--disassemble", "--reloc", "--no-show-raw-insn", "kernel.o"});
 }
 
 std::string combine_objects(const std::vector<std::string>& objects) {
   const WorkFolder folder;
-  std::vector<std::string> command{HONE_LLD, "-r", "-o", "out.o"};
+  std::vector<std::string> command{"ld.lld", "-r", "-o", "out.o"};
   add_objects(folder, objects, command);
   run_tool(folder, command);
   return folder.read("out.o");
@@ -152,7 +92,7 @@ std::string combine_objects(const std::vector<std::string>& objects) {
 
 std::string make_archive(const std::vector<std::string>& objects) {
   const WorkFolder folder;
-  std::vector<std::string> command{HONE_AR, "rcsD", "out.a"};
+  std::vector<std::string> command{"llvm-ar", "rcsD", "out.a"};
   add_objects(folder, objects, command);
   run_tool(folder, command);
   return folder.read("out.a");

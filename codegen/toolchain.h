@@ -1,34 +1,15 @@
 // LLVM's own programs, which link and compile for every target without a sysroot. All of these throw Failure.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "ir/target.h"
+#include "ir/work_folder.h"
 
 namespace hone {
-
-// A private temporary folder, removed with all its files.
-class WorkFolder {
- public:
-  WorkFolder();
-  ~WorkFolder();
-  WorkFolder(const WorkFolder&) = delete;
-  WorkFolder& operator=(const WorkFolder&) = delete;
-
-  const std::filesystem::path& path() const { return path_; }
-  std::string path_of(std::string_view name) const { return path_ / name; }
-  std::string write(std::string_view name, std::string_view bytes) const;  // Gives the path.
-  std::string read(std::string_view name) const;
-
- private:
-  std::filesystem::path path_;
-};
-
-void write_file(const std::filesystem::path& file, std::string_view bytes);
 
 // File contents by name.
 using Files = std::map<std::string, std::string>;

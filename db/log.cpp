@@ -1,17 +1,15 @@
 #include "db/log.h"
 
-#include <SQLiteCpp/SQLiteCpp.h>
-#include <sqlite3.h>
-
 #include <algorithm>
-#include <cctype>
+
 #include <chrono>
 #include <cmath>
-#include <nlohmann/json.hpp>
+
 #include <random>
 
+#include "db/description.h"
 #include "db/schema.h"
-#include "ir/error.h"
+#include "db/sql.h"
 
 namespace hone {
 namespace {
@@ -27,14 +25,6 @@ constexpr const char* kSettingId =
     "(SELECT id FROM settings WHERE device = (SELECT id FROM devices WHERE identity = ?2) AND target = ?3 "
     "AND threads = ?4 AND accelerator = ?5)";
 
-template <typename... Values>
-SQLite::Statement prepare(SQLite::Database& database, const std::string& sql, const Values&... values) {
-  SQLite::Statement statement(database, sql);
-  [[maybe_unused]] int number = 0;
-  (statement.bind(++number, values), ...);
-  return statement;
-}
-
 // In `sql`, {subject} and {setting} stand for their ids. Further parameters start at ?6.
 template <typename... Values>
 SQLite::Statement prepare_about(SQLite::Database& database, const std::string& key, const Setting& setting,
@@ -45,43 +35,29 @@ SQLite::Statement prepare_about(SQLite::Database& database, const std::string& k
       identity_of(setting.device), setting.target, setting.threads, setting.accelerator, values...);
 }
 
-std::string name_from_cpu(const std::string& model) {
-  std::string name;
-  bool in_brackets = false;
-  for (const unsigned char c : model) {
-    in_brackets = c == '(' || (in_brackets && c != ')');
-    if (in_brackets || c == ')') continue;
-    if (std::isalnum(c) != 0 || c == '.') {
-      name += static_cast<char>(std::tolower(c));
-    } else if (!name.empty() && !name.ends_with('-')) {
-      name += '-';
-    }
-  }
-  return name.substr(0, name.find_last_not_of('-') + 1);
+SQLite::Statement latest_rows(SQLite::Database& database, const std::string& key, const Setting& setting,
+                              int64_t limit, const std::string& columns_and_table) {
+  return prepare_about(database, key, setting,
+                       "SELECT " + columns_and_table +
+                           " WHERE setting = {setting} AND subject = {subject} ORDER BY " + kLatestFirst +
+                           " LIMIT ?6",
+                       limit);
 }
 
-std::string choose_name(SQLite::Database& database, const Device& device) {
-  const std::string identity = identity_of(device);
-  const auto is_taken = [&](const std::string& name) {
-    return prepare(database, "SELECT 1 FROM devices WHERE name = ? AND identity <> ?", name, identity)
-        .executeStep();
-  };
-  if (!device.name.empty()) {
-    if (is_taken(device.name))
-      throw InputError("the log has a different device named '{}'; choose another --device-name",
-                       device.name);
-    return device.name;
+// By identity. Merged logs may give two devices one name, and then each gets a suffix.
+std::map<std::string, Device> devices_in(SQLite::Database& database) {
+  std::map<std::string, Device> devices;
+  std::map<std::string, int> bearers;
+  for (auto row = prepare(database, "SELECT identity, name, description FROM devices"); row.executeStep();) {
+    Device& device = devices[row.getColumn(0)] = device_described(json::parse(row.getColumn(2).getString()));
+    device.name = row.getColumn(1).getString();
+    if (device.name.empty()) device.name = name_from_cpu(device.cpu_model);
+    ++bearers[device.name];
   }
-  if (auto known = prepare(database, "SELECT name FROM devices WHERE identity = ?", identity);
-      known.executeStep()) {
-    return known.getColumn(0).getString();
+  for (auto& [identity, device] : devices) {
+    if (bearers[device.name] > 1) device.name += fmt::format("-{:.6}", identity);
   }
-  const std::string name = name_from_cpu(device.cpu_model);
-  return is_taken(name) ? fmt::format("{}-{:.6}", name, identity) : name;
-}
-
-std::string as_text(const json& value) {
-  return value.dump(-1, ' ', false, json::error_handler_t::replace);
+  return devices;
 }
 
 int64_t unix_ms() {
@@ -91,28 +67,6 @@ int64_t unix_ms() {
 }
 
 }  // namespace
-
-template <typename Action>
-auto Log::guarded(const Action& action) const {
-  try {
-    return action();
-  } catch (const SQLite::Exception& error) {
-    switch (error.getErrorCode()) {
-      case SQLITE_NOTADB: throw InputError("{}: not a Hone log; name another file", file_);
-      case SQLITE_CANTOPEN:
-        throw InputError("{}: cannot open it as a log; check the path and its permissions", file_);
-      case SQLITE_READONLY:
-        throw InputError("{}: the log is read-only; copy it or change its permissions", file_);
-      case SQLITE_ERROR:
-      case SQLITE_CORRUPT:
-        throw InputError("{}: the log is damaged ({}); restore a copy or start a new one", file_,
-                         error.what());
-      default: throw Failure("{}: {}; what was committed is safe", file_, error.what());
-    }
-  } catch (const json::exception& error) {
-    throw InputError("{}: the log is damaged ({}); restore a copy or start a new one", file_, error.what());
-  }
-}
 
 // The rollback journal is kept over WAL so that a log at rest is one file, which can be copied or read
 // anywhere.
@@ -142,6 +96,16 @@ Log::Log(const std::filesystem::path& file, Mode mode) : file_(file) {
   });
 }
 
+Log::Log(std::string label) : file_(std::move(label)) {
+  guarded([&] {
+    // SQLite keeps a database without a name in memory while it is small, and deletes it at the end.
+    database_ = std::make_unique<SQLite::Database>("", SQLite::OPEN_READWRITE | SQLite::OPEN_CREATE);
+    create_schema(*database_);
+  });
+}
+
+Log::Log(Log&&) noexcept = default;
+Log& Log::operator=(Log&&) noexcept = default;
 Log::~Log() = default;
 
 int Log::format() {
@@ -152,27 +116,25 @@ Setting Log::add_setting(Setting setting) {
   guarded([&] {
     SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
     Device& device = setting.device;
-    device.name = choose_name(*database_, device);
-    const json description{{"cpu_model", device.cpu_model},
-                           {"features", device.features},
-                           {"cores", device.cores},
-                           {"l1_bytes", device.l1_bytes},
-                           {"l2_bytes", device.l2_bytes},
-                           {"emulated", device.is_emulated},
-                           {"system", device.system},
-                           {"clusters", device.clusters},
-                           {"opencl_devices", device.opencl_devices}};
+    const std::string identity = identity_of(device);
+    for (const auto& [other, known] : devices_in(*database_)) {
+      if (other != identity && known.name == device.name)
+        throw InputError("the log has a different device named '{}'; choose another --device-name",
+                         device.name);
+    }
     prepare(*database_,
-            "INSERT INTO devices VALUES (NULL, ?1, ?2, ?3) ON CONFLICT (identity) DO UPDATE SET name = ?2, "
-            "description = ?3",
-            identity_of(device), device.name, as_text(description))
+            "INSERT INTO devices VALUES (NULL, ?1, ?2, iif(?2 = '', 0, ?3), ?4) ON CONFLICT DO UPDATE SET "
+            "description = ?4, name = iif(?2 = '', name, ?2), "
+            "named_unix_ms = iif(?2 IN ('', name), named_unix_ms, max(?3, named_unix_ms + 1))",
+            identity, device.name, unix_ms(), as_text(description_of(device)))
         .exec();
+    device.name = devices_in(*database_).at(identity).name;
     prepare(
         *database_,
         "INSERT INTO settings SELECT NULL, id, ?2, ?3, nullif(?4, 0), nullif(?5, 0), ?6 FROM devices WHERE "
         "identity = ?1 "
         "ON CONFLICT DO UPDATE SET peak_flops_per_second = ?4, peak_bytes_per_second = ?5 WHERE ?4 > 0",
-        identity_of(device), setting.target, setting.threads, setting.peak_flops_per_second,
+        identity, setting.target, setting.threads, setting.peak_flops_per_second,
         setting.peak_bytes_per_second, setting.accelerator)
         .exec();
     transaction.commit();
@@ -206,7 +168,7 @@ void Log::add_trial(const Subject& subject, const Setting& setting, const Trial&
   add_row("trials", subject, setting, trial.generator, basis_of(setting.device), trial.configuration,
           std::string(to_text(trial.status)), trial.message, trial.round, as_text(trial.samples_ms),
           as_text(trial.incumbent_samples_ms), if_known(trial.relative_time),
-          if_known(trial.predicted_relative_time));
+          if_known(trial.predicted_relative_time), trial.details);
 }
 
 void Log::add_final_round(const Subject& subject, const Setting& setting, const FinalRound& round) {
@@ -214,56 +176,73 @@ void Log::add_final_round(const Subject& subject, const Setting& setting, const 
   for (const Entrant& entrant : round.entrants)
     entrants.push_back({{"configuration", entrant.configuration}, {"samples_ms", entrant.samples_ms}});
   add_row("final_rounds", subject, setting, round.generator, basis_of(setting.device), round.winner,
-          round.winner_ms, round.default_ms, as_text(entrants));
+          round.winner_ms, round.default_ms, as_text(entrants), round.weight, round.details);
 }
 
 std::vector<Setting> Log::settings() const {
   return guarded([&] {
+    // One snapshot, as a tuner may add a device at any time.
+    const SQLite::Transaction snapshot(*database_);
+    const std::map<std::string, Device> devices = devices_in(*database_);
     std::vector<Setting> found;
-    auto row = prepare(
-        *database_,
-        "SELECT name, description, target, threads, peak_flops_per_second, peak_bytes_per_second, "
-        "accelerator "
-        "FROM settings JOIN devices ON device = devices.id ORDER BY name, target, threads, accelerator");
+    auto row = prepare(*database_,
+                       "SELECT identity, target, threads, peak_flops_per_second, peak_bytes_per_second, "
+                       "accelerator FROM settings JOIN devices ON device = devices.id");
     while (row.executeStep()) {
-      const json described = json::parse(row.getColumn(1).getString());
-      const Device device{row.getColumn(0),         described.at("cpu_model"),
-                          described.at("features"), described.at("cores"),
-                          described.at("l1_bytes"), described.at("l2_bytes"),
-                          described.at("emulated"), described.at("system"),
-                          described.at("clusters"), described.at("opencl_devices")};
-      found.push_back(
-          {device, row.getColumn(2), row.getColumn(3), row.getColumn(4), row.getColumn(5), row.getColumn(6)});
+      found.push_back({devices.at(row.getColumn(0)), row.getColumn(1), row.getColumn(2), row.getColumn(3),
+                       row.getColumn(4), row.getColumn(5)});
     }
+    std::ranges::sort(found, {}, [](const Setting& each) {
+      return std::tie(each.device.name, each.target, each.threads, each.accelerator);
+    });
     return found;
   });
 }
 
-std::vector<Subject> Log::subjects(const Setting& setting) const {
+std::vector<Subject> Log::select_subjects(const Setting& setting, const std::string& clauses) const {
   return guarded([&] {
     std::vector<Subject> found;
-    auto row = prepare_about(*database_, "", setting,
-                             "SELECT key, name, text, kind FROM subjects WHERE id IN (SELECT subject FROM "
-                             "final_rounds WHERE setting = {setting}) ORDER BY id");
+    auto row =
+        prepare_about(*database_, "", setting, "SELECT key, name, text, kind FROM subjects AS s " + clauses);
     while (row.executeStep())
       found.push_back({row.getColumn(0), row.getColumn(1), row.getColumn(2), row.getColumn(3)});
     return found;
   });
 }
 
+std::vector<Subject> Log::subjects(const Setting& setting) const {
+  return select_subjects(setting,
+                         "JOIN (SELECT subject, min(created_unix_ms) AS first FROM final_rounds "
+                         "WHERE setting = {setting} GROUP BY subject) ON subject = s.id ORDER BY first, key");
+}
+
+std::vector<Subject> Log::tried_subjects(const Setting& setting) const {
+  return select_subjects(
+      setting,
+      "WHERE EXISTS (SELECT 1 FROM trials WHERE setting = {setting} AND subject = s.id) OR "
+      "EXISTS (SELECT 1 FROM final_rounds WHERE setting = {setting} AND subject = s.id) "
+      "ORDER BY name, key");
+}
+
 std::vector<Trial> Log::trials(const std::string& key, const Setting& setting, int64_t limit) const {
   return guarded([&] {
     std::vector<Trial> found;
-    auto row = prepare_about(*database_, key, setting,
-                             "SELECT configuration, status, message, round, generator, samples_ms, "
-                             "incumbent_samples_ms, relative_time, "
-                             "predicted_relative_time FROM trials WHERE setting = {setting} AND subject = "
-                             "{subject} ORDER BY id DESC LIMIT ?6",
-                             limit);
+    auto row =
+        latest_rows(*database_, key, setting, limit,
+                    "configuration, status, message, round, generator, samples_ms, incumbent_samples_ms, "
+                    "relative_time, predicted_relative_time, details, run, created_unix_ms FROM trials");
     while (row.executeStep()) {
-      found.push_back({row.getColumn(0), parse_status(row.getColumn(1).getText()), row.getColumn(2),
-                       row.getColumn(3), row.getColumn(4), json::parse(row.getColumn(5).getString()),
-                       json::parse(row.getColumn(6).getString()), row.getColumn(7), row.getColumn(8)});
+      found.push_back({row.getColumn(0),
+                       parse_status(row.getColumn(1).getText()),
+                       row.getColumn(2),
+                       row.getColumn(3),
+                       row.getColumn(4),
+                       json::parse(row.getColumn(5).getString()),
+                       json::parse(row.getColumn(6).getString()),
+                       row.getColumn(7),
+                       row.getColumn(8),
+                       row.getColumn(9),
+                       {row.getColumn(10), row.getColumn(11)}});
     }
     std::ranges::reverse(found);
     return found;
@@ -285,15 +264,31 @@ int64_t Log::total_trials() const {
   return guarded([&] { return database_->execAndGet("SELECT count(*) FROM trials").getInt64(); });
 }
 
-std::optional<FinalRound> Log::best(const std::string& key, const Setting& setting) const {
-  return guarded([&]() -> std::optional<FinalRound> {
-    auto row = prepare_about(
-        *database_, key, setting,
-        "SELECT winner, winner_ms, default_ms, generator FROM final_rounds "
-        "WHERE setting = {setting} AND subject = {subject} ORDER BY created_unix_ms DESC LIMIT 1");
-    if (!row.executeStep()) return std::nullopt;
-    return FinalRound{row.getColumn(0), row.getColumn(1), row.getColumn(2), row.getColumn(3)};
+std::vector<FinalRound> Log::final_rounds(const std::string& key, const Setting& setting,
+                                          int64_t limit) const {
+  return guarded([&] {
+    std::vector<FinalRound> found;
+    auto row = latest_rows(*database_, key, setting, limit,
+                           "winner, winner_ms, default_ms, generator, weight, details, run, created_unix_ms "
+                           "FROM final_rounds");
+    while (row.executeStep()) {
+      found.push_back({row.getColumn(0),
+                       row.getColumn(1),
+                       row.getColumn(2),
+                       row.getColumn(3),
+                       {},
+                       row.getColumn(4),
+                       row.getColumn(5),
+                       {row.getColumn(6), row.getColumn(7)}});
+    }
+    std::ranges::reverse(found);
+    return found;
   });
+}
+
+std::optional<FinalRound> Log::best(const std::string& key, const Setting& setting) const {
+  std::vector<FinalRound> latest = final_rounds(key, setting, 1);
+  return latest.empty() ? std::nullopt : std::optional(std::move(latest[0]));
 }
 
 }  // namespace hone

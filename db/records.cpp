@@ -21,11 +21,11 @@ std::string identity_of(const Device& device) {
   std::vector<std::string> features = device.features;
   std::ranges::sort(features);
   return to_string(hash_of(fmt::format("{}\n{}{}", device.cpu_model, fmt::join(features, ","),
-                                       device.is_emulated ? "\nemulated" : "")));
+                                       basis_of(device) == "measured" ? "" : "\n" + basis_of(device))));
 }
 
 std::string basis_of(const Device& device) {
-  return device.is_emulated ? "emulated" : "measured";
+  return device.is_estimated ? "estimated" : (device.is_emulated ? "emulated" : "measured");
 }
 
 std::string describe(const Setting& setting) {

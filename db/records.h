@@ -29,9 +29,10 @@ struct Device {
   std::vector<std::string> opencl_devices;
 
   ProbedGpu gpu;
+  bool is_estimated = false;  // It is only a vendor's model of a device.
 };
 
-// Of the times that were taken on it: "measured" or "emulated".
+// Of the times that were taken on it: "measured", "emulated" or "estimated".
 std::string basis_of(const Device& device);
 
 // Hashes what makes two devices run code alike: never a host name or a measured rate.
@@ -55,7 +56,7 @@ struct Subject {
   std::string key;
   std::string name;           // As first seen; for people only.
   std::string text;           // Canonical.
-  std::string kind = "task";  // Or "model", whose configurations say which steps are fused.
+  std::string kind = "task";  // Or a "group" of steps, a "model" whose steps are fused, or an NPU's "file".
 };
 
 enum class Status : uint8_t {
@@ -72,6 +73,12 @@ enum class Status : uint8_t {
 std::string_view to_text(Status status);
 Status parse_status(std::string_view text);
 
+// Who wrote a row, and when. The log fills it in.
+struct Stamp {
+  std::string run;
+  int64_t unix_ms = 0;
+};
+
 struct Trial {
   std::string configuration;
   Status status = Status::Ok;
@@ -83,6 +90,8 @@ struct Trial {
   // As a share of the default's time; comparable across a noisy run, as milliseconds are not. 0 if unknown.
   double relative_time = 0;
   double predicted_relative_time = 0;
+  std::string details = "{}";  // A JSON object, with what else its target reports.
+  Stamp stamp;
 };
 
 struct Entrant {
@@ -97,6 +106,9 @@ struct FinalRound {
   double default_ms = 0;
   int generator = 0;
   std::vector<Entrant> entrants;
+  int64_t weight = 1;  // How often the subject ran in what was tuned.
+  std::string details = "{}";
+  Stamp stamp;
 };
 
 }  // namespace hone

@@ -10,12 +10,14 @@ namespace {
 
 constexpr int kApplicationId = 0x486F6E65;  // "Hone"
 
-// (run, sequence) names a row in whichever log it is copied to. Lists of samples are JSON.
+// (run, sequence) names a row in whichever log it is copied to. Samples, entrants, details and descriptions
+// are JSON. A device's name is empty until a user gives it one.
 constexpr const char* kTables = R"sql(
 CREATE TABLE devices (
   id INTEGER PRIMARY KEY,
   identity TEXT NOT NULL UNIQUE,
-  name TEXT NOT NULL UNIQUE,
+  name TEXT NOT NULL,
+  named_unix_ms INTEGER NOT NULL,
   description TEXT NOT NULL
 );
 CREATE TABLE settings (
@@ -52,6 +54,7 @@ CREATE TABLE trials (
   incumbent_samples_ms TEXT NOT NULL,
   relative_time REAL,
   predicted_relative_time REAL,
+  details TEXT NOT NULL,
   UNIQUE (run, sequence)
 );
 CREATE INDEX trials_by_subject ON trials (setting, subject, status);
@@ -68,12 +71,20 @@ CREATE TABLE final_rounds (
   winner_ms REAL NOT NULL,
   default_ms REAL NOT NULL,
   entrants TEXT NOT NULL,
+  weight INTEGER NOT NULL,
+  details TEXT NOT NULL,
   UNIQUE (run, sequence)
 );
 CREATE INDEX final_rounds_by_subject ON final_rounds (setting, subject, created_unix_ms);
 )sql";
 
 }  // namespace
+
+void require_known_format(int64_t format, const std::string& file) {
+  if (format > kLogFormat)
+    throw InputError("{}: a log of format {}, and this Hone reads up to {}; upgrade Hone", file, format,
+                     kLogFormat);
+}
 
 bool has_schema(SQLite::Database& database, const std::string& file) {
   // One statement, so that another tuner cannot create the tables between the three answers.
@@ -86,9 +97,7 @@ bool has_schema(SQLite::Database& database, const std::string& file) {
   if (application == 0 && format == 0 && query.getColumn(2).getInt() == 0) return false;
   if (application != kApplicationId)
     throw InputError("{}: a SQLite database, but not a Hone log; name another file", file);
-  if (format > kLogFormat)
-    throw InputError("{}: a log of format {}, and this Hone reads up to {}; upgrade Hone", file, format,
-                     kLogFormat);
+  require_known_format(format, file);
   return true;
 }
 

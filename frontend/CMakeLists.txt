@@ -11,7 +11,7 @@ hone_folder(frontend
           passes/copies.cpp passes/extract.cpp passes/fold_scales.cpp passes/fusion.cpp passes/layout.cpp
           passes/placement.cpp passes/segments.cpp
           tflite/call.cpp tflite/elementwise.cpp tflite/import.cpp tflite/movement.cpp tflite/reductions.cpp
-          tflite/approximations.cpp tflite/quantized.cpp tflite/windows.cpp ${tflite_schema}
+          tflite/file.cpp tflite/outline.cpp tflite/approximations.cpp tflite/quantized.cpp tflite/windows.cpp ${tflite_schema}
           tvm/dump.cpp tvm/shapes.cpp tvm/stages.cpp tvm/tasks.cpp
   USES ir
   PRIVATE ICU::uc PkgConfig::re2 ${ONNX_PROTO_LIBRARY} PkgConfig::protobuf)

@@ -45,13 +45,12 @@ class GraphBuilder {
  public:
   using Body = std::function<Expr(const Indices&)>;
 
-  // What is added from now on belongs to this layer.
-  void begin_layer(Layer layer) {
-    layer_ = static_cast<int>(graph_.layers.size());
-    graph_.layers.push_back(std::move(layer));
-  }
-  // Or to an earlier one, whose work it takes over. Gives the layer before.
-  int resume_layer(int layer) { return std::exchange(layer_, layer); }
+  explicit GraphBuilder(std::vector<Layer> layers = {}) : graph_{.layers = std::move(layers)} {}
+
+  const std::vector<Layer>& layers() const { return graph_.layers; }
+
+  // What is added from now on belongs to the layer of this number. Gives the number before.
+  int enter_layer(int number) { return std::exchange(layer_, number); }
 
   Value input(std::string name, DType dtype, Shape shape);
 

@@ -23,8 +23,12 @@ bool has_extension(const std::filesystem::path& file, const char* extension) {
 
 }  // namespace
 
+bool is_tflite_file(const std::filesystem::path& file) {
+  return has_extension(file, ".tflite");
+}
+
 bool is_model_file(const std::filesystem::path& file) {
-  return has_extension(file, ".onnx") || has_extension(file, ".tflite");
+  return has_extension(file, ".onnx") || is_tflite_file(file);
 }
 
 Graph load_graph(const std::filesystem::path& file, const InputShapes& shapes) {

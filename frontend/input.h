@@ -13,6 +13,8 @@ namespace hone {
 // Whether the name ends in .onnx or .tflite. Any other file is a task list, Hone's own or TVM's.
 bool is_model_file(const std::filesystem::path& file);
 
+bool is_tflite_file(const std::filesystem::path& file);
+
 // All of these throw InputError.
 
 // A model as its file defines it, before any pass.

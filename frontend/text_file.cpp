@@ -7,6 +7,7 @@
 #include <array>
 #include <cerrno>
 #include <fstream>
+#include <sstream>
 #include <system_error>
 #include <utility>
 
@@ -14,6 +15,35 @@
 #include "ir/error.h"
 
 namespace hone {
+namespace {
+
+InputError cannot_read(const std::filesystem::path& file) {
+  return InputError("{}: cannot read it: {}", file.string(), std::generic_category().message(errno));
+}
+
+const char* encoding_of(std::string_view start) {
+  UErrorCode status = U_ZERO_ERROR;
+  const char* marked =
+      ucnv_detectUnicodeSignature(start.begin(), static_cast<int32_t>(start.size()), nullptr, &status);
+  return marked != nullptr ? marked : "UTF-8";
+}
+
+std::string with_plain_forms(const icu::UnicodeString& decoded) {
+  std::string text;
+  decoded.toUTF8String(text);
+  constexpr auto kPlainForms = std::to_array<std::pair<const char*, const char*>>({
+      {R"(\r\r?\n|[\r\f\x{85}\p{Zl}\p{Zp}])", "\n"},
+      {R"([^\P{Zs} ]|\x{FFFD})", " "},  // A no-break space saved as Latin-1 decodes to U+FFFD.
+      {R"(\p{Cf}|\x1A)", ""},
+      {"[“”„]", "\""},
+      {"[‘’]", "'"},
+      {"[−–]", "-"},
+  });
+  for (const auto& [pattern, plain] : kPlainForms) RE2::GlobalReplace(&text, pattern, plain);
+  return text;
+}
+
+}  // namespace
 
 std::string read_input_file(const std::filesystem::path& file, int64_t max_bytes) {
   const auto require_within_limit = [&](uintmax_t size) {
@@ -32,8 +62,7 @@ std::string read_input_file(const std::filesystem::path& file, int64_t max_bytes
     bytes.append(chunk.data(), stream.gcount());
     require_within_limit(bytes.size());
   }
-  if (!stream.eof())
-    throw InputError("{}: cannot read it: {}", file.string(), std::generic_category().message(errno));
+  if (!stream.eof()) throw cannot_read(file);
   return bytes;
 }
 
@@ -44,23 +73,38 @@ void refuse_lfs_pointer(std::string_view start, std::string_view file) {
 }
 
 std::string decode_text(std::string_view bytes) {
-  const auto size = static_cast<int32_t>(bytes.size());
-  const char* first = bytes.data();
-  UErrorCode status = U_ZERO_ERROR;
-  const char* marked = ucnv_detectUnicodeSignature(first, size, nullptr, &status);
-  std::string text;
-  icu::UnicodeString(first, size, marked != nullptr ? marked : "UTF-8").toUTF8String(text);
+  return with_plain_forms(
+      icu::UnicodeString(bytes.data(), static_cast<int32_t>(bytes.size()), encoding_of(bytes)));
+}
 
-  constexpr auto kPlainForms = std::to_array<std::pair<const char*, const char*>>({
-      {R"(\r\r?\n|[\r\f\x{85}\p{Zl}\p{Zp}])", "\n"},
-      {R"([^\P{Zs} ]|\x{FFFD})", " "},  // A no-break space saved as Latin-1 decodes to U+FFFD.
-      {R"(\p{Cf}|\x1A)", ""},
-      {"[“”„]", "\""},
-      {"[‘’]", "'"},
-      {"[−–]", "-"},
-  });
-  for (const auto& [pattern, plain] : kPlainForms) RE2::GlobalReplace(&text, pattern, plain);
-  return text;
+void for_each_line(const std::filesystem::path& file, const std::function<void(std::string_view)>& take) {
+  constexpr int32_t kLongestLine = 64 << 20;
+  std::ifstream stream(file, std::ios::binary);
+  std::string chunk(size_t{1} << 20U, '\0');
+  std::u16string decoded(2 * chunk.size(), u'\0');
+  icu::LocalUConverterPointer converter;
+  icu::UnicodeString pending;
+  while (!stream.eof()) {
+    const std::string_view bytes(chunk.data(), stream.read(chunk.data(), std::ssize(chunk)).gcount());
+    if (!stream && !stream.eof()) throw cannot_read(file);
+    UErrorCode status = U_ZERO_ERROR;
+    if (converter.isNull() != 0) {
+      refuse_lfs_pointer(bytes, file.string());
+      converter.adoptInstead(ucnv_open(encoding_of(bytes), &status));
+    }
+    const char* from = bytes.begin();
+    char16_t* to = decoded.data();
+    ucnv_toUnicode(converter.getAlias(), &to, to + decoded.size(), &from, bytes.end(), nullptr,
+                   static_cast<UBool>(stream.eof()), &status);
+    pending.append(decoded.data(), static_cast<int32_t>(to - decoded.data()));
+
+    const int32_t whole = stream.eof() ? pending.length() : pending.lastIndexOf(u'\n') + 1;
+    std::istringstream lines(with_plain_forms(pending.tempSubString(0, whole)));
+    for (std::string line; std::getline(lines, line);) take(line);
+    if (pending.remove(0, whole).length() > kLongestLine)
+      throw InputError("{}: a line is longer than {} MiB; name another file", file.string(),
+                       kLongestLine >> 20);
+  }
 }
 
 }  // namespace hone

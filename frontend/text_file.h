@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -18,5 +19,8 @@ void refuse_lfs_pointer(std::string_view start, std::string_view file);
 // UTF-8 with '\n' line ends, and without the look-alike spaces, quotes and dashes that browsers and word
 // processors put in. A byte order mark selects another Unicode encoding.
 std::string decode_text(std::string_view bytes);
+
+// The lines of that text, for a file or pipe of any size. Throws InputError.
+void for_each_line(const std::filesystem::path& file, const std::function<void(std::string_view)>& take);
 
 }  // namespace hone

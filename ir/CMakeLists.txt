@@ -1,6 +1,7 @@
 hone_folder(ir
   SOURCES affine.cpp array_evaluator.cpp bounds.cpp builder.cpp dtype.cpp error.cpp evaluator.cpp exactness.cpp expr.cpp expr_parser.cpp graph.cpp hash.cpp
-          lexer.cpp precision.cpp printer.cpp scalar.cpp simplify.cpp target.cpp task.cpp task_parser.cpp validate.cpp work.cpp
+          lexer.cpp offloads.cpp precision.cpp printer.cpp scalar.cpp simplify.cpp target.cpp task.cpp task_parser.cpp validate.cpp work.cpp
+          work_folder.cpp
   PRIVATE PkgConfig::xxhash Threads::Threads)
 set_source_files_properties(array_evaluator.cpp PROPERTIES COMPILE_OPTIONS -ftree-vectorize)
 target_link_libraries(hone_ir PUBLIC fmt::fmt)

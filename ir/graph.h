@@ -26,8 +26,8 @@ struct Node {
 };
 
 struct Graph {
-  std::vector<Node> nodes;  // A stage reads inputs, constants and earlier stages, by their position here.
-  std::vector<Layer> layers;
+  std::vector<Node> nodes;    // A stage reads inputs, constants and earlier stages, by their position here.
+  std::vector<Layer> layers;  // All of the file's, in its order.
 
   // In the model's order. Each output is a stage of its own that nothing reads.
   std::vector<int> inputs;

@@ -40,6 +40,7 @@ struct Model {
   std::vector<Memory> memories;
   std::vector<Step> steps;
   bool is_quantized = false;
+  std::vector<Layer> layers;  // All of the file's, in its order.
 };
 
 // What every command takes as its INPUT.

@@ -125,6 +125,8 @@ bool can_run(const Isa& isa, const std::vector<std::string>& features) {
 }
 
 std::optional<Isa> parse_target(std::string_view text) {
+  if (is_npu_target(text))
+    throw InputError("--target {} is an NPU's, which only tasks, tune and compile take", text);
   if (const std::optional<Isa> mali = mali_profile(text)) return mali;
   if (text.empty() || text == "cpu") return std::nullopt;
   if (is_gpu_target(text))
@@ -134,6 +136,10 @@ std::optional<Isa> parse_target(std::string_view text) {
       throw InputError("--target: Hone makes no {} code; for a GPU use --target opencl", gpu);
   }
   return text.find("llvm") != std::string_view::npos ? from_tvm(text) : isa_named(text);
+}
+
+bool is_npu_target(std::string_view text) {
+  return starts_with_any(text, {"ethos", "delegate"});
 }
 
 bool is_gpu_target(std::string_view text) {

@@ -63,6 +63,9 @@ std::optional<Isa> parse_target(std::string_view text);
 // Whether that text asks for OpenCL.
 bool is_gpu_target(std::string_view text);
 
+// Whether it names an NPU, for which a vendor's tools make the code: ethos-u... or delegate:PATH.
+bool is_npu_target(std::string_view text);
+
 // The best instruction set of a CPU that reports `features`. Throws Failure if there is none.
 Isa best_isa_for(const std::vector<std::string>& features);
 

@@ -109,6 +109,13 @@ std::string task_key(const Task& task);
 struct Layer {
   std::string name;
   std::string op;
+  int number = 0;  // Its position in the file.
+  enum class Work : uint8_t {
+    None,         // No output needs it, or it only changes its neighbours' indices, weights or scales.
+    AtCompiling,  // It reads only constants.
+    AtRunning
+  };
+  Work work = Work::None;  // Known once the tasks are extracted.
 };
 
 // One entry of a task list.

@@ -8,7 +8,7 @@ file(CREATE_LINK ${PROTOZERO_INCLUDE_DIR}/protozero ${PROJECT_BINARY_DIR}/outsid
 target_include_directories(hone_wire SYSTEM PUBLIC ${PROJECT_BINARY_DIR}/outside)
 
 add_library(hone_runner STATIC runner/device.cpp runner/gpu_kernels.cpp runner/gpu_roofline.cpp runner/kernels.cpp runner/libraries.cpp
-                               runner/opencl.cpp runner/roofline.cpp
+                               runner/opencl.cpp runner/python.cpp runner/roofline.cpp
                                runner/session.cpp runner/tensors.cpp)
 target_link_libraries(hone_runner PUBLIC hone_wire hone_runtime Threads::Threads ${CMAKE_DL_LIBS})
 # Filling and comparing tensors is a large part of a trial.

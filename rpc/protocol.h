@@ -30,7 +30,8 @@ enum class Call : uint8_t {
   TimeSteps,
   TimeArithmetic,
   ListOpenCl,
-  UseGpu
+  UseGpu,
+  RunPython
 };
 
 struct Request {
@@ -328,6 +329,25 @@ struct OpenClDevices {
 struct ListOpenCl : Nothing {
   static constexpr Call kCall = Call::ListOpenCl;
   using Reply = OpenClDevices;
+};
+
+struct PythonResult {
+  bool has_started = false;
+  int status = 0;  // A shell's: 128 + N after signal N.
+  std::string output;
+  std::string messages;  // The end of its standard error.
+  static auto fields(auto& m) { return std::tie(m.has_started, m.status, m.output, m.messages); }
+};
+
+// Runs a script in a process of its own. Boards offer their NPUs through Python's TFLite interpreter alone.
+struct RunPython {
+  static constexpr Call kCall = Call::RunPython;
+  using Reply = PythonResult;
+  std::string program;  // A path, or a name on the device's PATH.
+  std::string script;
+  std::string input;
+  int timeout_seconds = 0;  // After which it gets SIGALRM.
+  static auto fields(auto& m) { return std::tie(m.program, m.script, m.input, m.timeout_seconds); }
 };
 
 }  // namespace hone

@@ -14,6 +14,11 @@ add_library(stand-in-mali MODULE support/stand_in_mali.cpp)
 target_link_libraries(stand-in-mali PRIVATE -Wl,--no-as-needed -l:libOpenCL.so.1)
 set_target_properties(stand-in-mali PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
+# Python loads it, and knows nothing of sanitizers.
+add_library(stand-in-delegate MODULE support/stand_in_delegate.cpp)
+set_target_properties(stand-in-delegate PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
+                                                   COMPILE_OPTIONS "" LINK_OPTIONS "")
+
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(hone-tests ${test_sources} support/checks.cpp support/random_task.cpp)
 target_include_directories(hone-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

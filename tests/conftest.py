@@ -1,9 +1,13 @@
 import json
+import os
 import subprocess
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
+from tests.support.servers import running_adbd, running_sshd
+from tools.scripting.agent import running_agent
 from tools.scripting.arrays import TOLERANCE, random_inputs, relative_error
 from tools.scripting.command import BIN, hone, run_compiled, save_arrays
 from tools.scripting.peers import peer_tensors
@@ -48,3 +52,22 @@ def matches_peer():
         ]
 
     return check
+
+
+@pytest.fixture
+def tools(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", f"{tmp_path / 'tools'}:{os.environ['PATH']}")
+    return tmp_path / "tools"
+
+
+@pytest.fixture(params=["local", "grpc", "ssh", "adb"])
+def device(request, tmp_path, tools):
+    if request.param == "grpc":
+        with running_agent(tmp_path / "uploads") as agent:
+            yield agent.address
+    else:
+        start = {"local": lambda *_: nullcontext("local"), "ssh": running_sshd, "adb": running_adbd}[
+            request.param
+        ]
+        with start(tmp_path, tools) as address:
+            yield address

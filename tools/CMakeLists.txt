@@ -1,16 +1,26 @@
 hone_folder(tools
-  SOURCES cli/agreement.cpp cli/bench.cpp cli/compile.cpp cli/compiled_folder.cpp cli/devices.cpp cli/format.cpp
-          cli/log_show.cpp
-          cli/manifest.cpp cli/npy.cpp cli/operators.cpp cli/options.cpp cli/progress.cpp cli/run.cpp cli/tasks.cpp
-          cli/tune.cpp cli/validate.cpp cli/whole_model.cpp
+  SOURCES cli/agreement.cpp cli/bench.cpp cli/compile.cpp cli/compiled_folder.cpp cli/completion.cpp cli/devices.cpp
+          cli/format.cpp cli/log_show.cpp cli/log_upkeep.cpp cli/manifest.cpp cli/npu.cpp cli/npu_compile.cpp
+          cli/npu_tune.cpp cli/npy.cpp cli/offloads.cpp cli/operators.cpp cli/options.cpp cli/progress.cpp cli/run.cpp
+          cli/tasks.cpp cli/tune.cpp cli/validate.cpp cli/whole_model.cpp
+          report/chart.cpp report/digest.cpp report/html.cpp report/report.cpp
   USES frontend tuner
-  PRIVATE PkgConfig::re2)
+  PRIVATE ICU::uc PkgConfig::re2)
 target_link_libraries(hone_tools PUBLIC nlohmann_json::nlohmann_json)
+# Nothing here takes long to run, and its JSON takes long to optimise.
+target_compile_options(hone_tools PRIVATE -O1)
 
-add_executable(hone cli/main.cpp)
+add_executable(hone cli/command_line.cpp cli/main.cpp)
 target_link_libraries(hone PRIVATE hone_tools CLI11::CLI11)
 target_compile_definitions(hone PRIVATE HONE_VERSION="${PROJECT_VERSION}")
-add_dependencies(hone hone-agent hone-runner)
+target_compile_options(hone PRIVATE -O1)
+add_dependencies(hone hone-agent hone-runner hone_api)
+
+# The public library needs nothing but the standard one.
+add_library(hone_api STATIC api/hone.cpp ../ir/work_folder.cpp)
+target_include_directories(hone_api PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/api> PRIVATE ${PROJECT_BINARY_DIR}/include/ir)
+target_link_libraries(hone_api PRIVATE fmt::fmt-header-only nlohmann_json::nlohmann_json)
+set_target_properties(hone_api PROPERTIES OUTPUT_NAME hone POSITION_INDEPENDENT_CODE ON)
 
 add_executable(rank-correlation bench/rank_correlation.cpp)
 target_link_libraries(rank-correlation PRIVATE hone_tuner)

@@ -12,16 +12,6 @@
 namespace hone {
 namespace {
 
-Device device_named(const std::vector<Setting>& settings, const std::string& name) {
-  std::set<std::string> names;
-  for (const Setting& setting : settings) {
-    if (setting.device.name == name) return setting.device;
-    names.insert(setting.device.name);
-  }
-  throw InputError("the log has no device named '{}'; it has: {}", name,
-                   names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")));
-}
-
 std::optional<Setting> only_fit(const Log& log, std::vector<Setting> settings,
                                 const std::vector<ListedTask>& tasks, const std::optional<Device>& device,
                                 const TargetChoice& target, std::string_view device_flag) {
@@ -29,7 +19,7 @@ std::optional<Setting> only_fit(const Log& log, std::vector<Setting> settings,
     const auto has_record = [&](const ListedTask& listed) {
       return listed.task && log.best(task_key(*listed.task), setting);
     };
-    return (device && identity_of(*device) != identity_of(setting.device)) ||
+    return is_npu_target(setting.target) || (device && identity_of(*device) != identity_of(setting.device)) ||
            (target.isa && target.isa->name != setting.target) ||
            (target.unit != Unit::Any && (target.unit == Unit::Gpu) != isa_named(setting.target).is_gpu()) ||
            setting.accelerator.find(target.gpu) == std::string::npos ||
@@ -68,6 +58,16 @@ size_t distance_between(const std::vector<std::string>& a, const std::vector<std
 }
 
 }  // namespace
+
+Device device_named(const std::vector<Setting>& settings, const std::string& name) {
+  std::set<std::string> names;
+  for (const Setting& setting : settings) {
+    if (setting.device.name == name) return setting.device;
+    names.insert(setting.device.name);
+  }
+  throw InputError("the log has no device named '{}'; it has: {}", name,
+                   names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")));
+}
 
 ChosenSetting choose_setting(const Log& log, const std::vector<ListedTask>& tasks, const RecordChoice& choice,
                              const std::function<Device()>& probe) {

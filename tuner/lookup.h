@@ -30,6 +30,9 @@ struct ChosenSetting {
 ChosenSetting choose_setting(const Log& log, const std::vector<ListedTask>& tasks, const RecordChoice& choice,
                              const std::function<Device()>& probe);
 
+// Throws InputError, with the names that there are.
+Device device_named(const std::vector<Setting>& settings, const std::string& name);
+
 struct Lookup {
   std::optional<FinalRound> best;  // Set when the task counts as tuned.
   int64_t trials = 0;

@@ -17,6 +17,7 @@ constexpr size_t kParents = 8;
 constexpr size_t kFinalists = 4;
 constexpr double kFinalistWithin = 1.1;
 constexpr int kOpeningRounds = 5;
+constexpr int kRetimingRounds = 15;
 constexpr int kRoundsToCallExhausted = 3;
 constexpr int64_t kMostTrialsRecalled = 2000;
 // A candidate whose checked run was this much slower is not worth timing again.
@@ -30,10 +31,10 @@ std::string text_of(const ScheduledTask& scheduled) {
 
 }  // namespace
 
-TaskSearch::TaskSearch(const Task& task, Workshop& shop)
+TaskSearch::TaskSearch(const Task& task, const std::string& subject_kind, Workshop& shop)
     : shop_(shop),
       space_(make_space(task, shop.setting)),
-      subject_{task_key(task), task.name, canonical_text(task)} {}
+      subject_{task_key(task), task.name, canonical_text(task), subject_kind} {}
 
 BuildJob TaskSearch::job_for(const ScheduledTask& scheduled) const {
   return {subject_.text, text_of(scheduled), shop_.setting.target};
@@ -68,6 +69,27 @@ void TaskSearch::recall() {
     shop_.model.observe(subject_.key, features_of(each.scheduled, space_.target()), each.relative_time);
 }
 
+void TaskSearch::add_logged_winners() {
+  std::vector<Setting> sources = shop_.lenders;
+  sources.insert(sources.begin(), shop_.setting);
+  std::set<Schedule> taken{opening_[1].scheduled.schedule()};
+  for (const Setting& source : sources) {
+    const std::optional<FinalRound> best = shop_.log.best(subject_.key, source);
+    const std::optional<ScheduledTask> logged = best ? revive(space_, best->winner) : std::nullopt;
+    if (logged && taken.size() <= kParents && taken.insert(logged->schedule()).second)
+      opening_.push_back({*logged});
+  }
+}
+
+bool TaskSearch::passes(Testbed& testbed, const Contender& contender) {
+  const Verdict verdict = verify(testbed, contender.kernel);
+  if (verdict.status != Status::Ok)
+    record({.configuration = text_of(contender.scheduled),
+            .status = verdict.status,
+            .message = verdict.message});
+  return verdict.status == Status::Ok;
+}
+
 void TaskSearch::prepare(std::span<TaskSearch* const> searches, Workshop& shop) {
   for_each_in_parallel(searches.size(), [&](size_t k, size_t /*worker*/) {
     Space& space = searches[k]->space_;
@@ -75,10 +97,7 @@ void TaskSearch::prepare(std::span<TaskSearch* const> searches, Workshop& shop) 
   });
   std::vector<BuildJob> jobs;
   for (TaskSearch* search : searches) {
-    const std::optional<FinalRound> best = shop.log.best(search->subject_.key, shop.setting);
-    const std::optional<ScheduledTask> logged = best ? revive(search->space_, best->winner) : std::nullopt;
-    if (logged && logged->schedule() != search->opening_[1].scheduled.schedule())
-      search->opening_.push_back({*logged});
+    search->add_logged_winners();
     for (const Contender& each : search->opening_) jobs.push_back(search->job_for(each.scheduled));
   }
   const std::vector<Kernel> kernels = shop.build(jobs);
@@ -97,20 +116,18 @@ void TaskSearch::start(Testbed& testbed) {
   recall();
 
   // If the default fails, the log must lead `compile` away from it, so the plain kernel takes its place.
-  const Verdict verdict = verify(testbed, opening_[1].kernel);
-  if (verdict.status != Status::Ok)
-    record({.configuration = text_of(opening_[1].scheduled),
-            .status = verdict.status,
-            .message = verdict.message});
-  default_ = verdict.status == Status::Ok ? opening_[1] : plain;
-  incumbent_ = opening_.size() > 2 && verify(testbed, opening_[2].kernel).status == Status::Ok ? opening_[2]
-                                                                                               : default_;
+  default_ = passes(testbed, opening_[1]) ? opening_[1] : plain;
+  std::vector<Contender> logged;
+  std::ranges::copy_if(std::span(opening_).subspan(2), std::back_inserter(logged),
+                       [&](const Contender& each) { return passes(testbed, each); });
+  incumbent_ = logged.empty() ? default_ : logged[0];
+  if (!logged.empty()) logged.erase(logged.begin());
   for (const Contender& each : std::span(opening_).subspan(1)) {
     tried_.insert(each.scheduled.schedule());
     code_tried_.insert(hash_of(each.kernel->code));
   }
   shop_.model.observe(subject_.key, features_of(default_.scheduled, space_.target()), 1);
-  hold_final(testbed, {}, kOpeningRounds);
+  hold_final(testbed, std::move(logged), shop_.lenders.empty() ? kOpeningRounds : kRetimingRounds);
 }
 
 std::vector<ScheduledTask> TaskSearch::leaders(size_t count) const {
@@ -250,7 +267,8 @@ void TaskSearch::hold_final(Testbed& testbed, std::vector<Contender> entrants, i
 }
 
 void TaskSearch::log_final(const std::vector<Contender>& entrants, const RoundTimes& times) {
-  FinalRound round{text_of(incumbent_.scheduled), state_.best_ms, state_.default_ms, kGeneratorVersion};
+  FinalRound round{
+      text_of(incumbent_.scheduled), state_.best_ms, state_.default_ms, kGeneratorVersion, {}, state_.weight};
   for (size_t k = 0; k < entrants.size(); ++k)
     round.entrants.push_back({text_of(entrants[k].scheduled), times[k]});
   shop_.log.add_final_round(subject_, shop_.setting, round);

@@ -13,6 +13,7 @@
 namespace hone {
 
 struct SearchState {
+  int64_t weight = 0;     // Of all the entries that are this task.
   double default_ms = 0;  // Both from the same rounds; 0 before start().
   double best_ms = 0;
   int64_t logged_trials = 0;  // Of earlier runs.
@@ -26,12 +27,13 @@ struct SearchState {
 // every change of the best is in the log before the next begins.
 class TaskSearch {
  public:
-  TaskSearch(const Task& task, Workshop& shop);
+  TaskSearch(const Task& task, const std::string& subject_kind, Workshop& shop);
   TaskSearch(const TaskSearch&) = delete;
   TaskSearch& operator=(const TaskSearch&) = delete;
 
   const Task& task() const { return space_.task(); }
   const SearchState& state() const { return state_; }
+  void add_weight(int64_t weight) { state_.weight += weight; }
 
   // Finds and builds what start() needs, for several searches at once so that every core has work.
   static void prepare(std::span<TaskSearch* const> searches, Workshop& shop);
@@ -57,8 +59,10 @@ class TaskSearch {
 
   BuildJob job_for(const ScheduledTask& scheduled) const;
   std::vector<Kernel> build(const std::vector<ScheduledTask>& schedules);
+  bool passes(Testbed& testbed, const Contender& contender);
   Verdict verify(Testbed& testbed, const Kernel& kernel, OnLoss on_loss = OnLoss::Repeat);
   void tidy(Testbed& testbed);
+  void add_logged_winners();
   void recall();
   void try_out(Testbed& testbed, const Proposal& proposal, const Kernel& kernel);
   void record(Trial trial);
@@ -70,7 +74,7 @@ class TaskSearch {
   Space space_;
   Subject subject_;
   Specimen specimen_;
-  std::vector<Contender> opening_;  // The plain kernel, the default, and the log's best if that is another.
+  std::vector<Contender> opening_;  // The plain kernel, the default, and other logged winners.
   Contender default_;
   Contender incumbent_;
   std::vector<Measured> measured_;

@@ -37,7 +37,6 @@ double seconds_since(Clock::time_point start) {
 struct Job {
   std::unique_ptr<TaskSearch> search;
   int first_index = 0;
-  int64_t weight = 0;
   double roofline_ms = 0;
   int rounds_under_way = 0;
   double search_seconds = 0;
@@ -73,15 +72,18 @@ class Tuning {
               options.ranker,
               Rng(options.seed),
               options.build_timeout,
-              options.cache},
+              options.cache,
+              options.lenders},
         fleet_(shop_, programs.runners, choice_of(setting, options.flags), options.patience_seconds,
                [this] { return seconds_left() > 0 && !options_.is_interrupted(); }) {
     std::map<std::string, size_t> by_key;
     for (const ListedTask& listed : tasks) {
       if (!listed.task) continue;
       const auto [place, is_new] = by_key.emplace(task_key(*listed.task), jobs_.size());
-      if (is_new) jobs_.push_back({std::make_unique<TaskSearch>(*listed.task, shop_), listed.index});
-      jobs_[place->second].weight += listed.weight;
+      if (is_new)
+        jobs_.push_back(
+            {std::make_unique<TaskSearch>(*listed.task, options.subject_kind, shop_), listed.index});
+      jobs_[place->second].search->add_weight(listed.weight);
       entries_.emplace_back(TunedTask{listed.index, listed.name, listed.weight}, place->second);
       keys_.insert(place->first);
     }
@@ -145,7 +147,7 @@ class Tuning {
     std::multimap<std::pair<bool, double>, Job*> ordered;
     for (Job& job : jobs_) {
       const bool is_logged = !shop_.log.trial_counts(task_key(job.search->task()), shop_.setting).empty();
-      ordered.emplace(std::pair(is_logged, -static_cast<double>(job.weight) * job.roofline_ms), &job);
+      ordered.emplace(std::pair(is_logged, -static_cast<double>(job.state().weight) * job.roofline_ms), &job);
     }
     std::deque<Job*> jobs;
     for (const auto& [rank, job] : ordered) jobs.push_back(job);
@@ -196,7 +198,7 @@ class Tuning {
     all.reserve(jobs_.size());
     for (const Job& job : jobs_) {
       const SearchState& state = job.state();
-      all.push_back({job.weight, state.best_ms, job.roofline_ms,
+      all.push_back({job.state().weight, state.best_ms, job.roofline_ms,
                      state.trials + state.logged_trials + job.rounds_under_way,
                      state.trials_since_gain + job.rounds_under_way * kTrialsInRound, job.seconds_per_trial(),
                      state.is_exhausted || !job.is_open() ||

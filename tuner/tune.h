@@ -44,10 +44,13 @@ struct TuneOptions {
   uint64_t seed = 0;
   TargetChoice flags;             // For the cores and the limit on a launch.
   double patience_seconds = 180;  // With a device that is away, as for a reboot.
+  std::vector<Setting> lenders;   // Whose best records are checked and timed here, before any search.
+  std::string subject_kind = "task";
   Ranker ranker = Ranker::Model;
   std::chrono::milliseconds build_timeout = std::chrono::seconds(30);
   BuildCache cache;  // Gets each winner, so that compiling from the log builds nothing.
-                     // Once true, the run ends after the trials in flight. It is called from several threads.
+
+  // Once true, the run ends after the trials in flight. It is called from several threads.
   std::function<bool()> is_interrupted = [] { return false; };
   // Called often, with what is being done.
   std::function<void(const TuneReport&, const std::string& activity)> on_progress = [](const auto&,

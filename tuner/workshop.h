@@ -26,6 +26,7 @@ struct Workshop {
   Rng rng;
   std::chrono::milliseconds build_timeout;
   BuildCache cache;
+  std::vector<Setting> lenders;  // Whose best records are tried here too.
   LearnedModel model;
   Precedents precedents;
   std::mutex mutex;

@@ -1,4 +1,4 @@
-/* Runs the model that tools/demo compiled on a grey ramp, in an arena of the application's own. */
+/* Runs a model of one input and one output on a grey ramp, in an arena of the application's own. */
 #include <stdio.h>
 #include <stdlib.h>
 

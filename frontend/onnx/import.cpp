@@ -37,15 +37,23 @@ int opset_of(const onnx::ModelProto& model) {
   return static_cast<int>(std::max<int64_t>(version, 0));
 }
 
-Layer layer_of(const onnx::NodeProto& node) {
-  return {node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name(),
-          is_standard(node.domain()) ? node.op_type() : node.domain() + "." + node.op_type()};
+std::vector<Layer> layers_of(const onnx::GraphProto& graph) {
+  std::vector<Layer> layers;
+  for (const onnx::NodeProto& node : graph.node()) {
+    layers.push_back({node.name().empty() && node.output_size() > 0 ? node.output(0) : node.name(),
+                      is_standard(node.domain()) ? node.op_type() : node.domain() + "." + node.op_type(),
+                      static_cast<int>(layers.size())});
+  }
+  return layers;
 }
 
 class Importer {
  public:
   Importer(const onnx::ModelProto& model, const std::filesystem::path& folder)
-      : proto_(model.graph()), opset_(opset_of(model)), tensors_(builder_, folder) {
+      : proto_(model.graph()),
+        opset_(opset_of(model)),
+        builder_(layers_of(proto_)),
+        tensors_(builder_, folder) {
     require(proto_.sparse_initializer().empty(), "sparse initializers are not supported; store them dense");
     for (const onnx::TensorProto& tensor : proto_.initializer()) initializers_[tensor.name()] = &tensor;
     for (int k = 0; k < proto_.node_size(); ++k) {
@@ -60,7 +68,7 @@ class Importer {
     const std::vector<int> order = needed_nodes_in_order();
     std::vector<Layer> unsupported;
     for (const int k : order) {
-      if (const Layer layer = layer_of(proto_.node(k)); operators().find(layer.op) == nullptr)
+      if (const Layer& layer = builder_.layers()[k]; operators().find(layer.op) == nullptr)
         unsupported.push_back(layer);
     }
     refuse_unsupported(unsupported);
@@ -68,7 +76,7 @@ class Importer {
 
     add_inputs(shapes);
     for (const int k : order) {
-      const Layer layer = layer_of(proto_.node(k));
+      const Layer& layer = builder_.layers()[k];
       concerning(fmt::format("node '{}' ({})", layer.name, layer.op), [&] { lower(proto_.node(k), layer); });
     }
     for (const onnx::ValueInfoProto& output : proto_.output()) {
@@ -113,7 +121,7 @@ class Importer {
     }
     if (!waits_for.empty()) {
       throw InputError("its graph has a cycle, at or before node '{}'; export it again",
-                       layer_of(proto_.node(waits_for.begin()->first)).name);
+                       builder_.layers()[waits_for.begin()->first].name);
     }
     return order;
   }
@@ -150,6 +158,7 @@ class Importer {
   }
 
   void lower(const onnx::NodeProto& proto, const Layer& layer) {
+    builder_.enter_layer(-1);  // Initializers belong to no layer.
     std::vector<std::optional<Value>> inputs;
     for (const std::string& name : proto.input())
       inputs.push_back(name.empty() ? std::nullopt : std::optional(value_of(name)));
@@ -157,7 +166,7 @@ class Importer {
     for (const std::string& name : proto.output())
       outputs_used.push_back(!name.empty() && used_.contains(name));
 
-    builder_.begin_layer(layer);
+    builder_.enter_layer(layer.number);
     OnnxNode node(proto, opset_, tensors_, qdq_, std::move(inputs), outputs_used);
     const std::vector<Value> results = (*operators().find(layer.op))(node).values;
     node.require_all_honoured();

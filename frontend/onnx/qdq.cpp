@@ -68,7 +68,7 @@ std::optional<Value> QdqFolder::from_integers(const Value& x, const ops::Scaling
   if (const Quantized* origin = origin_of(x)) return requantize(*origin, scaling);
   if (x.graph->node(x).tensor.is_input() || depth == kMostStagesCrossed) return std::nullopt;
   const AtExit restores(
-      [&, own = x.graph->resume_layer(x.graph->node(x).layer)] { x.graph->resume_layer(own); });
+      [&, own = x.graph->enter_layer(x.graph->node(x).layer)] { x.graph->enter_layer(own); });
   if (x.graph->node(x).is_concatenation) return through_concatenation(x, scaling, depth);
   if (std::optional<Value> moved = through_monotone(x, scaling, depth)) return moved;
   if (std::optional<Value> sum = as_sum(x, scaling)) return sum;

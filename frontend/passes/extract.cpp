@@ -67,6 +67,7 @@ class Extraction {
       if (!locate_without_work(position) && ends_task[position]) add_step(position);
       add_probe(position);
     }
+    find_constant_layers();
     credit_layers();
 
     for (const std::vector<int>& positions : {graph_.inputs, graph_.outputs}) {
@@ -181,13 +182,25 @@ class Extraction {
     model_.steps[step_of_[position]].probes.push_back({std::move(seen), locations_[position]->address});
   }
 
+  void find_constant_layers() {
+    model_.layers = graph_.layers;
+    for (const Node& node : graph_.nodes) {
+      if (node.layer >= 0 && node.data) model_.layers[node.layer].work = Layer::Work::AtCompiling;
+    }
+    for (const Node& node : graph_.nodes) {
+      if (node.layer >= 0 && !node.data) model_.layers[node.layer].work = Layer::Work::None;
+    }
+  }
+
   // A layer that takes no work, such as a reshape, is listed with the step that makes its input.
   void credit_layers() {
     std::vector<std::set<int>> layers(model_.steps.size());
     std::set<int> credited{-1};
     for (const int position : computed_) {
       const int layer = graph_.nodes[position].layer;
-      if (layer >= 0) layers[step_of_[position]].insert(*credited.insert(layer).first);
+      if (layer < 0) continue;
+      layers[step_of_[position]].insert(*credited.insert(layer).first);
+      model_.layers[layer].work = Layer::Work::AtRunning;
     }
     for (int position = 0; position < graph_.size(); ++position) {
       int& step = step_of_[position];

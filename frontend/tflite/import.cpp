@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include "frontend/tflite/call.h"
+#include "frontend/tflite/file.h"
 #include "frontend/tflite/quantized.h"
 
 namespace hone {
@@ -18,60 +19,27 @@ const TfliteOperators& operators() {
   return table;
 }
 
-template <typename Table>
-const Table& item(const flatbuffers::Vector<flatbuffers::Offset<Table>>* list, int64_t number,
-                  std::string_view what) {
-  require(list != nullptr && number >= 0 && number < list->size(), "it has no {} {}; the file is damaged",
-          what, number);
-  return *list->Get(number);
-}
-
 class Importer {
  public:
-  explicit Importer(std::string_view bytes)
-      : bytes_(bytes),
-        model_(*tfl::GetModel(bytes.begin())),
-        subgraph_(item(model_.subgraphs(), 0, "subgraph")) {}
+  explicit Importer(std::string_view bytes) : file_(bytes), builder_(file_.layers()) {}
 
   Graph run(const InputShapes& shapes) {
-    std::vector<const tfl::Operator*> calls;
-    if (subgraph_.operators() != nullptr)
-      calls.assign(subgraph_.operators()->begin(), subgraph_.operators()->end());
-    std::vector<Layer> unsupported;
-    for (const tfl::Operator* op : calls) {
-      if (const Layer layer = layer_of(*op); operators().find(layer.op) == nullptr)
-        unsupported.push_back(layer);
-    }
+    std::vector<Layer> unsupported = builder_.layers();
+    std::erase_if(unsupported, [](const Layer& layer) { return operators().find(layer.op) != nullptr; });
     refuse_unsupported(unsupported);
 
     add_inputs(shapes);
-    for (const tfl::Operator* op : calls) {
-      const Layer layer = layer_of(*op);
-      concerning(fmt::format("node '{}' ({})", layer.name, layer.op), [&] { lower(*op, layer); });
-    }
-    for (const int64_t number : shape_from(subgraph_.outputs()))
+    for (const Layer& layer : builder_.layers())
+      concerning(fmt::format("node '{}' ({})", layer.name, layer.op),
+                 [&] { lower(file_.op(layer.number), layer); });
+    for (const int64_t number : shape_from(file_.subgraph().outputs()))
       builder_.output(name_of(number), value_of(number));
     return builder_.finish();
   }
 
  private:
-  const tfl::Tensor& tensor(int64_t number) const { return item(subgraph_.tensors(), number, "tensor"); }
-
-  std::string name_of(int64_t number) const {
-    const std::string name = flatbuffers::GetString(tensor(number).name());
-    return name.empty() ? fmt::format("tensor{}", number) : name;
-  }
-
-  // An operator has no name but that of its output.
-  Layer layer_of(const tfl::Operator& op) const {
-    const Shape outputs = shape_from(op.outputs());
-    const tfl::OperatorCode& code = item(model_.codes(), op.code_index(), "operator code");
-    const auto builtin = std::max(code.code(), static_cast<tfl::Builtin>(code.early_code()));
-    std::string kind = builtin == tfl::Builtin::CUSTOM ? flatbuffers::GetString(code.custom_code())
-                                                       : tfl::EnumNameBuiltin(builtin);
-    if (kind.empty()) kind = fmt::format("operator {}", static_cast<int>(builtin));
-    return {outputs.empty() ? "" : name_of(outputs[0]), kind};
-  }
+  const tfl::Tensor& tensor(int64_t number) const { return file_.tensor(number); }
+  std::string name_of(int64_t number) const { return file_.name_of(number); }
 
   void require_plain(int64_t number) const {
     const tfl::Tensor& described = tensor(number);
@@ -103,7 +71,7 @@ class Importer {
 
   // Every input has a shape, in which its signature may mark the extents that are meant to change.
   void add_inputs(const InputShapes& given) {
-    const Shape numbers = shape_from(subgraph_.inputs());
+    const Shape numbers = shape_from(file_.subgraph().inputs());
     std::vector<DeclaredInput> inputs;
     for (const int64_t number : numbers) {
       require_plain(number);
@@ -126,22 +94,12 @@ class Importer {
             name_of(number));
   }
 
-  std::string_view data_of(const tfl::Buffer& buffer) const {
-    if (buffer.offset() > 1) {
-      require(buffer.offset() <= bytes_.size() && buffer.size() <= bytes_.size() - buffer.offset(),
-              "the file is truncated; copy it again");
-      return bytes_.substr(buffer.offset(), buffer.size());
-    }
-    if (buffer.data() == nullptr) return {};
-    return {reinterpret_cast<const char*>(buffer.data()->data()), buffer.data()->size()};
-  }
-
   Value value_of(int64_t number) {
     if (const auto known = values_.find(number); known != values_.end()) return known->second;
     require_plain(number);
     const tfl::Tensor& described = tensor(number);
     const Shape shape = shape_from(described.shape());
-    const std::string_view data = data_of(item(model_.buffers(), described.buffer(), "buffer"));
+    const std::string_view data = file_.data_of(number);
     require(!data.empty() || std::ranges::count(shape, 0) > 0,
             "'{}' is read before it is written; the graph has a cycle or is damaged", name_of(number));
     return values_[number] =
@@ -154,13 +112,14 @@ class Importer {
     const Shape outputs = shape_from(op.outputs());
     require(!outputs.empty(), "it has no output; the file is damaged");
     for (const int64_t number : outputs) require_plain(number);
+    builder_.enter_layer(-1);  // Constants belong to no layer.
     TfliteCall call{builder_, op, {}, tensor(outputs[0]).type()};
     for (const int64_t number : shape_from(op.inputs()))
       call.operands.push_back(number == -1 ? std::nullopt : std::optional(value_of(number)));
 
     for (const int64_t number : shape_from(op.inputs())) call.scalings.push_back(scaling_of(number));
     for (const int64_t number : outputs) call.output_scalings.push_back(scaling_of(number));
-    builder_.begin_layer(layer);
+    builder_.enter_layer(layer.number);
     const std::vector<Value> results = lower_with_scalings(operators(), layer.op, call);
     require(results.size() == outputs.size(), "it has {} outputs, not {}; the file is damaged",
             outputs.size(), results.size());
@@ -173,9 +132,7 @@ class Importer {
     }
   }
 
-  std::string_view bytes_;
-  const tfl::Model& model_;
-  const tfl::SubGraph& subgraph_;
+  TfliteFile file_;
   GraphBuilder builder_;
   std::map<int64_t, Value> values_;
 };
@@ -183,9 +140,6 @@ class Importer {
 }  // namespace
 
 Graph import_tflite(std::string_view bytes, const InputShapes& shapes) {
-  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
-  require(bytes.size() >= 2 * sizeof(flatbuffers::uoffset_t) && tfl::VerifyModelBuffer(verifier),
-          "it is truncated or no TFLite model; copy or convert it again");
   return Importer(bytes).run(shapes);
 }
 

@@ -8,6 +8,7 @@
 #include "rpc/runner/device.h"
 #include "rpc/runner/libraries.h"
 #include "rpc/runner/opencl.h"
+#include "rpc/runner/python.h"
 #include "rpc/runner/roofline.h"
 
 namespace hone {
@@ -63,6 +64,7 @@ std::string Session::answer(const Request& request) {
     case Call::TimeArithmetic: return dispatch<TimeArithmetic>(request);
     case Call::ListOpenCl: return dispatch<ListOpenCl>(request);
     case Call::UseGpu: return dispatch<UseGpu>(request);
+    case Call::RunPython: return dispatch<RunPython>(request);
     case Call::RunSteps: return dispatch<RunSteps>(request);
     case Call::TimeSteps: return dispatch<TimeSteps>(request);
   }
@@ -109,6 +111,10 @@ Samples Session::handle(const TimeArithmetic& /*request*/) {
 
 OpenClDevices Session::handle(const ListOpenCl& /*request*/) {
   return list_opencl_devices();
+}
+
+PythonResult Session::handle(const RunPython& request) {
+  return run_python(request);
 }
 
 Nothing Session::handle(AddTask request) {

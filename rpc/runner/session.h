@@ -39,6 +39,7 @@ class Session {
   Timings handle(const TimeSteps& request);
   Samples handle(const TimeArithmetic& request);
   static OpenClDevices handle(const ListOpenCl& request);
+  static PythonResult handle(const RunPython& request);
   BoundKernel& model(int64_t id);
 
   hone_pool* pool();

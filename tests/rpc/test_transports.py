@@ -1,14 +1,13 @@
 """One contract for the four ways to a runner, and Arm code under emulation."""
 
-import os
 import sqlite3
 import subprocess
-from contextlib import closing, nullcontext
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from tests.support.servers import running_adbd, running_sshd, write_wrapper
+from tests.support.servers import write_wrapper
 from tools.checks.inner_loop import hottest_loop
 from tools.scripting.agent import emulated_runner, running_agent
 from tools.scripting.arrays import TOLERANCE, relative_error
@@ -27,25 +26,6 @@ def write_model(side):
     return write_onnx(
         "model.onnx", GRAPH.replace("SIDE", str(side)), w=weights(12, 5, 3, 3), v=weights(12, 1, 3, 3)
     )
-
-
-@pytest.fixture
-def tools(tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", f"{tmp_path / 'tools'}:{os.environ['PATH']}")
-    return tmp_path / "tools"
-
-
-@pytest.fixture(params=["local", "grpc", "ssh", "adb"])
-def device(request, tmp_path, tools):
-    if request.param == "grpc":
-        with running_agent(tmp_path / "uploads") as agent:
-            yield agent.address
-    else:
-        start = {"local": lambda *_: nullcontext("local"), "ssh": running_sshd, "adb": running_adbd}[
-            request.param
-        ]
-        with start(tmp_path, tools) as address:
-            yield address
 
 
 def test_a_model_is_tuned_compiled_validated_run_and_timed(device):

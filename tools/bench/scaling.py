@@ -1,4 +1,4 @@
-"""Times import, look-up and compiling for a model and its log, and for ten times the layers and trials."""
+"""Times the commands on a model and its log, and for ten times the layers and trials."""
 
 import argparse
 import os
@@ -56,6 +56,12 @@ def main() -> None:
             print(f"{3 * factor * options.blocks} layers and {factor * options.trials} trials, measured:")
             print("  import ", cost_of("tasks", model))
             print("  look-up", cost_of("tasks", model, "--log", log))
+            print("  merge  ", cost_of("log", "merge", Path(scratch, "all.db"), log))
+            print("  export ", cost_of("log", "export", log, "-o", log.with_suffix(".jsonl")))
+            print(
+                "  its import", cost_of("log", "import", Path(scratch, "new.db"), log.with_suffix(".jsonl"))
+            )
+            print("  report ", cost_of("report", log, "-o", log.with_suffix(".html")))
             print(
                 "  compile", cost_of("compile", model, "--log", log, "--no-cache", "-o", Path(scratch, "out"))
             )

@@ -13,6 +13,15 @@ using Json = nlohmann::ordered_json;
 constexpr int kExitFailed = 1;
 constexpr int kExitBadInput = 2;
 
+// "measured" only if all of these settings' times are.
+inline std::string basis_of(const std::vector<Setting>& settings) {
+  std::string basis = "measured";
+  for (const Setting& setting : settings) {
+    if (basis != "estimated" && basis_of(setting.device) != "measured") basis = basis_of(setting.device);
+  }
+  return basis;
+}
+
 struct Result {
   Json json = Json::object();
   std::string text;
@@ -30,6 +39,11 @@ Result validate_library(const Options& options);
 Result list_operators(const Options& options);
 Result list_devices(const Options& options);
 Result show_log(const Options& options);
+Result merge_logs(const Options& options);
+
+Result export_log(const Options& options);
+Result prune_log(const Options& options);
+Result write_report(const Options& options);
 
 // Names may come from anywhere, so bytes that are not UTF-8 are replaced.
 inline std::string to_text(const Json& json) {

@@ -11,6 +11,8 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
 #include "tools/cli/manifest.h"
+#include "tools/cli/npu.h"
+#include "tools/cli/offloads.h"
 #include "tuner/cover.h"
 #include "tuner/history.h"
 
@@ -26,7 +28,7 @@ std::string describe_record(const Lookup& record) {
   const bool is_stale = record.best->generator != kGeneratorVersion;
   return fmt::format(
       "{}, {}{}", format_ms(record.best->winner_ms), origin,
-      is_stale ? " (timed with another version of the code generator; `hone tune --trials 0` times it again)"
+      is_stale ? " (timed with another version of the code generator; `hone tune --retime` times it again)"
                : "");
 }
 
@@ -90,6 +92,10 @@ std::vector<ChosenSchedule> naive_schedules(const std::vector<ListedTask>& tasks
 }  // namespace
 
 Result compile_tasks(const Options& options) {
+  const std::optional<Log> log = log_for(options);
+  const Log* records = log ? &*log : nullptr;
+  if (is_for_npu(options, records)) return compile_for_npu(options, records);
+
   Workload workload = usable_workload(options);
   const std::vector<ListedTask>& tasks = workload.tasks;
   const std::string prefix = options.prefix.value_or(workload.model ? "model" : "kernels");
@@ -97,9 +103,6 @@ Result compile_tasks(const Options& options) {
   if (options.freestanding && (!workload.model || options.threads.value_or(1) > 1))
     throw InputError("--freestanding is for a whole model, on one thread");
 
-  std::optional<Log> log;
-  if (!options.log.empty()) log.emplace(options.log, Log::Mode::Read);
-  const Log* records = log ? &*log : nullptr;
   ChosenSetting setting =
       setting_from(options, records, options.sram_bytes > 0 ? tasks_and_groups(workload) : tasks);
   // Any record runs on one thread, but defaults are best chosen for it.
@@ -170,6 +173,7 @@ Result compile_tasks(const Options& options) {
   result.text += fmt::format("Wrote {} for {}: {} tuned, {} untuned.\n",
                              (fs::path(options.output) / shared_library_name(prefix)).string(),
                              describe(setting.compile_for), tuned, untuned.size());
+  add_offloads(offloads_of(workload, library.target.isa.is_gpu() ? "opencl" : kCpu), options, result);
   return result;
 }
 

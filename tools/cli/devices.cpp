@@ -3,6 +3,7 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
+#include "tuner/log_file.h"
 
 namespace hone {
 namespace {
@@ -29,7 +30,8 @@ void add_device(const std::string& label, const Setting& setting, Result& result
                   setting.accelerator.empty()
                       ? fmt::format("{} on {} thread(s)", setting.target, setting.threads)
                       : setting.target + " on " + setting.accelerator});
-  rows.push_back({"", "peak", fmt::format("{}, {}", format_peaks(setting), basis_of(device))});
+  if (setting.peak_flops_per_second > 0)
+    rows.push_back({"", "peak", fmt::format("{}, {}", format_peaks(setting), basis_of(device))});
   result.text += fmt::format("{}{}: {}\n{}", result.text.empty() ? "" : "\n", label, device.cpu_model,
                              format_table("<<<", rows));
 }
@@ -39,7 +41,7 @@ void add_device(const std::string& label, const Setting& setting, Result& result
 Result list_devices(const Options& options) {
   Result result{{{"devices", Json::array()}}};
   if (!options.log.empty()) {
-    for (const Setting& setting : Log(options.log, Log::Mode::Read).settings())
+    for (const Setting& setting : read_log(options.log).settings())
       add_device(setting.device.name, setting, result);
     if (options.devices.empty()) return result;
   }

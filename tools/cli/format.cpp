@@ -38,7 +38,9 @@ std::string format_shape(const Shape& shape) {
 }
 
 std::string format_basis(const Device& device) {
-  return device.is_emulated ? "Emulated" : "Measured";
+  std::string basis = basis_of(device);
+  basis[0] = static_cast<char>(std::toupper(basis[0]));
+  return basis;
 }
 
 std::string format_peaks(const Setting& setting) {

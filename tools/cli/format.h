@@ -22,7 +22,7 @@ std::string format_ratio(double numerator, double denominator);
 // "1x256x256x80".
 std::string format_shape(const Shape& shape);
 
-// "Measured" or "Emulated", to start a sentence.
+// "Measured", "Emulated" or "Estimated", to start a sentence.
 std::string format_basis(const Device& device);
 
 std::string format_peaks(const Setting& setting);

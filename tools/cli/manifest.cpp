@@ -13,8 +13,6 @@
 namespace hone {
 namespace {
 
-constexpr int kManifestFormat = 1;
-
 Json as_json(const Tensor& tensor) {
   Json described{{"name", tensor.name}, {"shape", tensor.shape}, {"dtype", long_name(tensor.dtype)}};
   if (tensor.is_input()) described["role"] = tensor.role == Role::Constant ? "constant" : "activation";
@@ -135,6 +133,11 @@ Manifest read_manifest(const std::filesystem::path& folder) {
     const Json json = Json::parse(read_input_file(file, kMaxFrameBytes));
     if (json.at("format") > kManifestFormat)
       throw InputError("{}: written by a newer Hone; upgrade, or compile again", file.string());
+    if (is_npu_target(json.at("target").get<std::string>()))
+      throw InputError(
+          "{} holds a model for an NPU, which runs in the board's own interpreter; `hone tune --retime "
+          "--device` checks and times it there",
+          folder.string());
     Manifest manifest{json.at("prefix"), isa_named(json.at("target").get<std::string>()), json.at("threads"),
                       isa_named(json.at("host").get<std::string>())};
     validate_prefix(manifest.prefix);

@@ -18,6 +18,7 @@ Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>
                      const BuildCache& cache, bool with_readable_code = false);
 
 constexpr const char* kManifestName = "manifest.json";
+constexpr int kManifestFormat = 1;
 
 // Where one of a model's inner tensors can be read, right after a step.
 struct InnerTensor {

@@ -2,15 +2,19 @@
 
 #include <fmt/format.h>
 #include <re2/re2.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <set>
 
 #include "frontend/input.h"
+#include "ir/at_exit.h"
 #include "ir/error.h"
 #include "ir/precision.h"
 #include "tools/cli/format.h"
+#include "tuner/log_file.h"
 
 namespace hone {
 
@@ -101,6 +105,10 @@ Workload usable_workload(const Options& options) {
   return workload;
 }
 
+std::optional<Log> log_for(const Options& options) {
+  return options.log.empty() ? std::nullopt : std::optional(read_log(options.log));
+}
+
 BuildCache cache_for(const Options& options) {
   if (options.no_cache) return {};
   if (!options.cache.empty()) return BuildCache(options.cache);
@@ -124,7 +132,31 @@ void write_folder(const std::filesystem::path& folder, const Files& files) {
   for (const auto& [name, bytes] : files) std::filesystem::rename(folder / (name + ".new"), folder / name);
 }
 
+void write_in_place(const std::filesystem::path& file, const std::function<void(std::ostream&)>& write) {
+  namespace fs = std::filesystem;
+  // A device or a pipe cannot be replaced.
+  const bool is_special = fs::exists(file) && !fs::is_regular_file(file);
+  const fs::path place = is_special ? file : fs::weakly_canonical(file);
+  const fs::path written = is_special ? file : fs::path(fmt::format("{}.{}.new", place.string(), getpid()));
+  std::ofstream stream(written, std::ios::binary);
+  if (!stream)
+    throw InputError("{}: cannot write it: {}", file.string(), std::generic_category().message(errno));
+  const AtExit tidies([&] {
+    std::error_code ignored;
+    if (!is_special) fs::remove(written, ignored);
+  });
+  write(stream);
+  stream.close();
+  if (!stream) throw Failure("cannot write {}: {}", file.string(), std::generic_category().message(errno));
+  if (!is_special) fs::rename(written, place);
+}
+
 TargetChoice target_choice(const Options& options) {
+  if (!is_npu_target(options.target) &&
+      (!options.delegate.empty() || !options.delegate_options.empty() ||
+       !(options.vela.config_file + options.vela.system_config + options.vela.memory_mode).empty()))
+    throw InputError(
+        "the flags of Vela and of delegates are for an NPU; add --target ethos-u55-128 or delegate:PATH");
   const bool is_gpu = is_gpu_target(options.target) || (options.target.empty() && !options.gpu.empty());
   if (is_gpu && options.sram_bytes > 0)
     throw InputError("--sram is for a CPU: a GPU's work items cannot stream rows to each other");
@@ -137,13 +169,12 @@ TargetChoice target_choice(const Options& options) {
 }
 
 Programs programs_for(const Options& options) {
-  const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe");
-  Programs programs{.worker = {self, "build-worker"}};
+  Programs programs{.worker = {programs_folder() / "hone", "build-worker"}};
   for (const std::string& address :
        options.devices.empty() ? std::vector<std::string>{"local"} : options.devices) {
     if (std::ranges::count(options.devices, address) > 1)
       throw InputError("--device {} is given twice; name each device once", address);
-    programs.runners.push_back(endpoint_at(address, self.parent_path(), options.credentials));
+    programs.runners.push_back(endpoint_at(address, programs_folder(), options.credentials));
   }
   return programs;
 }

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <iosfwd>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +11,7 @@
 #include "codegen/toolchain.h"
 #include "frontend/input.h"
 #include "ir/task.h"
+#include "npu/vela.h"
 #include "tuner/cache.h"
 #include "tuner/lookup.h"
 
@@ -21,6 +24,7 @@ struct Options {
   std::vector<std::string> tensors;
   std::vector<std::string> expected;
   std::vector<std::string> shapes;
+  std::vector<std::string> logs;  // To add to one.
   std::string output;
   std::string log;
   std::string tasks;
@@ -41,7 +45,9 @@ struct Options {
   std::optional<int64_t> trials;
   uint64_t seed = 0;
   std::string ranker = "model";
+  std::string shard;
   std::optional<std::string> prefix;
+  std::string dump_offloads;
   std::string cache;
   bool no_cache = false;
   bool freestanding = false;
@@ -49,7 +55,20 @@ struct Options {
   bool naive = false;
   bool layers = false;
   bool require_tuned = false;
+  bool retime = false;
   bool json = false;
+
+  VelaSetup vela;
+  std::string delegate;
+  std::vector<std::string> delegate_options;
+  std::string python = "python3";
+  std::string delegate_timeout = "30m";
+  double tolerance = 0.01;
+
+  std::vector<std::string> dropped_devices;
+  int64_t trials_kept = 32;
+  bool best_only = false;
+  bool dry_run = false;
 };
 
 // All of these throw InputError.
@@ -72,6 +91,9 @@ Workload selected_workload(const Options& options);
 // The same for commands that work on them: warns of skipped ones, and needs at least one that is not.
 Workload usable_workload(const Options& options);
 
+// What --log names, if anything, for reading.
+std::optional<Log> log_for(const Options& options);
+
 BuildCache cache_for(const Options& options);
 
 // Makes the folder that -o names, with its parents.
@@ -79,6 +101,9 @@ void make_output_folder(const std::string& folder);
 
 // Each file is renamed into place, so a program that has an old library mapped is not disturbed.
 void write_folder(const std::filesystem::path& folder, const Files& files);
+
+// The same for one file, which `write` fills. If it throws, the old one stays.
+void write_in_place(const std::filesystem::path& file, const std::function<void(std::ostream&)>& write);
 
 TargetChoice target_choice(const Options& options);
 

@@ -10,6 +10,8 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
 #include "tools/cli/manifest.h"
+#include "tools/cli/npu.h"
+#include "tools/cli/offloads.h"
 #include "tuner/compile.h"
 #include "tuner/roofline.h"
 
@@ -34,10 +36,10 @@ std::string shapes_of(const Task& task) {
 
 class Listing {
  public:
-  explicit Listing(const Options& options) : options_(options), tasks_(selected_workload(options).tasks) {
-    if (!options.log.empty()) log_.emplace(options.log, Log::Mode::Read);
-    if (log_ || !options.tasks.empty()) setting_ = setting_from(options, log(), tasks_);
-    if (!log_) return;
+  Listing(const Options& options, const Log* log)
+      : options_(options), workload_(selected_workload(options)), log_(log) {
+    if (log_ != nullptr || !options.tasks.empty()) setting_ = setting_from(options, log_, tasks_);
+    if (log_ == nullptr) return;
     RecordFinder finder(*log_, setting_.records_of);
     for (const ListedTask& listed : tasks_) {
       if (!listed.task) continue;
@@ -52,7 +54,7 @@ class Listing {
 
   Result result() {
     rows_ = {{"task", "name", "weight", "shapes", "FLOPs", "bytes"}};
-    if (log_) rows_[0].insert(rows_[0].end(), {"best", "share", "roofline"});
+    if (log_ != nullptr) rows_[0].insert(rows_[0].end(), {"best", "share", "roofline"});
     Json entries = Json::array();
     for (const ListedTask& listed : tasks_) {
       entries.push_back({{"index", listed.index}, {"name", listed.name}});
@@ -64,20 +66,28 @@ class Listing {
             {std::to_string(listed.index), abbreviated(listed.name), "skipped: " + listed.skipped});
       }
     }
-    Result result{
-        {{"tasks", entries}},
-        format_table(log_ ? "><><>>>>>" : "><><>>", rows_) + totals() + layers_ + remarks() + details_};
-    if (log_) {
+    Result result{{{"tasks", entries}},
+                  format_table(log_ != nullptr ? "><><>>>>>" : "><><>>", rows_) + totals() + layers_ +
+                      remarks() + details_};
+    if (log_ != nullptr) {
       result.json.update(to_json(setting_.records_of));
       result.json.update({{"basis", basis_of(setting_.records_of.device)},
                           {"total_ms", if_measured(total_ms_)},
                           {"roofline_ms", if_measured(total_roofline_ms_)}});
     }
+    add_placement(result);
     return result;
   }
 
  private:
-  const Log* log() const { return log_ ? &*log_ : nullptr; }
+  void add_placement(Result& result) const {
+    const bool is_gpu =
+        target_choice(options_).unit == Unit::Gpu || is_gpu_target(setting_.records_of.target);
+    const Offloads offloads = offloads_of(workload_, is_gpu ? "opencl" : kCpu);
+    if (workload_.model && options_.dump_offloads != "-")
+      result.text += "\n" + (options_.target.empty() ? summary_of(offloads) : to_text(offloads));
+    add_offloads(offloads, options_, result);
+  }
 
   void add_task(const ListedTask& listed, const Task& task, Json& entry) {
     entry.update({{"key", task_key(task)},
@@ -92,7 +102,7 @@ class Listing {
                      format_count(static_cast<double>(compulsory_bytes(task)))});
     if (!listed.layers.empty()) add_layers(listed, entry);
     for (const std::string& note : listed.notes) remarks_["inferred: " + note].push_back(listed.index);
-    if (log_) add_timing(listed, entry);
+    if (log_ != nullptr) add_timing(listed, entry);
     if (!options_.tasks.empty()) add_details(listed, task, entry);
   }
 
@@ -122,14 +132,14 @@ class Listing {
       entry["untuned"] = record.miss;
       remarks_["untuned: " + record.miss].push_back(listed.index);
     } else if (record.best->generator != kGeneratorVersion) {
-      remarks_["timed with another version of the code generator; `hone tune --trials 0` times it again"]
+      remarks_["timed with another version of the code generator; `hone tune --retime` times it again"]
           .push_back(listed.index);
     }
   }
 
   void add_details(const ListedTask& listed, const Task& task, Json& entry) {
     const std::vector alone{listed};
-    const ChosenSchedule chosen = choose_schedules(alone, log(), setting_, {})[0];
+    const ChosenSchedule chosen = choose_schedules(alone, log_, setting_, {})[0];
     const std::string expression = to_text(task, listed.weight);
     const std::string schedule = to_text(chosen.scheduled.schedule());
     const std::string loops =
@@ -156,8 +166,9 @@ class Listing {
   }
 
   const Options& options_;
-  std::vector<ListedTask> tasks_;
-  std::optional<Log> log_;
+  Workload workload_;
+  const std::vector<ListedTask>& tasks_ = workload_.tasks;
+  const Log* log_;
   ChosenSetting setting_;
   std::map<int, Timing> timings_;
   double total_ms_ = 0;
@@ -171,7 +182,9 @@ class Listing {
 }  // namespace
 
 Result list_tasks(const Options& options) {
-  return Listing(options).result();
+  const std::optional<Log> log = log_for(options);
+  const Log* records = log ? &*log : nullptr;
+  return is_for_npu(options, records) ? list_for_npu(options, records) : Listing(options, records).result();
 }
 
 }  // namespace hone

@@ -1,0 +1,66 @@
+// Private to db.
+#pragma once
+
+#include <SQLiteCpp/SQLiteCpp.h>
+#include <sqlite3.h>
+
+#include <nlohmann/json.hpp>
+#include <string>
+
+#include "db/log.h"
+#include "ir/error.h"
+
+namespace hone {
+
+template <typename... Values>
+SQLite::Statement prepare(SQLite::Database& database, const std::string& sql, const Values&... values) {
+  SQLite::Statement statement(database, sql);
+  [[maybe_unused]] int number = 0;
+  (statement.bind(++number, values), ...);
+  return statement;
+}
+
+inline std::string as_text(const nlohmann::json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+// It does not depend on the order in which rows were added, so neither does anything that is read.
+constexpr const char* kLatestFirst = "created_unix_ms DESC, run DESC, sequence DESC";
+
+// The ids of the final rounds that give the best records.
+inline std::string latest_final_rounds() {
+  return fmt::format(
+      "SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY setting, subject ORDER BY {}) AS age "
+      "FROM final_rounds) WHERE age = 1",
+      kLatestFirst);
+}
+
+template <typename Action>
+auto Log::guarded(const Action& action) const {
+  try {
+    return action();
+  } catch (const SQLite::Exception& error) {
+    switch (error.getErrorCode()) {
+      case SQLITE_NOTADB:
+        throw InputError(
+            "{}: not a Hone log; name another file, and if this is an export, add it with `hone log import`",
+            file_);
+      case SQLITE_CANTOPEN:
+        throw InputError("{}: cannot open it as a log; check the path and its permissions", file_);
+      case SQLITE_READONLY:
+        throw InputError("{}: the log is read-only; copy it or change its permissions", file_);
+      case SQLITE_FULL:
+        throw Failure("{}: the disk is full; what was committed is safe, so make room and repeat the command",
+                      file_);
+      case SQLITE_ERROR:
+      case SQLITE_CORRUPT:
+        throw InputError("{}: the log is damaged ({}); restore a copy or start a new one", file_,
+                         error.what());
+      default: throw Failure("{}: {}; what was committed is safe", file_, error.what());
+    }
+  } catch (const nlohmann::json::exception& error) {
+    throw InputError("{}: the log is damaged ({}); restore a copy or start a new one", file_, error.what());
+  }
+}
+
+}  // namespace hone

@@ -1,0 +1,70 @@
+#include "frontend/tflite/file.h"
+
+#include <algorithm>
+
+#include "frontend/tflite/call.h"
+
+namespace hone {
+namespace {
+
+const tfl::Model& verified(std::string_view bytes) {
+  flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size());
+  require(bytes.size() >= 2 * sizeof(flatbuffers::uoffset_t) && tfl::VerifyModelBuffer(verifier),
+          "it is truncated or no TFLite model; copy or convert it again");
+  return *tfl::GetModel(bytes.begin());
+}
+
+template <typename Table>
+const Table& item(const flatbuffers::Vector<flatbuffers::Offset<Table>>* list, int64_t number,
+                  std::string_view what) {
+  require(list != nullptr && number >= 0 && number < list->size(), "it has no {} {}; the file is damaged",
+          what, number);
+  return *list->Get(number);
+}
+
+}  // namespace
+
+TfliteFile::TfliteFile(std::string_view bytes)
+    : bytes_(bytes), model_(verified(bytes)), subgraph_(item(model_.subgraphs(), 0, "subgraph")) {}
+
+const tfl::Operator& TfliteFile::op(int64_t number) const {
+  return item(subgraph_.operators(), number, "operator");
+}
+
+// An operator has no name but that of its output.
+std::vector<Layer> TfliteFile::layers() const {
+  std::vector<Layer> layers;
+  for (int number = 0; std::cmp_less(number, flatbuffers::VectorLength(subgraph_.operators())); ++number) {
+    const Shape outputs = shape_from(op(number).outputs());
+    const tfl::OperatorCode& code = item(model_.codes(), op(number).code_index(), "operator code");
+    const auto builtin = std::max(code.code(), static_cast<tfl::Builtin>(code.early_code()));
+    std::string kind = builtin == tfl::Builtin::CUSTOM ? flatbuffers::GetString(code.custom_code())
+                                                       : tfl::EnumNameBuiltin(builtin);
+    if (kind.empty()) kind = fmt::format("operator {}", static_cast<int>(builtin));
+    layers.push_back({outputs.empty() ? "" : name_of(outputs[0]), kind, number});
+  }
+  return layers;
+}
+
+const tfl::Tensor& TfliteFile::tensor(int64_t number) const {
+  return item(subgraph_.tensors(), number, "tensor");
+}
+
+std::string TfliteFile::name_of(int64_t tensor_number) const {
+  const std::string name = flatbuffers::GetString(tensor(tensor_number).name());
+  return name.empty() ? fmt::format("tensor{}", tensor_number) : name;
+}
+
+std::string_view TfliteFile::data_of(int64_t tensor_number) const {
+  const tfl::Buffer& buffer = item(model_.buffers(), tensor(tensor_number).buffer(), "buffer");
+
+  if (buffer.offset() > 1) {
+    require(buffer.offset() <= bytes_.size() && buffer.size() <= bytes_.size() - buffer.offset(),
+            "the file is truncated; copy it again");
+    return bytes_.substr(buffer.offset(), buffer.size());
+  }
+  if (buffer.data() == nullptr) return {};
+  return {reinterpret_cast<const char*>(buffer.data()->data()), buffer.data()->size()};
+}
+
+}  // namespace hone

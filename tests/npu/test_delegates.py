@@ -1,0 +1,76 @@
+"""External delegates, with the real LiteRT interpreter and a stand-in for the NPU."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.support.npu_models import write_extremes
+from tests.support.servers import write_wrapper
+from tools.scripting.command import BIN, hone
+
+TARGET = f"delegate:{BIN / 'libstand-in-delegate.so'}"
+TUNE = ["tune", "extremes.tflite", "--target", TARGET, "--python", sys.executable, "--log", "t.db"]
+
+
+def statuses():
+    return [
+        line["status"]
+        for line in hone("log", "export", "t.db")["lines"]
+        if line.get("target") == TARGET and "status" in line
+    ]
+
+
+def test_a_delegate_is_checked_timed_and_set_beside_hones_code(device, refused):
+    model = write_extremes()
+    options = [f"--delegate-option=fault={fault}" for fault in ("none", "wrong", "crash")]
+    tuned = hone(*TUNE, "--device", device, "--trials", 3, *options, "--delegate-option=delay_ms=2")
+    assert statuses() == ["ok", "wrong_output", "crashed"]
+    assert (tuned["trials"], tuned["failed_trials"], tuned["basis"]) == (3, 2, "measured")
+    assert min(tuned["first_run_ms"], tuned["best_ms"]) > 4
+    assert min(tuned["hone_cpu_ms"], tuned["interpreter_cpu_ms"]) > 0
+    offloads = tuned["offloads"]
+    assert [(each["target"], each["task"]) for each in offloads["operators"]] == [
+        ("stand-in", 1),
+        ("stand-in", 1),
+        ("cpu", None),
+        ("stand-in", 2),
+    ]
+    assert (offloads["crossings"], offloads["crossing_bytes"]) == (5, 5 * 256)
+
+    assert TARGET in refused("compile", model, "--log", "t.db", "-o", "out")
+    compiled = hone("compile", model, "--log", "t.db", "--target", TARGET, "-o", "out")
+    assert compiled["offloads"] == offloads
+    assert compiled["delegate_options"] == {"delay_ms": "2", "fault": "none"}
+    assert Path("out/model.tflite").read_bytes() == model.read_bytes()
+    assert hone("compile", model, "--log", "t.db", "--target", "cpu", "-o", "out")["untuned"] == 0
+
+
+@pytest.mark.parametrize(
+    ("fault", "exit_status", "cause", "status"),
+    [
+        ("wrong", 1, "differ from the CPU's", "wrong_output"),
+        ("crash", 1, "SIGABRT", "crashed"),
+        ("hang", 1, "no answer in time", "timed_out"),
+        ("idle", 2, "takes none of the model's 4 operators", "refused"),
+        ("refuse", 2, "no NPU was found", "refused"),
+    ],
+)
+def test_a_faulty_delegate_is_named_and_logged(refused, fault, exit_status, cause, status):
+    write_extremes()
+    timeout = "3s" if fault == "hang" else "5m"
+    assert cause in refused(
+        *TUNE, f"--delegate-option=fault={fault}", "--delegate-timeout", timeout, status=exit_status
+    )
+    assert statuses() == [status]
+    assert hone("log", "show", "t.db")["settings"][0]["tasks"][0]["best_ms"] is None
+
+
+def test_what_the_device_lacks_is_named(refused, tmp_path):
+    start = ["tune", write_extremes(), "--log", "t.db", "--target"]
+    write_wrapper(tmp_path / "bare", [sys.executable, "-S"])
+    assert "has no no-python" in refused(*start, TARGET, "--python", "no-python")
+    assert "ai-edge-litert" in refused(*start, TARGET, "--python", tmp_path / "bare")
+    for path in ("/no/such.so", "libm.so.6"):
+        assert "cannot load the delegate" in refused(*start, f"delegate:{path}", "--python", sys.executable)
+    assert hone("log", "show", "t.db")["trials"] == 0

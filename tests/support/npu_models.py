@@ -1,0 +1,51 @@
+"""Small int8 models, of which an NPU takes some operators."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tools.scripting.tflite_writer import TfliteWriter
+
+
+class Int8Writer(TfliteWriter):
+    def scaled(self, tensor):
+        return self.quantize(tensor, [0.05], [0])
+
+    def op(self, kind, inputs, shape, options="", **fields):
+        return self.scaled(self.operator(kind, inputs, shape, options, "int8", **fields))
+
+    def convolve(self, x, shape):
+        channels = shape[-1]
+        values = np.random.default_rng(x).integers(-20, 20, (channels, 3, 3, channels), np.int8)
+        weights = self.quantize(self.constant(values), [0.005], [0])
+        bias = self.quantize(self.constant(np.zeros(channels, np.int32)), [0.00025], [0])
+        return self.op("CONV_2D", [x, weights, bias], shape, "Conv2DOptions", strideW=1, strideH=1)
+
+    def save(self, file, outputs):
+        Path(file).write_bytes(self.finish(outputs))
+        return Path(file)
+
+
+def write_with_gather(file="gather.tflite", name="picked"):
+    """Two convolutions, a GATHER that Ethos-U55 lacks, a RESHAPE, and a third convolution."""
+    writer = Int8Writer()
+    x = writer.scaled(writer.input([1, 48, 48, 16], "int8"))
+    x = writer.convolve(writer.convolve(x, [1, 48, 48, 16]), [1, 48, 48, 16])
+    x = writer.op(
+        "GATHER", [x, writer.constant(np.array([5, 0, 2], np.int32))], [1, 3, 48, 16], "GatherOptions", axis=1
+    )
+    writer.graph.tensors[x].name = name
+    x = writer.op("RESHAPE", [x, writer.constant(np.array([1, 12, 12, 16], np.int32))], [1, 12, 12, 16])
+    return writer.save(file, [writer.convolve(x, [1, 12, 12, 16])])
+
+
+def write_extremes(file="extremes.tflite", alone=False):
+    """MAXIMUM, MINIMUM, a convolution and MAXIMUM; or the first alone."""
+    shape = [1, 8, 8, 4]
+    writer = Int8Writer()
+    a, b = (writer.scaled(writer.input(shape, "int8")) for _ in range(2))
+    y = writer.op("MAXIMUM", [a, b], shape)
+    if not alone:
+        floor = writer.scaled(writer.constant(np.full(shape, 90, np.int8)))
+        y = writer.op("MAXIMUM", [writer.convolve(writer.op("MINIMUM", [y, floor], shape), shape), a], shape)
+    return writer.save(file, [y])

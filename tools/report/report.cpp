@@ -1,0 +1,160 @@
+// hone report
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ostream>
+
+#include "cost_model/statistics.h"
+#include "ir/error.h"
+#include "ir/work.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/format.h"
+#include "tools/report/digest.h"
+#include "tools/report/html.h"
+#include "tuner/log_file.h"
+#include "tuner/npu_records.h"
+#include "tuner/roofline.h"
+
+namespace hone {
+namespace {
+
+constexpr size_t kMostDots = 2000;
+
+Chart progress_chart(const Digest& digest, const std::string& basis) {
+  return {
+      .title = "Latency against tuning time",
+      .caption =
+          "The sum of the tasks by weight. Pauses between runs are left out; the dashed line is the default.",
+      .x_title = "seconds of tuning",
+      .y_title = "ms, " + basis,
+      .curve = digest.progress,
+      .guide = {{0, digest.default_ms}, {digest.tuning_seconds, digest.default_ms}}};
+}
+
+Chart roofline_chart(const Digest& digest, const Setting& setting) {
+  Chart chart{
+      .title = "Roofline",
+      .caption = fmt::format(
+          "At {}. Tasks that stay in the cache, or use integers or Winograd's algorithm, can lie above it.",
+          format_peaks(setting)),
+      .x_title = "FLOPs per compulsory byte",
+      .y_title = "GFLOP/s",
+      .is_logarithmic = true};
+  for (const SubjectDigest& each : digest.subjects) {
+    if (!each.task || !each.best || flops_of(*each.task) == 0) continue;
+    const auto flops = static_cast<double>(flops_of(*each.task));
+    chart.dots.push_back({flops / static_cast<double>(compulsory_bytes(*each.task)),
+                          flops / each.best->winner_ms / 1e6, each.subject.name});
+  }
+  if (chart.dots.empty() || setting.peak_bytes_per_second <= 0) return chart;
+  const double ridge = setting.peak_flops_per_second / setting.peak_bytes_per_second;
+  const auto [least, most] = std::ranges::minmax(chart.dots, {}, &Point::x);
+  for (const double x : {std::min(least.x, ridge / 2), ridge, std::max(most.x, 2 * ridge)})
+    chart.guide.push_back({x, std::min(x, ridge) * setting.peak_bytes_per_second / 1e9});
+  return chart;
+}
+
+Chart prediction_chart(const Digest& digest) {
+  Chart chart{.title = "Predicted against measured",
+              .x_title = "predicted, as a share of the default's time",
+              .y_title = "measured, likewise",
+              .is_logarithmic = true};
+  if (digest.predictions.empty()) return chart;
+  std::vector<double> predicted;
+  std::vector<double> measured;
+  for (const Point& point : digest.predictions) {
+    predicted.push_back(point.x);
+    measured.push_back(point.y);
+  }
+  const size_t shown = std::min(predicted.size(), kMostDots);
+  for (size_t k = 0; k < shown; ++k) chart.dots.push_back(digest.predictions[k * predicted.size() / shown]);
+  const auto [least, most] = std::ranges::minmax(chart.dots, {}, &Point::y);
+  chart.guide = {{least.y, least.y}, {most.y, most.y}};
+  chart.caption = fmt::format("{} of {} trials are shown. The rank correlation of all is {:.2f}.", shown,
+                              predicted.size(), rank_correlation(predicted, measured).value_or(0));
+  return chart;
+}
+
+Chart trade_chart(const SubjectDigest& model, const std::string& basis) {
+  Chart chart{.title = "Time against SRAM",
+              .caption = model.subject.name + ": the options that no other beats in both.",
+              .x_title = "KiB of SRAM",
+              .y_title = "ms, " + basis};
+  for (const EthosPoint& point : model.best ? front_in(*model.best) : std::vector<EthosPoint>())
+    chart.dots.push_back({static_cast<double>(point.sram_bytes) / 1024, point.ms, point.options});
+  return chart;
+}
+
+std::string charts(const Digest& digest, const Setting& setting) {
+  const std::string basis = basis_of(setting.device);
+  std::string html = to_html(progress_chart(digest, basis)) + to_html(roofline_chart(digest, setting)) +
+                     to_html(prediction_chart(digest));
+  for (const SubjectDigest& each : digest.subjects) html += to_html(trade_chart(each, basis));
+  return "<div class=\"charts\">\n" + html + "</div>\n";
+}
+
+std::string name_and_details(const SubjectDigest& each) {
+  const Subject& subject = each.subject;
+  const std::string winner = each.best ? each.best->winner : "none";
+  return fmt::format(
+      "<details><summary>{}{}</summary><pre>{}</pre>The best {}:<pre>{}</pre>Key: {}</details>",
+      escaped(subject.name), subject.kind == "group" ? " (fused)" : "", escaped(subject.text),
+      each.task ? "schedule" : "configuration", escaped(winner.empty() ? "the defaults" : winner),
+      escaped(subject.key));
+}
+
+std::string task_table(const Digest& digest, const Setting& setting) {
+  std::vector<Row> rows{{"name, expression and schedule", "weight", "trials", "default", "best", "gain",
+                         "roofline", "share", ""}};
+  for (const SubjectDigest& each : digest.subjects) {
+    const FinalRound best = each.best.value_or(FinalRound());
+    const double percent =
+        each.adds_to_total() && digest.best_ms > 0 ? 100 * each.weighted_ms() / digest.best_ms : 0;
+    rows.push_back({name_and_details(each), std::to_string(best.weight), std::to_string(each.trials),
+                    format_ms(best.default_ms), format_ms(best.winner_ms),
+                    format_ratio(best.default_ms, best.winner_ms),
+                    format_ratio(best.winner_ms, each.task ? roofline_ms(*each.task, setting) : 0),
+                    each.adds_to_total() ? fmt::format("{:.1f}%", percent) : "-",
+                    fmt::format(R"(<span class="bar" style="width: {:.1f}px"></span>)", 1.5 * percent)});
+  }
+  return "<h3>Tasks</h3>\n" + html_table("<>>>>>>><", rows);
+}
+
+std::string failure_table(const Digest& digest) {
+  std::vector<Row> rows{{"kind", "trials", "an example"}};
+  for (const auto& [status, failure] : digest.failures)
+    rows.push_back({std::string(to_text(status)), std::to_string(failure.count), escaped(failure.example)});
+  return "<h3>Failures</h3>\n" +
+         (digest.failures.empty() ? "<p>No trial failed.</p>\n" : html_table(">><", rows));
+}
+
+}  // namespace
+
+Result write_report(const Options& options) {
+  if (std::error_code missing; std::filesystem::equivalent(options.input, options.output, missing))
+    throw InputError("-o {} is the log itself; name another file", options.output);
+  const Log log = read_log(options.input);
+  std::vector<Row> overview{{"device and target", "basis", "trials", "tuning", "default", "best", "gain"}};
+  std::string sections;
+  for (const Setting& setting : log.settings()) {
+    const Digest digest = digest_of(log, setting);
+    if (digest.subjects.empty()) continue;
+    const std::string title = escaped(describe(setting));
+    sections += fmt::format("<h2 id=\"s{}\">{}</h2>\n<p>{} on {}.</p>\n", overview.size(), title,
+                            format_basis(setting.device), escaped(setting.device.cpu_model)) +
+                charts(digest, setting) + task_table(digest, setting) + failure_table(digest);
+    overview.push_back({fmt::format("<a href=\"#s{}\">{}</a>", overview.size(), title),
+                        basis_of(setting.device), std::to_string(digest.trials),
+                        format_ms(1e3 * digest.tuning_seconds), format_ms(digest.default_ms),
+                        format_ms(digest.best_ms), format_ratio(digest.default_ms, digest.best_ms)});
+  }
+  const std::string body =
+      sections.empty() ? "<p>The log has no records yet.</p>\n" : html_table("<<>>>>>", overview) + sections;
+  write_in_place(options.output, [&](std::ostream& stream) {
+    stream << html_page("Hone: " + std::filesystem::path(options.input).filename().string(), body);
+  });
+  return {{{"file", options.output}, {"trials", log.total_trials()}},
+          fmt::format("Wrote {}.\n", options.output)};
+}
+
+}  // namespace hone

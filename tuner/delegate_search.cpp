@@ -1,0 +1,91 @@
+#include "tuner/delegate_search.h"
+
+#include <nlohmann/json.hpp>
+
+#include "tuner/npu_records.h"
+
+namespace hone {
+namespace {
+
+using nlohmann::json;
+
+constexpr size_t kMostCandidates = 256;
+
+std::string text_of(const DelegateOptions& options) {
+  return json(options).dump(-1, ' ', false, json::error_handler_t::replace);
+}
+
+std::string details_of(const BoardResult& result) {
+  return json{
+      {"first_run_ms", result.first_run_ms}, {"cpu_ms", result.cpu_ms}, {"parts", result.part_of_operator}}
+      .dump();
+}
+
+[[noreturn]] void give_up(const Board& board, const Trial& trial) {
+  const std::string& path = board.delegate.path;
+  switch (trial.status) {
+    case Status::Refused: throw InputError("the delegate {} cannot be used: {}", path, trial.message);
+    case Status::WrongOutput: throw Failure("the delegate {} is wrong: {}", path, trial.message);
+    case Status::Crashed:
+      throw Failure("the delegate {} crashed ({}); check that it was built for the board's TFLite", path,
+                    trial.message);
+    default: throw Failure("the delegate {} did not finish: {}", path, trial.message);
+  }
+}
+
+}  // namespace
+
+std::vector<DelegateOptions> delegate_candidates(const std::vector<std::string>& flags) {
+  std::map<std::string, std::vector<std::string>> alternatives;
+  for (const std::string& flag : flags) {
+    const size_t sign = flag.find('=');
+    if (sign == 0 || sign == std::string::npos)
+      throw InputError("--delegate-option '{}' must be KEY=VALUE", flag);
+    alternatives[flag.substr(0, sign)].push_back(flag.substr(sign + 1));
+  }
+  std::vector<DelegateOptions> candidates{{}};
+  for (const auto& [key, values] : alternatives) {
+    if (candidates.size() * values.size() > kMostCandidates)
+      throw InputError("--delegate-option gives over {} combinations; try fewer at a time", kMostCandidates);
+    std::vector<DelegateOptions> wider;
+    for (const std::string& value : values) {
+      for (const DelegateOptions& options : candidates) wider.emplace_back(options)[key] = value;
+    }
+    candidates = std::move(wider);
+  }
+  return candidates;
+}
+
+DelegateRecord delegate_record_in(const FinalRound& round) {
+  const json details = json::parse(round.details);
+  return {json::parse(round.winner), details.at("parts"), round.winner_ms, details.at("first_run_ms"),
+          details.at("cpu_ms")};
+}
+
+DelegateReport tune_delegate(const Board& board, const NpuModel& model,
+                             const std::vector<DelegateOptions>& candidates, Log* log, const Setting& setting,
+                             const Limits& limits) {
+  const Subject subject = subject_of_file(model);
+  BoardContest contest(board, model);
+  DelegateReport report;
+  for (const DelegateOptions& options : candidates) {
+    if (!report.trials.empty() && !limits.allow_more_than(std::ssize(report.trials))) break;
+    BoardResult result = contest.enter(text_of(options), {options});
+    if (result.trial.status == Status::Ok) result.trial.details = details_of(result);
+    if (log != nullptr) log->add_trial(subject, setting, result.trial);
+    report.trials.push_back(std::move(result.trial));
+  }
+  if (!contest.best()) give_up(board, report.trials[0]);
+
+  const BoardResult& best = *contest.best();
+  const FinalRound round{.winner = best.trial.configuration,
+                         .winner_ms = best.ms,
+                         .default_ms = contest.first_ms(),
+                         .details = details_of(best)};
+  if (log != nullptr) log->add_final_round(subject, setting, round);
+  report.best = delegate_record_in(round);
+  report.default_ms = round.default_ms;
+  return report;
+}
+
+}  // namespace hone

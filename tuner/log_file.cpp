@@ -1,0 +1,26 @@
+#include "tuner/log_file.h"
+
+#include <fstream>
+
+#include "frontend/text_file.h"
+
+namespace hone {
+namespace {
+
+// What is missing or empty is left to the log, which has a message for it.
+bool is_export(const std::filesystem::path& file) {
+  constexpr std::string_view kSqliteSignature = "SQLite format 3";
+  if (!std::filesystem::is_regular_file(file)) return std::filesystem::is_fifo(file);
+  std::string start(kSqliteSignature.size(), '\0');
+  return std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start)).gcount() > 0 &&
+         start != kSqliteSignature;
+}
+
+}  // namespace
+
+Log read_log(const std::filesystem::path& file) {
+  if (!is_export(file)) return {file, Log::Mode::Read};
+  return Log::from_export(file, [&](const LineSink& take) { for_each_line(file, take); });
+}
+
+}  // namespace hone

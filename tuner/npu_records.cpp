@@ -1,0 +1,109 @@
+#include "tuner/npu_records.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "frontend/text_file.h"
+#include "ir/error.h"
+#include "ir/hash.h"
+#include "ir/limits.h"
+#include "ir/target.h"
+
+namespace hone {
+namespace {
+
+using nlohmann::json;
+
+json as_json(const EthosPoint& point) {
+  return {{"cycles", point.cycles}, {"sram_bytes", point.sram_bytes}, {"cpu_operators", point.cpu_operators}};
+}
+
+EthosPoint point_from(const json& figures, std::string options, double ms) {
+  return {std::move(options), figures.at("cycles"), figures.at("sram_bytes"), figures.at("cpu_operators"),
+          ms};
+}
+
+}  // namespace
+
+Subject subject_of_file(const NpuModel& model) {
+  const std::string text =
+      fmt::format("a TFLite file of {} operators and {} bytes, with the hash {}\n",
+                  model.outline.operators.size(), model.bytes.size(), to_string(hash_of(model.bytes)));
+  return {to_string(hash_of(text)), model.file.filename(), text, "file"};
+}
+
+Device vela_as_device() {
+  return {.cpu_model = "Vela", .system = "Arm's model of Ethos-U", .is_estimated = true};
+}
+
+std::string describe_system(const Vela& vela) {
+  const VelaSetup& setup = vela.setup();
+  std::string text = vela.defaults().system_config;
+  if (!setup.memory_mode.empty()) text += " with " + setup.memory_mode;
+  if (std::filesystem::exists(setup.config_file))
+    text += fmt::format(
+        " of {:.8}", to_string(hash_of(decode_text(read_input_file(setup.config_file, kMaxTaskFileBytes)))));
+  return text;
+}
+
+std::string details_of(const EthosPoint& point, const Vela& vela) {
+  json details = as_json(point);
+  details["vela"] = vela.version();
+  return details.dump();
+}
+
+std::optional<EthosPoint> point_of(const Trial& trial, const Vela& vela) {
+  const json details = json::parse(trial.details);
+  if (trial.status != Status::Ok || trial.samples_ms.empty() || details.value("vela", "") != vela.version())
+    return std::nullopt;
+  return point_from(details, trial.configuration, trial.samples_ms[0]);
+}
+
+std::vector<EthosPoint> front_of(std::vector<EthosPoint> points) {
+  std::ranges::stable_sort(points, {},
+                           [](const EthosPoint& each) { return std::pair(each.sram_bytes, each.ms); });
+  std::vector<EthosPoint> front;
+  for (EthosPoint& point : points) {
+    if (front.empty() || point.ms < front.back().ms) front.push_back(std::move(point));
+  }
+  return front;
+}
+
+std::string details_of(const std::vector<EthosPoint>& front, int64_t sram_limit_bytes, const Vela& vela) {
+  json details{{"vela", vela.version()}, {"sram_limit_bytes", sram_limit_bytes}, {"front", json::array()}};
+  for (const EthosPoint& point : front) {
+    details["front"].push_back(as_json(point));
+    details["front"].back().update({{"options", point.options}, {"ms", point.ms}});
+  }
+  return details.dump();
+}
+
+std::vector<EthosPoint> front_in(const FinalRound& round) {
+  std::vector<EthosPoint> front;
+  for (const json& each : json::parse(round.details).value("front", json::array()))
+    front.push_back(point_from(each, each.at("options"), each.at("ms")));
+  return front;
+}
+
+int64_t sram_limit_in(const FinalRound& round) {
+  return json::parse(round.details).value("sram_limit_bytes", int64_t{0});
+}
+
+std::vector<Setting> npu_settings(const Log& log, const Subject& subject, const std::string& target,
+                                  const std::string& device) {
+  std::vector<Setting> found = log.settings();
+  std::erase_if(found, [&](const Setting& each) {
+    return !is_npu_target(each.target) || (!target.empty() && each.target != target) ||
+           (!device.empty() && each.device.name != device) || !log.best(subject.key, each);
+  });
+  const std::vector<Setting> all = found;
+  std::erase_if(found, [&](const Setting& each) {
+    return each.device.is_estimated && std::ranges::any_of(all, [&](const Setting& other) {
+             return !other.device.is_estimated && other.target == each.target &&
+                    other.accelerator == each.accelerator;
+           });
+  });
+  return found;
+}
+
+}  // namespace hone
