@@ -54,6 +54,12 @@ bool has_same_loops(const Nest& a, const Nest& b) {
          std::ranges::equal(a.axes, b.axes, {}, &Axis::extent, &Axis::extent);
 }
 
+int largest_winograd_tile(const Program& program) {
+  int largest = 0;
+  for (const auto& [stage, form] : program.structure) largest = std::max(largest, form.winograd);
+  return largest;
+}
+
 }  // namespace
 
 Space::Space(Task task, Target target, NestCost cost)
@@ -104,6 +110,17 @@ double Space::total_cost(const ScheduledTask& scheduled) const {
 
 bool Space::fits(const Program& program) const {
   return task_.sram_bytes == 0 || working_set_bytes(program, target_.threads) <= task_.sram_bytes;
+}
+
+bool Space::allows(const Program& program) const {
+  constexpr int kWrongOutputsToRuleOut = 2;
+  return fits(program) && std::ranges::none_of(wrong_outputs_by_winograd_tile_, [&](const auto& entry) {
+           return entry.second >= kWrongOutputsToRuleOut && entry.first <= largest_winograd_tile(program);
+         });
+}
+
+void Space::note_wrong_output(const Program& program) {
+  if (const int tile = largest_winograd_tile(program); tile > 0) ++wrong_outputs_by_winograd_tile_[tile];
 }
 
 bool Space::is_better(const ScheduledTask& a, const ScheduledTask& b) const {

@@ -58,6 +58,12 @@ class Space {
 
   // Whether it keeps within the task's SRAM. The default does if any that was looked at does.
   bool fits(const Program& program) const;
+  // Whether it fits, and has no algorithm that was ruled out.
+  bool allows(const Program& program) const;
+  // Winograd's rounding grows with its tile, and no tiling changes it. So after a few wrong outputs with one
+  // tile, that and larger ones are ruled out.
+  void note_wrong_output(const Program& program);
+
   double total_cost(const ScheduledTask& scheduled) const;
 
  private:
@@ -79,6 +85,7 @@ class Space {
   Target target_;
   NestCost cost_;
   std::map<Structure, Lowered> lowered_;
+  std::map<int, int> wrong_outputs_by_winograd_tile_;
 };
 
 // How unlike two nests are, in about octaves of their extents; infinite if no tiling can suit both.

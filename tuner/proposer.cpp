@@ -49,7 +49,7 @@ class Population {
     std::vector<Features> features;
     for (ScheduledTask& scheduled : arrivals) {
       const auto [schedule, is_first] = known_.insert(scheduled.schedule());
-      if (!is_first || !space_.fits(*scheduled.program)) continue;
+      if (!is_first || !space_.allows(*scheduled.program)) continue;
       features.push_back(features_of(scheduled, space_.target()));
       members_.push_back({.proposal = {std::move(scheduled)}, .is_new = !tried_.contains(*schedule)});
     }
