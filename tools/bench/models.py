@@ -12,6 +12,7 @@ from tools.bench.rounds import time_in_turns
 from tools.scripting.arrays import Array, random_inputs
 from tools.scripting.command import hone, save_arrays, tuned_log
 from tools.scripting.library import Library
+from tools.scripting.model_flags import add_model_flags, input_range, shape_flags
 from tools.scripting.onnx_writer import write_onnx
 from tools.scripting.peers import litert_interpreter, onnx_session
 from tools.scripting.surgery import for_litert
@@ -46,7 +47,7 @@ def empty_call_ms(threads: int, scratch: Path) -> dict[str, float]:
 
 
 def compiled(model: Path, options: argparse.Namespace, folder: Path) -> Library:
-    shapes = [f"--shape={shape}" for name, shape in options.shape if name == model.stem]
+    shapes = shape_flags(model, options)
     flags = [model, *shapes, "--threads", options.threads]
     if options.tune:
         log = options.logs / f"{model.stem}-{options.threads}-{options.tune}.db"
@@ -57,7 +58,7 @@ def compiled(model: Path, options: argparse.Namespace, folder: Path) -> Library:
 
 def time_model(model: Path, options: argparse.Namespace, empty_ms: dict[str, float], scratch: Path) -> float:
     library = compiled(model, options, scratch / model.stem)
-    lo, hi = next(((float(lo), float(hi)) for name, lo, hi in options.range if name == model.stem), (0, 1))
+    lo, hi = input_range(model, options)
     inputs = random_inputs(library.manifest["inputs"], lo, hi)
     hone("validate", scratch / model.stem, model, "--inputs", *save_arrays(inputs, scratch, "x"))
     peers_model = for_litert(model, scratch, keeps_hybrid=True) if model.suffix == ".tflite" else model
@@ -75,8 +76,7 @@ def time_model(model: Path, options: argparse.Namespace, empty_ms: dict[str, flo
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path)
-    parser.add_argument("--shape", nargs=2, action="append", default=[], metavar=("STEM", "SHAPE"))
-    parser.add_argument("--range", nargs=3, action="append", default=[], metavar=("STEM", "LO", "HI"))
+    add_model_flags(parser)
     parser.add_argument("--tune", metavar="TIME", help="for each model that has no log yet")
     parser.add_argument("--logs", type=Path, default=Path(), help="the folder that keeps the logs")
     parser.add_argument("--threads", type=int, default=1)

@@ -19,6 +19,7 @@ from tools.bench.rounds import time_in_turns
 from tools.scripting.arrays import TOLERANCE, Array, random_inputs, relative_error
 from tools.scripting.command import hone, tuned_log
 from tools.scripting.library import Library
+from tools.scripting.model_flags import add_model_flags, input_range, shape_flags
 from tools.scripting.tvm_layers import read_layers
 
 # A program of TVM's, and how to make the same call in a library of Hone's.
@@ -39,8 +40,8 @@ def pieces_of_list(dump: Path) -> list[Piece]:
     return [piece(task) for task in hone("tasks", dump)["tasks"]]
 
 
-def piece_of_model(model: Path, described: list[dict[str, Any]]) -> Piece:
-    inputs = random_inputs(described, 0, 1)
+def piece_of_model(model: Path, described: list[dict[str, Any]], lo: float, hi: float) -> Piece:
+    inputs = random_inputs(described, lo, hi)
     named = {each["name"]: x for each, x in zip(described, inputs, strict=True)}
     return meta_schedule.model_program(model, named), lambda library: library.bind_model(inputs)
 
@@ -51,7 +52,7 @@ def first_output(result: Any) -> Array:
 
 
 def compare(file: Path, options: argparse.Namespace, scratch: Path) -> Latencies:
-    shapes = [f"--shape={shape}" for name, shape in options.shape if name == file.stem]
+    shapes = shape_flags(file, options)
     flags = [file, *shapes, "--threads", options.threads]
     libraries = {}
     for seconds in options.hone_seconds:
@@ -67,7 +68,9 @@ def compare(file: Path, options: argparse.Namespace, scratch: Path) -> Latencies
         libraries[seconds] = Library(scratch / log.stem)
     manifest = libraries[options.hone_seconds[0]].manifest
     pieces = (
-        [piece_of_model(file, manifest["inputs"])] if manifest["kind"] == "model" else pieces_of_list(file)
+        [piece_of_model(file, manifest["inputs"], *input_range(file, options))]
+        if manifest["kind"] == "model"
+        else pieces_of_list(file)
     )
     records = options.folder / f"{file.stem}-{options.threads}-tvm"
     meta_schedule.tune([program for program, _ in pieces], options.threads, max(options.tvm_seconds), records)
@@ -108,7 +111,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("inputs", nargs="+", type=Path)
-    parser.add_argument("--shape", nargs=2, action="append", default=[], metavar=("STEM", "SHAPE"))
+    add_model_flags(parser)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--hone-seconds", type=int, nargs="+", default=[20, 120])
     parser.add_argument("--tvm-seconds", type=int, nargs="+", default=[120, 600, 900, 1200])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tools.scripting.arrays import TOLERANCES, Array, random_inputs, relative_error
 from tools.scripting.command import hone, run_compiled, save_arrays
+from tools.scripting.model_flags import add_model_flags, input_range, shape_flags
 from tools.scripting.peers import peer_tensors
 
 
@@ -37,8 +38,8 @@ def compare(model: Path, folder: Path, inputs: list[Array], tolerance: float) ->
 
 
 def check(model: Path, options: argparse.Namespace, scratch: Path) -> bool:
-    shapes = [f"--shape={shape}" for name, shape in options.shape if name == model.stem]
-    lo, hi = next(((float(lo), float(hi)) for name, lo, hi in options.range if name == model.stem), (0, 1))
+    shapes = shape_flags(model, options)
+    lo, hi = input_range(model, options)
     source = [model, *shapes, "--target", options.target, "--precision", options.precision]
     given = [*source, "--cache", scratch / "cache"]
     tolerance = TOLERANCES[options.precision]
@@ -67,22 +68,7 @@ def check(model: Path, options: argparse.Namespace, scratch: Path) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+", type=Path)
-    parser.add_argument(
-        "--shape",
-        nargs=2,
-        action="append",
-        default=[],
-        metavar=("STEM", "SHAPE"),
-        help="hone's --shape for the model of this name",
-    )
-    parser.add_argument(
-        "--range",
-        nargs=3,
-        action="append",
-        default=[],
-        metavar=("STEM", "LO", "HI"),
-        help="of its inputs; otherwise 0 to 1",
-    )
+    add_model_flags(parser)
     parser.add_argument("--tune", metavar="TIME", help="compare again after tuning for this long")
     parser.add_argument("--target", default="cpu")
     parser.add_argument("--precision", choices=TOLERANCES, default="fp32")
