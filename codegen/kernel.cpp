@@ -125,7 +125,8 @@ bool has_sse4a(const std::string& object) {
 
 }  // namespace
 
-std::string compile_kernel(const KernelPlan& plan, const Isa& isa) {
+std::string compile_kernel(const KernelPlan& plan) {
+  const Isa& isa = plan.isa;
   // For Armv7, LLVM would split each chained multiply-add in two, to suit the Cortex-A9, and run out of
   // registers. Halide reads this once.
   [[maybe_unused]] static const int keeps_multiply_adds = setenv("HL_LLVM_ARGS", "-expand-limit=0", 1);

@@ -13,6 +13,6 @@ constexpr int kGeneratorVersion = 1;
 // A position-independent ELF object that defines kernel_pack and kernel_run, both a hone_kernel, and needs
 // hone_parallel of runtime/pool.h. Equal arguments give equal bytes. LLVM may abort or run long, so `hone`
 // calls this only in worker processes. Throws Failure.
-std::string compile_kernel(const KernelPlan& plan, const Isa& isa);
+std::string compile_kernel(const KernelPlan& plan);
 
 }  // namespace hone

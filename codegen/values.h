@@ -26,7 +26,7 @@ struct Lanes {
 class ValueEmitter {
  public:
   ValueEmitter(const std::vector<Buffer>& buffers, std::vector<Interval> ranges, const Isa& isa)
-      : buffers_(buffers), arch_(isa.arch), is_gpu_(isa.is_gpu()), simplify_(std::move(ranges)) {}
+      : buffers_(buffers), arch_(isa.arch), simplify_(std::move(ranges)) {}
 
   Sequence& code() { return code_; }
   Expr simplified(const Expr& expr) { return simplify_(expr); }
@@ -62,7 +62,7 @@ class ValueEmitter {
 
   const std::vector<Buffer>& buffers_;
   Arch arch_;
-  bool is_gpu_;
+
   bool multiplies_in_half_ = false;
   Simplifier simplify_;
   ExprMap<Value> known_;

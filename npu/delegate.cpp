@@ -21,6 +21,7 @@ std::string input_for(const DelegateSetup& setup, const NpuModel& original,
   json job{{"delegate", setup.path},
            {"threads", setup.threads},
            {"rounds", kRounds},
+           {"tolerance", setup.tolerance},
            {"sizes", {original.bytes.size()}}};
   std::string models = original.bytes;
   for (const DelegateCandidate& candidate : candidates) {

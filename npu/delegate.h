@@ -17,6 +17,7 @@ struct DelegateSetup {
   std::string python = "python3";
   int threads = 1;  // For what stays on the CPU.
   int timeout_seconds = 1800;
+  double tolerance = 0;  // For DelegateRun::error.
 };
 
 // "vx" for /usr/lib/libvx_delegate.so.

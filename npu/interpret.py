@@ -78,7 +78,7 @@ def error_of(got: Any, wanted: Any, described: dict[str, Any]) -> float:
 class Cpu:
     """The original model without the delegate, in the reference kernels and in the usual ones."""
 
-    def __init__(self, lite: Any, model: bytes, threads: int) -> None:
+    def __init__(self, lite: Any, model: bytes, threads: int, tolerance: float) -> None:
         import numpy as np
 
         try:
@@ -95,11 +95,16 @@ class Cpu:
                 "missing",
                 f"its interpreter cannot run the model on the CPU, so nothing could be checked: {error}",
             ) from None
-        values = np.concatenate([y.ravel().astype(float) for outputs in self.outputs[0] for y in outputs])
-        if not np.isfinite(values).all() or values.min() == values.max():
+        # How wrong a delegate would be that always gave one value.
+        spreads = [
+            error_of(np.full_like(y, first.ravel()[:1]), y, described)
+            for outputs in self.outputs[0]
+            for y, first, described in zip(outputs, self.outputs[0][0], plain.get_output_details())
+        ]
+        if max(spreads) <= tolerance or not all(np.isfinite(y).all() for ys in self.outputs[0] for y in ys):
             raise RefusalError(
                 "missing",
-                "on random inputs the model's outputs are constant or not finite, so they prove nothing",
+                "on random inputs the model's outputs hardly vary or are not finite, so they prove nothing",
             )
 
     def distance_to(self, outputs: list[list[Any]]) -> float:
@@ -165,7 +170,7 @@ def sample_ms(interpreter: Any) -> float:
 
 def measure(job: dict[str, Any], original: bytes, models: list[bytes]) -> dict[str, Any]:
     lite = import_interpreter()
-    cpu = Cpu(lite, original, job["threads"])
+    cpu = Cpu(lite, original, job["threads"], job["tolerance"])
     try:
         started = [
             start(lite, job, options, model or original, cpu)
@@ -190,6 +195,11 @@ def main() -> None:
         result = measure(job, original, models)
     except RefusalError as refusal:
         result = {"status": refusal.args[0], "message": refusal.args[1]}
+    except (AttributeError, ImportError, TypeError) as error:
+        result = {
+            "status": "missing",
+            "message": f"its interpreter is broken or too old ({error}); upgrade it",
+        }
     with answer:
         json.dump(result, answer)
 

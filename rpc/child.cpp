@@ -97,7 +97,8 @@ Child::Child(std::vector<std::string> command) {
   if (error != 0) {
     close(ends[0]);
     close(messages_);
-    throw Failure("cannot start {}: {}; run tools/setup", command[0], std::generic_category().message(error));
+    throw Failure("cannot start {}: {}; install it, or check the PATH", command[0],
+                  std::generic_category().message(error));
   }
   socket_ = ends[0];
   fcntl(socket_, F_SETFL, O_NONBLOCK);

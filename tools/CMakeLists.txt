@@ -2,7 +2,7 @@ hone_folder(tools
   SOURCES cli/agreement.cpp cli/bench.cpp cli/compile.cpp cli/compiled_folder.cpp cli/completion.cpp cli/devices.cpp
           cli/format.cpp cli/log_show.cpp cli/log_upkeep.cpp cli/manifest.cpp cli/npu.cpp cli/npu_compile.cpp
           cli/npu_tune.cpp cli/npy.cpp cli/offloads.cpp cli/operators.cpp cli/options.cpp cli/progress.cpp cli/run.cpp
-          cli/tasks.cpp cli/tune.cpp cli/validate.cpp cli/whole_model.cpp
+          cli/tasks.cpp cli/output.cpp cli/tune.cpp cli/tune_summary.cpp cli/validate.cpp cli/whole_model.cpp
           report/chart.cpp report/digest.cpp report/html.cpp report/report.cpp
   USES frontend tuner
   PRIVATE ICU::uc PkgConfig::re2)

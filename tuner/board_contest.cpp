@@ -38,11 +38,11 @@ void BoardContest::judge(const DelegateRun& run, Trial& trial) const {
     trial.message = fmt::format(
         "it takes none of the model's {} operators{}", model_.outline.operators.size(),
         model_.outline.is_quantized ? "" : ", which compute in floats; quantize the model to int8");
-  } else if (run.error > board_.tolerance) {
+  } else if (run.error > board_.delegate.tolerance) {
     trial.status = Status::WrongOutput;
     trial.message =
         fmt::format("its outputs differ from the CPU's by {:.3g} of their range, where --tolerance allows {}",
-                    run.error, board_.tolerance);
+                    run.error, board_.delegate.tolerance);
   }
 }
 

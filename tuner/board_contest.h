@@ -12,7 +12,6 @@ struct Board {
   Endpoint endpoint;
   TargetChoice cores;  // For what stays on the CPU.
   DelegateSetup delegate;
-  double tolerance = 0;  // For DelegateRun::error.
 };
 
 struct BoardResult {

@@ -1,6 +1,7 @@
 #include "tuner/delegate_search.h"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "tuner/npu_records.h"
 
@@ -19,6 +20,30 @@ std::string details_of(const BoardResult& result) {
   return json{
       {"first_run_ms", result.first_run_ms}, {"cpu_ms", result.cpu_ms}, {"parts", result.part_of_operator}}
       .dump();
+}
+
+// Each once, with whether it is tried whatever the limits.
+std::vector<std::pair<DelegateOptions, bool>> order_of_trials(const std::vector<DelegateOptions>& candidates,
+                                                              const Log* log, const Subject& subject,
+                                                              const Setting& setting) {
+  std::vector<std::pair<DelegateOptions, bool>> order;
+  std::set<std::string> taken;
+  const auto add = [&](const DelegateOptions& options, bool is_needed) {
+    if (taken.insert(text_of(options)).second) order.emplace_back(options, is_needed);
+  };
+  add(candidates[0], true);
+  std::set<std::string> logged;
+  if (log != nullptr) {
+    for (const FinalRound& round : npu_winners(*log, subject, setting))
+      add(delegate_record_in(round).options, true);
+    for (const Trial& trial : log->trials(subject.key, setting)) logged.insert(trial.configuration);
+  }
+  for (const bool is_logged : {false, true}) {
+    for (const DelegateOptions& options : candidates) {
+      if (logged.contains(text_of(options)) == is_logged) add(options, false);
+    }
+  }
+  return order;
 }
 
 [[noreturn]] void give_up(const Board& board, const Trial& trial) {
@@ -68,8 +93,8 @@ DelegateReport tune_delegate(const Board& board, const NpuModel& model,
   const Subject subject = subject_of_file(model);
   BoardContest contest(board, model);
   DelegateReport report;
-  for (const DelegateOptions& options : candidates) {
-    if (!report.trials.empty() && !limits.allow_more_than(std::ssize(report.trials))) break;
+  for (const auto& [options, is_needed] : order_of_trials(candidates, log, subject, setting)) {
+    if (!is_needed && !limits.allow_more_than(std::ssize(report.trials))) break;
     BoardResult result = contest.enter(text_of(options), {options});
     if (result.trial.status == Status::Ok) result.trial.details = details_of(result);
     if (log != nullptr) log->add_trial(subject, setting, result.trial);

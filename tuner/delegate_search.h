@@ -26,8 +26,8 @@ struct DelegateReport {
   std::vector<Trial> trials;
 };
 
-// The first options are tried whatever the limits. `log` may be null. Throws InputError if the delegate takes
-// nothing, and Failure if no options work.
+// The first options and the logged winners are tried whatever the limits; then those that the log lacks.
+// `log` may be null. Throws InputError if the delegate takes nothing, and Failure if no options work.
 DelegateReport tune_delegate(const Board& board, const NpuModel& model,
                              const std::vector<DelegateOptions>& candidates, Log* log, const Setting& setting,
                              const Limits& limits);

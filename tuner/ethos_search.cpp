@@ -54,7 +54,7 @@ class EthosSearch {
         estimated_(log.add_setting({.device = vela_as_device(),
                                     .target = vela.setup().accelerator,
                                     .accelerator = describe_system(vela)})),
-        report_{.setting = estimated_, .sram_limit_bytes = limit_or_usual(sram_limit_bytes, vela)} {
+        report_{.setting = estimated_} {
     for (const Trial& trial : log.trials(subject_.key, estimated_)) {
       if (const std::optional<EthosPoint> point = point_of(trial, vela)) known_[point->options] = point;
     }
@@ -68,13 +68,17 @@ class EthosSearch {
   }
 
   EthosReport run(const Limits& limits) {
+    const std::vector<FinalRound> winners = npu_winners(log_, subject_, report_.setting);
+    if (asked_bytes_ == 0 && !winners.empty()) asked_bytes_ = sram_limit_in(winners[0]);
+    report_.sram_limit_bytes = limit_or_usual(asked_bytes_, vela_);
+
     // Whatever the limits: the defaults, what it takes to find something that fits, and the log's best.
     const std::vector<VelaOptions> opening = opening_options(vela_, asked_bytes_);
     for (const VelaOptions& options : opening) {
       if (visited_.empty() || !fastest() || limits.allow_more_than(report_.trials)) try_out(options);
     }
-    for (const EthosPoint& point : logged_front()) {
-      if (const std::optional<VelaOptions> options = parse_vela_options(point.options)) try_out(*options);
+    for (const std::string& text : logged_options(winners)) {
+      if (const std::optional<VelaOptions> options = parse_vela_options(text)) try_out(*options);
     }
     const auto try_all = [&](const std::vector<VelaOptions>& list) {
       for (const VelaOptions& options : list) {
@@ -95,9 +99,15 @@ class EthosSearch {
   }
 
  private:
-  std::vector<EthosPoint> logged_front() const {
-    const std::optional<FinalRound> best = log_.best(subject_.key, report_.setting);
-    return best ? front_in(*best) : std::vector<EthosPoint>();
+  // A board's time is dear, so it is given only the winners.
+  std::vector<std::string> logged_options(const std::vector<FinalRound>& winners) const {
+    std::vector<std::string> texts;
+    for (const FinalRound& round : winners) {
+      texts.push_back(round.winner);
+      for (const EthosPoint& point : contest_ ? std::vector<EthosPoint>() : front_in(round))
+        texts.push_back(point.options);
+    }
+    return texts;
   }
 
   // Those with the fewest flags come first, and so win a tie.
@@ -155,7 +165,8 @@ class EthosSearch {
     if (result.trial.status == Status::Ok) {
       if (measured_.empty()) first_estimate_ms_ = point.ms;
       result.trial.predicted_relative_time = point.ms / first_estimate_ms_;
-      point.ms = result.ms;
+      // What did not clearly beat the best so far is not taken to be faster.
+      point.ms = std::max(result.ms, contest_->best().value().ms);
       measured_.push_back(point);
     } else {
       board_failure_ = result.trial.message;
@@ -218,8 +229,8 @@ EthosChoice choose_for_ethos(const Vela& vela, const std::optional<FinalRound>& 
     consider(*options);
   const bool is_tuned = best.has_value();
   const std::vector<VelaOptions> opening = opening_options(vela, sram_limit_bytes);
-  // An estimate never overrules a board.
-  if (!is_tuned || !is_measured) consider(opening[0]);
+  // An estimate never overrules a board, which has compared all that fits the record's own limit.
+  if (!is_tuned || !is_measured || limit > limit_or_usual(sram_limit_in(*record), vela)) consider(opening[0]);
   if (!best) std::ranges::for_each(std::span(opening).subspan(1), consider);
   if (!best) throw nothing_fits(limit, front_of(points));
   best->is_tuned = is_tuned;

@@ -23,6 +23,14 @@ EthosPoint point_from(const json& figures, std::string options, double ms) {
           ms};
 }
 
+bool has_sound_record(const Log& log, const Subject& subject, const Setting& setting) {
+  const std::optional<FinalRound> best = log.best(subject.key, setting);
+  return best && std::ranges::none_of(log.trials(subject.key, setting), [&](const Trial& trial) {
+           return trial.configuration == best->winner && trial.stamp.unix_ms > best->stamp.unix_ms &&
+                  (trial.status == Status::WrongOutput || trial.status == Status::Crashed);
+         });
+}
+
 }  // namespace
 
 Subject subject_of_file(const NpuModel& model) {
@@ -89,12 +97,23 @@ int64_t sram_limit_in(const FinalRound& round) {
   return json::parse(round.details).value("sram_limit_bytes", int64_t{0});
 }
 
-std::vector<Setting> npu_settings(const Log& log, const Subject& subject, const std::string& target,
-                                  const std::string& device) {
+std::vector<FinalRound> npu_winners(const Log& log, const Subject& subject, const Setting& setting) {
+  std::vector<FinalRound> winners;
+  for (const Setting& each : log.settings()) {
+    const std::optional<FinalRound> best = log.best(subject.key, each);
+    if (!best || each.target != setting.target || each.accelerator != setting.accelerator) continue;
+    const bool is_own =
+        identity_of(each.device) == identity_of(setting.device) && each.threads == setting.threads;
+    winners.insert(is_own ? winners.begin() : winners.end(), *best);
+  }
+  return winners;
+}
+
+std::vector<Setting> npu_settings(const Log& log, const Subject& subject,
+                                  const std::function<bool(const Setting&)>& fits) {
   std::vector<Setting> found = log.settings();
   std::erase_if(found, [&](const Setting& each) {
-    return !is_npu_target(each.target) || (!target.empty() && each.target != target) ||
-           (!device.empty() && each.device.name != device) || !log.best(subject.key, each);
+    return !is_npu_target(each.target) || !fits(each) || !has_sound_record(log, subject, each);
   });
   const std::vector<Setting> all = found;
   std::erase_if(found, [&](const Setting& each) {

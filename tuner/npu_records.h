@@ -41,9 +41,12 @@ std::string details_of(const std::vector<EthosPoint>& front, int64_t sram_limit_
 std::vector<EthosPoint> front_in(const FinalRound& round);
 int64_t sram_limit_in(const FinalRound& round);
 
-// The settings that have a record of the model: for this target, or for any NPU if it is empty. A board's
-// replace the estimates for the same target. `device` is a name in the log, or empty.
-std::vector<Setting> npu_settings(const Log& log, const Subject& subject, const std::string& target,
-                                  const std::string& device);
+// The settings that `fits` accepts and that have a sound record of the model: one that has not failed on the
+// board since it won. A board's replace the estimates for the same target.
+std::vector<Setting> npu_settings(const Log& log, const Subject& subject,
+                                  const std::function<bool(const Setting&)>& fits);
+
+// What won on any device for this target, the setting's own first.
+std::vector<FinalRound> npu_winners(const Log& log, const Subject& subject, const Setting& setting);
 
 }  // namespace hone

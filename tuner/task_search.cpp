@@ -63,6 +63,7 @@ void TaskSearch::recall() {
     const auto scheduled =
         trial.generator == kGeneratorVersion ? revive(space_, trial.configuration) : std::nullopt;
     if (scheduled) tried_.insert(scheduled->schedule());
+    if (scheduled && trial.status == Status::WrongOutput) space_.note_wrong_output(*scheduled->program);
   }
   measured_ = measured_among(space_, trials);
   for (const Measured& each : measured_)
@@ -70,14 +71,20 @@ void TaskSearch::recall() {
 }
 
 void TaskSearch::add_logged_winners() {
-  std::vector<Setting> sources = shop_.lenders;
-  sources.insert(sources.begin(), shop_.setting);
   std::set<Schedule> taken{opening_[1].scheduled.schedule()};
-  for (const Setting& source : sources) {
-    const std::optional<FinalRound> best = shop_.log.best(subject_.key, source);
-    const std::optional<ScheduledTask> logged = best ? revive(space_, best->winner) : std::nullopt;
-    if (logged && taken.size() <= kParents && taken.insert(logged->schedule()).second)
-      opening_.push_back({*logged});
+  const auto enter = [&](const FinalRound& round) {
+    const std::optional<ScheduledTask> logged =
+        taken.size() <= kParents ? revive(space_, round.winner) : std::nullopt;
+    if (logged && taken.insert(logged->schedule()).second) opening_.push_back({*logged});
+  };
+  if (const std::optional<FinalRound> best = shop_.log.best(subject_.key, shop_.setting)) enter(*best);
+  // After a merge, the winners of different runs may never have met.
+  for (const Setting& lender : shop_.lenders) {
+    const std::vector<FinalRound> rounds = shop_.log.final_rounds(subject_.key, lender);
+    std::set<std::string> runs;
+    for (auto round = rounds.rbegin(); round != rounds.rend(); ++round) {
+      if (runs.insert(round->stamp.run).second) enter(*round);
+    }
   }
 }
 
@@ -198,6 +205,7 @@ void TaskSearch::try_out(Testbed& testbed, const Proposal& proposal, const Kerne
       trial.message = lost.what();
     }
   }
+  if (trial.status == Status::WrongOutput) space_.note_wrong_output(*proposal.scheduled.program);
   if (trial.status != Status::Ok) {
     record(std::move(trial));
     return;

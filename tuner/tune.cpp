@@ -139,7 +139,9 @@ class Tuning {
       if (job.is_open()) raise_peaks(setting, job.search->task(), job.state().best_ms);
     }
     for (Job& job : jobs_) job.roofline_ms = roofline_ms(job.search->task(), setting);
-    shop_.log.add_setting(setting);
+    Setting unnamed = setting;
+    unnamed.device.name.clear();  // Or a name that the log made up would count as the user's.
+    shop_.log.add_setting(unnamed);
   }
 
   // Tasks that the log lacks come first, so that short runs in a row get through a long list.

@@ -38,7 +38,7 @@ Built build(const BuildJob& job) {
   const Isa isa = isa_named(job.isa);
   const KernelPlan plan =
       plan_kernel(apply_schedule(parse_task(job.task), parse_schedule(job.schedule), isa), isa);
-  const std::string object = isa.is_gpu() ? compile_opencl(plan) : compile_kernel(plan, isa);
+  const std::string object = isa.is_gpu() ? compile_opencl(plan) : compile_kernel(plan);
   return {.object = object,
           .code = job.links ? code_for_runner(plan, object) : "",
           .packed_bytes = plan.memory.packed_bytes,

@@ -8,8 +8,6 @@ namespace hone {
 struct Segment {
   size_t first = 0;  // A step.
   size_t count = 0;
-
-  bool operator==(const Segment&) const = default;
 };
 
 struct Group {

@@ -124,11 +124,11 @@ TEST(Kernels, BuildForEveryInstructionSetWithEqualBytesEachTime) {
   for (const Isa& isa : known_isas()) {
     ScheduledTask scheduled = Space(task, small_target(isa, 2), prior_cycles).default_schedule();
     scheduled.tilings.back().prefetch = 2;
-    const std::string object = compile_kernel(plan_kernel(scheduled, isa), isa);
+    const std::string object = compile_kernel(plan_kernel(scheduled, isa));
     constexpr size_t kElfMachineOffset = 18;
     EXPECT_EQ(static_cast<uint8_t>(object.at(kElfMachineOffset)),
               isa.arch == Arch::X86_64 ? 62 : (isa.arch == Arch::Arm64 ? 183 : 40));
-    EXPECT_EQ(object, compile_kernel(plan_kernel(scheduled, isa), isa));
+    EXPECT_EQ(object, compile_kernel(plan_kernel(scheduled, isa)));
   }
 }
 

@@ -106,7 +106,7 @@ def test_a_bad_or_newer_input_changes_nothing(refused):
     ]:
         Path("bad.jsonl").write_text(text)
         assert cause in refused("log", "import", "t.db", FROZEN / "whole.jsonl", "bad.jsonl")
-    assert "log itself" in refused("log", "export", "t.db", "-o", "./t.db")
+    assert "would be overwritten" in refused("log", "export", "t.db", "-o", "./t.db")
     assert Path("t.db").read_bytes() == before
 
     newer = Path(edited("newer.db", "PRAGMA user_version = 2")).read_bytes()
@@ -187,3 +187,16 @@ def test_another_devices_records_are_timed_again_without_a_search(refused):
     }
     assert entrants > {task["schedule"] for task in theirs["tasks"]}
     assert hone("compile", TASKS, "--log", "t.db", "--device", "here", "-o", "out")["tuned"] == 2
+
+
+def test_a_given_name_and_an_earlier_winner_survive_a_later_log():
+    setting = ["--target", "x86-64-sse4", "--threads", 1]
+    hone("tune", TASKS, "--log", "a.db", "--trials", 0, "--device-name", "mine", *setting)
+    tuned = hone("compile", TASKS, "--log", FROZEN / "best.jsonl", "-o", "out")["tasks"][0]["schedule"]
+    with closing(sqlite3.connect("a.db")) as database, database:
+        database.execute("UPDATE final_rounds SET winner = ? WHERE weight = 3", [tuned])
+    hone("tune", TASKS, "--log", "b.db", "--trials", 0, *setting)
+    hone("log", "merge", "b.db", "a.db")
+    assert hone("tune", TASKS, "--log", "b.db", "--retime", *setting)["device"] == "mine"
+    latest = [line for line in hone("log", "export", "b.db")["lines"] if line.get("weight") == 3][-1]
+    assert tuned in [each["configuration"] for each in latest["entrants"]]

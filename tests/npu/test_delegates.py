@@ -1,6 +1,8 @@
 """External delegates, with the real LiteRT interpreter and a stand-in for the NPU."""
 
+import sqlite3
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -74,3 +76,28 @@ def test_what_the_device_lacks_is_named(refused, tmp_path):
     for path in ("/no/such.so", "libm.so.6"):
         assert "cannot load the delegate" in refused(*start, f"delegate:{path}", "--python", sys.executable)
     assert hone("log", "show", "t.db")["trials"] == 0
+
+
+def test_a_search_goes_on_and_a_record_that_turns_wrong_is_dropped(refused):
+    write_extremes()
+    options = [f"--delegate-option=delay_ms={ms}" for ms in (8, 1, 5)]
+    hone(*TUNE, "--trials", 2, *options)
+    assert hone(*TUNE, "--trials", 3, *options)["delegate_options"] == {"delay_ms": "1"}
+    lines = [line for line in hone("log", "export", "t.db")["lines"] if line.get("target") == TARGET]
+    assert [line["configuration"] for line in lines if "status" in line][4:] == ['{"delay_ms":"5"}']
+
+    compile_it = [
+        "compile",
+        "extremes.tflite",
+        "--target",
+        TARGET,
+        "--log",
+        "t.db",
+        "--require-tuned",
+        "-o",
+        "out",
+    ]
+    assert hone(*compile_it)["tuned"] == 1
+    with closing(sqlite3.connect("t.db")) as database, database:
+        database.execute("UPDATE trials SET status = 'wrong_output', created_unix_ms = 2 * created_unix_ms")
+    assert "has failed since" in refused(*compile_it, status=1)

@@ -56,6 +56,7 @@ def test_the_best_within_the_budget_is_reused_also_from_an_export(refused):
         map(list, zip(*front, strict=True))
     )
 
+    assert hone("tune", model, *U55, "--log", "t.db", "--retime")["sram_limit_bytes"] == budget
     hone("log", "export", "t.db", "--best-only", "-o", "best.jsonl")
     compiled = hone("compile", model, "--log", "best.jsonl", "--require-tuned", "-o", "out")
     assert differences(model, compiled) == []

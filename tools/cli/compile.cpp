@@ -13,6 +13,7 @@
 #include "tools/cli/manifest.h"
 #include "tools/cli/npu.h"
 #include "tools/cli/offloads.h"
+#include "tools/cli/output.h"
 #include "tuner/cover.h"
 #include "tuner/history.h"
 

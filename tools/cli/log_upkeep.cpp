@@ -1,10 +1,12 @@
 // hone log merge, import, export and prune
 #include <fmt/format.h>
 
+#include <fstream>
 #include <iostream>
 
 #include "ir/error.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/output.h"
 #include "tuner/log_file.h"
 
 namespace hone {
@@ -34,8 +36,7 @@ Result merge_logs(const Options& options) {
 }
 
 Result export_log(const Options& options) {
-  if (is_same_file(options.input, options.output))
-    throw InputError("-o {} is the log itself; name another file", options.output);
+  require_other_file(options.output, options.input);
   const Log log = read_log(options.input);
   Result result;
   RowCounts counts;
@@ -52,8 +53,11 @@ Result export_log(const Options& options) {
   } else if (options.json) {
     write([&](std::string_view line) { result.json["lines"].push_back(Json::parse(line)); });
   } else {
-    write_to(std::cout);
-    if (!std::cout.flush())
+    // A reader such as a pager may take any time, and must not hold the log's lock meanwhile.
+    const WorkFolder folder;
+    write_in_place(folder.path_of("export"), write_to);
+    if (!(std::cout << std::ifstream(folder.path_of("export")).rdbuf() << std::flush) ||
+        std::ferror(stdout) != 0)
       throw Failure("cannot write the export: {}", std::generic_category().message(errno));
   }
   result.json.update({{"trials", counts.trials}, {"final_rounds", counts.final_rounds}});

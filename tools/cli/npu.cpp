@@ -19,18 +19,39 @@ bool has_own_records(const Options& options, const Log& log, const Setting& sett
   }
 }
 
+// Estimates hold for any board, unless the flags name a device in the log.
+std::function<bool(const Setting&)> fitting_flags(const Options& options, const Log& log) {
+  const std::string wanted =
+      options.records_from.empty() && !options.devices.empty() ? options.devices[0] : options.records_from;
+  std::string identity;
+  if (!wanted.empty())
+    identity = identity_of(is_address(wanted) ? board_for(options, "").second
+                                              : device_named(log.settings(), wanted));
+  return [=](const Setting& each) {
+    const bool is_wanted = identity.empty() || identity == identity_of(each.device);
+    return (options.target.empty() || options.target == each.target) &&
+           (each.device.is_estimated ? is_wanted || is_address(wanted)
+                                     : is_wanted && options.threads.value_or(each.threads) == each.threads);
+  };
+}
+
 }  // namespace
+
+std::vector<Setting> records_for(const Options& options, const Log* log, const NpuModel& model) {
+  if (log != nullptr) return npu_settings(*log, subject_of_file(model), fitting_flags(options, *log));
+  if (!options.records_from.empty() || !std::ranges::all_of(options.devices, is_address))
+    throw InputError("a device's name means something only in a log; add --log");
+  return {};
+}
 
 bool is_for_npu(const Options& options, const Log* log) {
   if (!options.target.empty() || log == nullptr || !is_tflite_file(options.input))
     return is_npu_target(options.target);
   std::vector<Setting> settings = log->settings();
   if (std::ranges::none_of(settings, is_npu_target, &Setting::target)) return false;
-  const std::string device = options.devices.empty() ? "" : options.devices[0];
-  const std::vector<Setting> found =
-      npu_settings(*log, subject_of_file(read_npu_model(options.input)), "", device);
+  const std::vector<Setting> found = records_for(options, log, read_npu_model(options.input));
   if (found.empty()) return false;
-  std::erase_if(settings, [&](const Setting& each) { return !device.empty() && each.device.name != device; });
+  std::erase_if(settings, std::not_fn(fitting_flags(options, *log)));
   const auto own = std::ranges::find_if(
       settings, [&](const Setting& each) { return has_own_records(options, *log, each); });
   if (own != settings.end()) {
@@ -85,8 +106,8 @@ std::pair<Board, Device> board_for(const Options& options, const std::string& de
   Device device = probe_device(endpoint, cores, true);
   device.name = options.device_name;
   const DelegateSetup delegate{delegate_path, options.python, options.threads.value_or(device.cores),
-                               static_cast<int>(seconds)};
-  return {{endpoint, cores, delegate, options.tolerance}, device};
+                               static_cast<int>(seconds), options.tolerance};
+  return {{endpoint, cores, delegate}, device};
 }
 
 }  // namespace hone

@@ -20,6 +20,9 @@ Result tune_on_npu(const Options& options, const Limits& limits);
 // Also refuses the flags that mean nothing for an NPU.
 NpuModel npu_model_for(const Options& options);
 
+// The settings in the log, if there is one, that have a record of the model and fit the flags.
+std::vector<Setting> records_for(const Options& options, const Log* log, const NpuModel& model);
+
 // Empty for Ethos-U.
 std::string delegate_in(const std::string& target);
 

@@ -8,6 +8,7 @@
 #include "tools/cli/manifest.h"
 #include "tools/cli/npu.h"
 #include "tools/cli/offloads.h"
+#include "tools/cli/output.h"
 #include "tuner/delegate_search.h"
 #include "tuner/ethos_search.h"
 
@@ -25,24 +26,6 @@ struct NpuBuild {
   Json facts;  // For the result and the manifest.
   std::string text;
 };
-
-std::vector<Setting> settings_for(const Options& options, const Log* log, const NpuModel& model) {
-  std::string device = options.devices.empty() ? "" : options.devices[0];
-  if (!options.records_from.empty()) device = options.records_from;
-  if (log == nullptr && !device.empty() && !is_address(device))
-    throw InputError("a device's name means something only in a log; add --log");
-  if (log == nullptr) return {};
-  const bool is_name = !device.empty() && !is_address(device);
-  if (is_name) device_named(log->settings(), device);
-  std::vector<Setting> found =
-      npu_settings(*log, subject_of_file(model), options.target, is_name ? device : "");
-  const std::string identity = is_address(device) ? identity_of(board_for(options, "").second) : "";
-  std::erase_if(found, [&](const Setting& each) {
-    return !each.device.is_estimated && ((!identity.empty() && identity_of(each.device) != identity) ||
-                                         options.threads.value_or(each.threads) != each.threads);
-  });
-  return found;
-}
 
 template <typename Aspect>
 void require_one(const std::vector<Setting>& settings, const Aspect& aspect) {
@@ -133,9 +116,13 @@ NpuBuild build_for_delegate(const Options& options, const std::string& target, c
 }
 
 NpuBuild build_for_npu(const Options& options, const NpuModel& model, const Log* log) {
-  const std::vector<Setting> settings = settings_for(options, log, model);
+  const std::vector<Setting> settings = records_for(options, log, model);
   require_one(settings, [](const Setting& each) { return each.target; });
-  if (settings.empty() && options.target.empty()) throw InputError("no record fits --threads; leave it out");
+  if (settings.empty() && options.require_tuned)
+    throw Failure(
+        "--require-tuned: there is no record of this file for {}, or it has failed since; nothing was "
+        "written",
+        options.target);
   const std::string target = settings.empty() ? options.target : settings[0].target;
   NpuBuild build = delegate_in(target).empty() ? build_with_vela(options, target, model, log, settings)
                                                : build_for_delegate(options, target, model, log, settings);
@@ -185,8 +172,7 @@ Result compile_for_npu(const Options& options, const Log* log) {
                 (options.dump_offloads == "-" ? "" : summary_of(build.offloads)) + build.text};
   result.json.update(build.facts);
   if (options.require_tuned && !build.is_tuned) {
-    result.error =
-        "--require-tuned: no record of this file fits the target and the SRAM; nothing was written";
+    result.error = "--require-tuned: no record of this file fits the SRAM; nothing was written";
     result.exit_status = kExitFailed;
     return result;
   }

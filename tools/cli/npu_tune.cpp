@@ -59,7 +59,7 @@ Result summarize(const EthosReport& report) {
                   report.sram_limit_bytes, format_ms(best.ms)) +
       (report.standard ? fmt::format("Vela's defaults take {:.4f}x as long, in {} bytes.\n",
                                      best.ms > 0 ? default_ms / best.ms : 1, report.standard->sram_bytes)
-                       : "Vela's defaults do not fit.\n");
+                       : "Vela's defaults do not fit, or failed on the board.\n");
   if (best.cpu_operators > 0)
     result.text += fmt::format(
         "{} operator(s) stay on the CPU, and no estimate counts their time; `hone tasks` says why.\n",
@@ -116,15 +116,10 @@ void add_own_code(const Options& options, const Limits& limits, const DelegateRe
 Result tune_with_delegate(const Options& options, const NpuModel& model, const Limits& limits) {
   if (!options.delegate.empty())
     throw InputError("--delegate is for an Ethos-U board; --target names this one");
-  std::vector<DelegateOptions> candidates = delegate_candidates(options.delegate_options);
+  const std::vector<DelegateOptions> candidates = delegate_candidates(options.delegate_options);
   const auto [board, device] = board_for(options, delegate_in(options.target));
   Log log(options.log, Log::Mode::Write);
   const Setting setting = log.add_setting({device, options.target, board.delegate.threads});
-  if (const std::optional<FinalRound> logged = log.best(subject_of_file(model).key, setting)) {
-    const DelegateOptions best = delegate_record_in(*logged).options;
-    std::erase(candidates, best);
-    candidates.insert(candidates.begin(), best);
-  }
   const DelegateReport report = tune_delegate(board, model, candidates, &log, setting, limits);
 
   const DelegateRecord& best = report.best;

@@ -7,6 +7,7 @@
 #include <ostream>
 
 #include "tools/cli/format.h"
+#include "tools/cli/output.h"
 
 namespace hone {
 namespace {
@@ -100,6 +101,7 @@ void add_offloads(const Offloads& offloads, const Options& options, Result& resu
   if (file == "-") {
     result.text.insert(0, to_text(offloads) + "\n");
   } else if (!file.empty()) {
+    for (const std::string& input : {options.input, options.log}) require_other_file(file, input);
     write_in_place(file, [&](std::ostream& stream) {
       stream << (file.ends_with(".json") ? to_text(json) : to_text(offloads));
     });

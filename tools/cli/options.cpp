@@ -2,17 +2,17 @@
 
 #include <fmt/format.h>
 #include <re2/re2.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
+
 #include <set>
 
 #include "frontend/input.h"
-#include "ir/at_exit.h"
+
 #include "ir/error.h"
 #include "ir/precision.h"
+#include "ir/work_folder.h"
 #include "tools/cli/format.h"
 #include "tuner/log_file.h"
 
@@ -87,6 +87,8 @@ Workload selected_workload(const Options& options) {
   for (ListedTask& listed : workload.tasks) {
     if (listed.task && options.sram_bytes > 0) listed.task->sram_bytes = options.sram_bytes;
   }
+  if (workload.model && !options.tasks.empty() && !options.dump_offloads.empty())
+    throw InputError("--dump-offloads reports on a whole model; leave --task out");
   if (!options.tasks.empty()) workload.model.reset();
   keep_selected(workload.tasks, options.tasks);
   return workload;
@@ -118,37 +120,6 @@ BuildCache cache_for(const Options& options) {
     if (folder != nullptr && folder[0] == '/') return BuildCache(std::filesystem::path(folder) / below);
   }
   return {};
-}
-
-void make_output_folder(const std::string& folder) {
-  std::error_code error;
-  std::filesystem::create_directories(folder, error);
-  if (error) throw InputError("-o {}: cannot make this folder: {}", folder, error.message());
-}
-
-void write_folder(const std::filesystem::path& folder, const Files& files) {
-  make_output_folder(folder);
-  for (const auto& [name, bytes] : files) write_file(folder / (name + ".new"), bytes);
-  for (const auto& [name, bytes] : files) std::filesystem::rename(folder / (name + ".new"), folder / name);
-}
-
-void write_in_place(const std::filesystem::path& file, const std::function<void(std::ostream&)>& write) {
-  namespace fs = std::filesystem;
-  // A device or a pipe cannot be replaced.
-  const bool is_special = fs::exists(file) && !fs::is_regular_file(file);
-  const fs::path place = is_special ? file : fs::weakly_canonical(file);
-  const fs::path written = is_special ? file : fs::path(fmt::format("{}.{}.new", place.string(), getpid()));
-  std::ofstream stream(written, std::ios::binary);
-  if (!stream)
-    throw InputError("{}: cannot write it: {}", file.string(), std::generic_category().message(errno));
-  const AtExit tidies([&] {
-    std::error_code ignored;
-    if (!is_special) fs::remove(written, ignored);
-  });
-  write(stream);
-  stream.close();
-  if (!stream) throw Failure("cannot write {}: {}", file.string(), std::generic_category().message(errno));
-  if (!is_special) fs::rename(written, place);
 }
 
 TargetChoice target_choice(const Options& options) {

@@ -1,14 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <iosfwd>
+
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "codegen/toolchain.h"
 #include "frontend/input.h"
 #include "ir/task.h"
 #include "npu/vela.h"
@@ -95,15 +93,6 @@ Workload usable_workload(const Options& options);
 std::optional<Log> log_for(const Options& options);
 
 BuildCache cache_for(const Options& options);
-
-// Makes the folder that -o names, with its parents.
-void make_output_folder(const std::string& folder);
-
-// Each file is renamed into place, so a program that has an old library mapped is not disturbed.
-void write_folder(const std::filesystem::path& folder, const Files& files);
-
-// The same for one file, which `write` fills. If it throws, the old one stays.
-void write_in_place(const std::filesystem::path& file, const std::function<void(std::ostream&)>& write);
 
 TargetChoice target_choice(const Options& options);
 

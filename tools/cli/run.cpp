@@ -7,6 +7,7 @@
 #include "tools/cli/compiled_folder.h"
 #include "tools/cli/format.h"
 #include "tools/cli/npy.h"
+#include "tools/cli/output.h"
 
 namespace hone {
 namespace {

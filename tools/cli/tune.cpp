@@ -6,9 +6,11 @@
 
 #include "ir/error.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/format.h"
+
+#include "ir/work_folder.h"
 #include "tools/cli/npu.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/tune_summary.h"
 #include "tools/cli/whole_model.h"
 #include "tuner/cover.h"
 #include "tuner/shard.h"
@@ -74,60 +76,6 @@ Setting setting_of_all(const std::vector<Endpoint>& endpoints, const TargetChoic
                        endpoints[0].address, other.address, difference);
   }
   return setting_for(first, choice);
-}
-
-Result summarize(const TuneReport& report) {
-  Result result{{{"trials", report.trials},
-                 {"failed_trials", report.failures},
-                 {"seconds", report.seconds},
-                 {"basis", basis_of(report.setting.device)},
-                 {"rested_seconds", report.rested_seconds},
-                 {"lost_devices", report.lost_devices}}};
-  std::vector<Row> rows{{"task", "name", "weight", "trials", "default", "best", "speed-up", "roofline"}};
-  Json entries = Json::array();
-  for (const TunedTask& task : report.tasks) {
-    const SearchState& state = task.state;
-    entries.push_back({{"index", task.index},
-                       {"name", task.name},
-                       {"weight", task.weight},
-                       {"trials", state.trials},
-                       {"default_ms", if_measured(state.default_ms)},
-                       {"best_ms", if_measured(state.best_ms)},
-                       {"roofline_ms", if_measured(task.roofline_ms)}});
-    rows.push_back({std::to_string(task.index), abbreviated(task.name), std::to_string(task.weight),
-                    std::to_string(state.trials), format_ms(state.default_ms), format_ms(state.best_ms),
-                    format_ratio(state.default_ms, state.best_ms),
-                    format_ratio(state.best_ms, task.roofline_ms)});
-    if (task.problem.empty()) continue;
-    entries.back()["error"] = task.problem;
-    result.error += fmt::format("{}task {}: {}", result.error.empty() ? "" : "\n", task.index, task.problem);
-    result.exit_status = std::max(result.exit_status, task.problem_is_input ? kExitBadInput : kExitFailed);
-  }
-  const WeightedTimes total = weighted_times(report);
-  rows.push_back({"", "all, by weight", "", std::to_string(report.trials), format_ms(total.default_ms),
-                  format_ms(total.best_ms), format_ratio(total.default_ms, total.best_ms),
-                  format_ratio(total.best_ms, total.roofline_ms)});
-  result.text = format_table("><>>>>>>", rows) +
-                fmt::format("\n{} trials ({} failed) in {:.1f} s, {} on {}.\nThe roofline is at {}.\n",
-                            report.trials, report.failures, report.seconds, basis_of(report.setting.device),
-                            describe(report.setting), format_peaks(report.setting));
-  result.json.update(to_json(report.setting));
-  result.json.update({{"default_ms", if_measured(total.default_ms)},
-                      {"best_ms", if_measured(total.best_ms)},
-                      {"peak_flops_per_second", report.setting.peak_flops_per_second},
-                      {"peak_bytes_per_second", report.setting.peak_bytes_per_second},
-                      {"tasks", entries}});
-  if (report.rested_seconds > 0)
-    result.text += fmt::format("The device slowed down, as from heat, and was left to rest for {:.0f} s.\n",
-                               report.rested_seconds);
-  for (const std::string& reason : report.lost_devices) result.text += fmt::format("Lost {}\n", reason);
-  if (report.has_no_device) {
-    result.error = fmt::format(
-        "no device is left ({}); every finished trial is in the log, and the same command goes on from there",
-        report.lost_devices.back());
-    result.exit_status = kExitFailed;
-  }
-  return result;
 }
 
 // Takes the groups' share out of the limits.

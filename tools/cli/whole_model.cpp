@@ -7,6 +7,7 @@
 #include "cost_model/statistics.h"
 #include "tools/cli/compiled_folder.h"
 #include "tools/cli/format.h"
+#include "tools/cli/output.h"
 #include "tools/cli/progress.h"
 #include "tuner/cover.h"
 #include "tuner/race.h"

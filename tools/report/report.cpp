@@ -9,6 +9,7 @@
 #include "ir/work.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
+#include "tools/cli/output.h"
 #include "tools/report/digest.h"
 #include "tools/report/html.h"
 #include "tuner/log_file.h"
@@ -131,8 +132,7 @@ std::string failure_table(const Digest& digest) {
 }  // namespace
 
 Result write_report(const Options& options) {
-  if (std::error_code missing; std::filesystem::equivalent(options.input, options.output, missing))
-    throw InputError("-o {} is the log itself; name another file", options.output);
+  require_other_file(options.output, options.input);
   const Log log = read_log(options.input);
   std::vector<Row> overview{{"device and target", "basis", "trials", "tuning", "default", "best", "gain"}};
   std::string sections;

@@ -1,0 +1,48 @@
+#include "tools/cli/output.h"
+
+#include <unistd.h>
+
+#include <fstream>
+
+#include "ir/at_exit.h"
+#include "ir/error.h"
+
+namespace hone {
+
+void make_output_folder(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw InputError("-o {}: cannot make this folder: {}", folder, error.message());
+}
+
+void write_folder(const std::filesystem::path& folder, const Files& files) {
+  make_output_folder(folder);
+  for (const auto& [name, bytes] : files) write_file(folder / (name + ".new"), bytes);
+  for (const auto& [name, bytes] : files) std::filesystem::rename(folder / (name + ".new"), folder / name);
+}
+
+void write_in_place(const std::filesystem::path& file, const std::function<void(std::ostream&)>& write) {
+  namespace fs = std::filesystem;
+  // A device or a pipe cannot be replaced.
+  const bool is_special = fs::exists(file) && !fs::is_regular_file(file);
+  const fs::path place = is_special ? file : fs::weakly_canonical(file);
+  const fs::path written = is_special ? file : fs::path(fmt::format("{}.{}.new", place.string(), getpid()));
+  std::ofstream stream(written, std::ios::binary);
+  if (!stream)
+    throw InputError("{}: cannot write it: {}", file.string(), std::generic_category().message(errno));
+  const AtExit tidies([&] {
+    std::error_code ignored;
+    if (!is_special) fs::remove(written, ignored);
+  });
+  write(stream);
+  stream.close();
+  if (!stream) throw Failure("cannot write {}: {}", file.string(), std::generic_category().message(errno));
+  if (!is_special) fs::rename(written, place);
+}
+
+void require_other_file(const std::string& output, const std::string& input) {
+  if (std::error_code missing; std::filesystem::equivalent(output, input, missing))
+    throw InputError("{} is what the command reads, and would be overwritten; name another file", output);
+}
+
+}  // namespace hone
