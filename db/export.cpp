@@ -1,5 +1,6 @@
 // A log as JSON Lines (docs/logs.md).
 #include <algorithm>
+#include <cmath>
 
 #include "db/description.h"
 #include "db/portable_rows.h"
@@ -37,8 +38,11 @@ std::string best_only_filter(const RowKind& kind) {
 
 bool has_type(const json& value, Type type) {
   switch (type) {
-    case Type::Text: return value.is_string();
-    case Type::Integer: return value.is_number_integer() && value.get<int64_t>() >= 0;
+    case Type::Text:
+      return value.is_string();
+      // Some tools write every number with a point.
+    case Type::Integer:
+      return has_type(value, Type::Real) && value < 0x1p53 && std::fmod(value.get<double>(), 1) == 0;
     case Type::Real: return value.is_number() && value >= 0;
     case Type::RealOrNull: return value.is_null() || has_type(value, Type::Real);
     case Type::Numbers:

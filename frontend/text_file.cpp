@@ -33,8 +33,8 @@ std::string with_plain_forms(const icu::UnicodeString& decoded) {
   decoded.toUTF8String(text);
   constexpr auto kPlainForms = std::to_array<std::pair<const char*, const char*>>({
       {R"(\r\r?\n|[\r\f\x{85}\p{Zl}\p{Zp}])", "\n"},
-      {R"([^\P{Zs} ]|\x{FFFD})", " "},  // A no-break space saved as Latin-1 decodes to U+FFFD.
-      {R"(\p{Cf}|\x1A)", ""},
+      {R"([^\P{Zs} ]|\x{FFFD})", " "},       // A no-break space saved as Latin-1 decodes to U+FFFD.
+      {R"(\p{Cf}|\x1A|\x1B\[[\d;]*m)", ""},  // The last is a terminal's colour.
       {"[“”„]", "\""},
       {"[‘’]", "'"},
       {"[−–]", "-"},

@@ -7,13 +7,14 @@
 namespace hone {
 namespace {
 
-// What is missing or empty is left to the log, which has a message for it.
+// What is missing or empty is left to the log, unless its name says that an export has failed.
 bool is_export(const std::filesystem::path& file) {
   constexpr std::string_view kSqliteSignature = "SQLite format 3";
   if (!std::filesystem::is_regular_file(file)) return std::filesystem::is_fifo(file);
   std::string start(kSqliteSignature.size(), '\0');
-  return std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start)).gcount() > 0 &&
-         start != kSqliteSignature;
+  const bool is_empty =
+      std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start)).gcount() == 0;
+  return is_empty ? file.extension() == ".jsonl" : start != kSqliteSignature;
 }
 
 }  // namespace

@@ -85,7 +85,10 @@ def test_two_devices_of_one_name_stay_apart(refused):
 def test_an_export_as_windows_saves_it_is_the_same(encoding):
     whole = (FROZEN / "whole.jsonl").read_text()
     copies = 2**21 // len(whole)  # More than is read at once.
-    Path("saved.jsonl").write_bytes(((whole + "\n") * copies).rstrip().replace("\n", "\r\n").encode(encoding))
+    edited_elsewhere = "\x1b[1m" + whole.replace('"threads":1,', '"threads":1.0,') + "\x1b[0m\n"
+    Path("saved.jsonl").write_bytes(
+        (edited_elsewhere * copies).rstrip().replace("\n", "\r\n").encode(encoding)
+    )
     hone("log", "import", "t.db", "saved.jsonl")
     assert export("t.db") == whole
 
@@ -96,6 +99,7 @@ def test_a_bad_or_newer_input_changes_nothing(refused):
     for text, cause in [
         ('{"hone_log":2}\n', "upgrade Hone"),
         ("some notes\n", "not a Hone log"),
+        ("", "not a Hone log"),
         ("".join(lines)[:-20], f"bad.jsonl:{len(lines)}: it is no JSON object"),
         (lines[0] + lines[-1], "bad.jsonl:2: no line above"),
         ("".join(lines).replace('"status":"ok"', '"status":"fine"'), "unknown status 'fine'"),

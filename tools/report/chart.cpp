@@ -18,18 +18,20 @@ constexpr double kTop = 8;
 constexpr double kBottom = kHeight - 42;
 constexpr size_t kFewDots = 200;
 
-// From values to pixels. A linear one starts at 0.
+// From values to pixels, with some room around them.
 class Scale {
  public:
   Scale(const std::vector<double>& values, bool is_logarithmic, double from_pixel, double to_pixel)
       : is_logarithmic_(is_logarithmic), from_pixel_(from_pixel), to_pixel_(to_pixel) {
     const auto [least, most] = std::ranges::minmax(values);
-    lo_ = is_logarithmic ? least / 1.2 : 0;
-    hi_ = most > 0 ? most * (is_logarithmic ? 1.2 : 1.05) : 1;
+    const double room = most > 0 ? 0.05 * (most - least) + 0.01 * most : 1;
+    lo_ = is_logarithmic ? least / 1.2 : std::max(least - room, 0.0);
+    hi_ = is_logarithmic ? most * 1.2 : most + room;
   }
 
   double operator()(double value) const {
-    const double share = is_logarithmic_ ? std::log(value / lo_) / std::log(hi_ / lo_) : value / hi_;
+    const double share =
+        is_logarithmic_ ? std::log(value / lo_) / std::log(hi_ / lo_) : (value - lo_) / (hi_ - lo_);
     return std::lerp(from_pixel_, to_pixel_, share);
   }
 

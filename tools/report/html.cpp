@@ -30,7 +30,7 @@ svg .guide { stroke: var(--faint); fill: none; stroke-dasharray: 5 4; }
 svg .curve { stroke: var(--accent); fill: none; stroke-width: 2; }
 svg circle { fill: var(--accent); fill-opacity: .55; }
 pre { background: var(--well); padding: .7rem; white-space: pre-wrap; font-size: 13px; }
-summary { cursor: pointer; }
+summary { cursor: pointer; word-break: break-all; }
 )css";
 
 }  // namespace
