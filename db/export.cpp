@@ -73,7 +73,8 @@ void bind_field(SQLite::Statement& insert, int number, const json& line, const F
 void check_meaning(const RowKind& kind, const json& line) {
   constexpr int kMostThreads = 1 << 16;
   if (kind.name == "trial") parse_status(line["status"].get<std::string>());
-  if (kind.name == "device" && identity_of(device_described(line["description"])) != line["identity"])
+  if (kind.name == "device" &&
+      identity_of(device_described(line["description"])) != line["identity"].get<std::string>())
     throw InputError("its identity does not match its description");
   if (kind.name == "setting" && (line["threads"] < 1 || line["threads"] > kMostThreads))
     throw InputError("its \"threads\" is out of range");

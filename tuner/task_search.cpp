@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <utility>
 
 #include "codegen/kernel.h"
@@ -82,8 +83,8 @@ void TaskSearch::add_logged_winners() {
   for (const Setting& lender : shop_.lenders) {
     const std::vector<FinalRound> rounds = shop_.log.final_rounds(subject_.key, lender);
     std::set<std::string> runs;
-    for (auto round = rounds.rbegin(); round != rounds.rend(); ++round) {
-      if (runs.insert(round->stamp.run).second) enter(*round);
+    for (const FinalRound& round : std::views::reverse(rounds)) {
+      if (runs.insert(round.stamp.run).second) enter(round);
     }
   }
 }
