@@ -30,7 +30,8 @@ std::string program_named(const std::string& given) {
 
 Finished run_vela(const WorkFolder& folder, const std::string& program, std::vector<std::string> flags) {
   flags.insert(flags.begin(), {"timeout", "--", "10m", program});
-  return folder.run(std::move(flags));
+  // Or what its Python part prints would run on from the last reason that its C++ part gives.
+  return folder.run(std::move(flags), {"PYTHONUNBUFFERED=1"});
 }
 
 // Of a traceback or a usage message, the last line has the cause.

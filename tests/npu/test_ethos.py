@@ -18,7 +18,8 @@ U55 = ["--target", "ethos-u55-128"]
 
 
 @pytest.mark.parametrize("name", ["picked", 'a "name",1,2\nof two lines'])
-def test_a_refused_operator_is_on_the_cpu_with_velas_reason(name):
+def test_a_refused_operator_is_on_the_cpu_with_velas_reason(name, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     model = write_with_gather(name=name)
     compiled = hone("compile", model, *U55, "-o", "out", "--dump-offloads", "report.txt")
     offloads = compiled["offloads"]
