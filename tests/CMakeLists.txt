@@ -28,7 +28,7 @@ target_compile_definitions(hone-tests PRIVATE HONE_BIN="${CMAKE_RUNTIME_OUTPUT_D
 add_dependencies(hone-tests hone faulty-worker)
 
 include(GoogleTest)
-gtest_discover_tests(hone-tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+gtest_discover_tests(hone-tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 
 # Always compiled, so that they keep building; the fuzz preset also links them.
 foreach(name onnx tasks tflite)
