@@ -19,6 +19,8 @@ from tools.scripting.surgery import for_litert
 from tools.scripting.tflite_writer import TfliteWriter
 
 MOST_THAT_COUNTS = 2
+# A few calls of a small model are over before either side's threads have woken.
+LEAST_TURN_MS = 30
 
 
 def bind_peer(model: Path, inputs: list[Array], threads: int) -> Callable[[], object]:
@@ -43,7 +45,7 @@ def empty_call_ms(threads: int, scratch: Path) -> dict[str, float]:
     inputs = [np.zeros(1, np.float32)]
     calls = {kind: bind_peer(scratch / f"empty{kind}", inputs, threads) for kind in (".onnx", ".tflite")}
     calls["Hone"] = Library(scratch / "empty").bind_model(inputs)
-    return {name: min(samples) for name, samples in time_in_turns(calls, 100, 1).items()}
+    return {name: min(samples) for name, samples in time_in_turns(calls, 11, 1, LEAST_TURN_MS).items()}
 
 
 def compiled(model: Path, options: argparse.Namespace, folder: Path) -> Library:
@@ -66,7 +68,7 @@ def time_model(model: Path, options: argparse.Namespace, empty_ms: dict[str, flo
         "Hone": library.bind_model(inputs),
         model.suffix: bind_peer(peers_model, inputs, options.threads),
     }
-    times = time_in_turns(calls, options.rounds, options.threads)
+    times = time_in_turns(calls, options.rounds, options.threads, LEAST_TURN_MS)
     ours, theirs = ([ms - empty_ms[name] for ms in samples] for name, samples in times.items())
     ratio = median(b / a for a, b in zip(ours, theirs, strict=True))
     print(f"{model.name:<42}{median(ours):>10.3f}{median(theirs):>10.3f}{ratio:>8.2f}", flush=True)
