@@ -35,7 +35,7 @@ void Fleet::guarded(Station& station, const Work& work) {
   try {
     work(station);
   } catch (const DeviceGone& reason) {
-    if (!std::exchange(station.is_gone, true)) losses_.emplace_back(reason.what());
+    if (!std::exchange(station.is_gone, true)) losses_.push_back(reason);
   } catch (...) {
     has_failed_ = true;
     throw;

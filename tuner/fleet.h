@@ -28,7 +28,7 @@ class Fleet {
   // Also false once some work has failed.
   bool has_time() const { return !has_failed_ && has_time_(); }
   int64_t devices_left() const;
-  const std::vector<std::string>& losses() const { return losses_; }
+  const std::vector<DeviceGone>& losses() const { return losses_; }
   double rested_seconds() const;
 
   void on_any_device(const Work& work);
@@ -45,7 +45,7 @@ class Fleet {
   std::function<bool()> has_time_;
   std::atomic<bool> has_failed_ = false;
   std::list<Station> stations_;
-  std::vector<std::string> losses_;
+  std::vector<DeviceGone> losses_;
 };
 
 }  // namespace hone

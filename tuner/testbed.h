@@ -53,7 +53,12 @@ class DeviceGone : public std::runtime_error {
   DeviceGone(const Endpoint& endpoint, std::string_view cause)
       : std::runtime_error(cause.starts_with(endpoint.address)
                                ? std::string(cause)
-                               : fmt::format("{}: {}", endpoint.address, cause)) {}
+                               : fmt::format("{}: {}", endpoint.address, cause)),
+        address_(endpoint.address) {}
+  const std::string& address() const { return address_; }
+
+ private:
+  std::string address_;
 };
 
 // How a testbed gets a runner, and another after each loss.

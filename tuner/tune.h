@@ -31,8 +31,8 @@ struct TuneReport {
   int64_t failures = 0;
   double seconds = 0;
   bool was_interrupted = false;
-  double rested_seconds = 0;              // That devices were left to cool, in all.
-  std::vector<std::string> lost_devices;  // Each with the reason.
+  double rested_seconds = 0;  // That devices were left to cool, in all.
+  std::vector<DeviceGone> lost_devices;
   bool has_no_device = false;
   std::vector<TunedTask> tasks;
 };

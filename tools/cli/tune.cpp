@@ -111,8 +111,7 @@ void add_totals(const TuneReport& groups, TuneReport& report) {
 
 Options without_lost_devices(Options options, const TuneReport& report) {
   std::erase_if(options.devices, [&](const std::string& address) {
-    return std::ranges::any_of(report.lost_devices,
-                               [&](const std::string& reason) { return reason.starts_with(address + ": "); });
+    return std::ranges::count(report.lost_devices, address, &DeviceGone::address) > 0;
   });
   return options;
 }

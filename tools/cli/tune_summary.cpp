@@ -13,7 +13,7 @@ Result summarize(const TuneReport& report) {
                  {"seconds", report.seconds},
                  {"basis", basis_of(report.setting.device)},
                  {"rested_seconds", report.rested_seconds},
-                 {"lost_devices", report.lost_devices}}};
+                 {"lost_devices", Json::array()}}};
   std::vector<Row> rows{{"task", "name", "weight", "trials", "default", "best", "speed-up", "roofline"}};
   Json entries = Json::array();
   for (const TunedTask& task : report.tasks) {
@@ -51,11 +51,14 @@ Result summarize(const TuneReport& report) {
   if (report.rested_seconds > 0)
     result.text += fmt::format("The device slowed down, as from heat, and was left to rest for {:.0f} s.\n",
                                report.rested_seconds);
-  for (const std::string& reason : report.lost_devices) result.text += fmt::format("Lost {}\n", reason);
+  for (const DeviceGone& loss : report.lost_devices) {
+    result.json["lost_devices"].push_back(loss.what());
+    result.text += fmt::format("Lost {}\n", loss.what());
+  }
   if (report.has_no_device) {
     result.error = fmt::format(
         "no device is left ({}); every finished trial is in the log, and the same command goes on from there",
-        report.lost_devices.back());
+        report.lost_devices.back().what());
     result.exit_status = kExitFailed;
   }
   return result;
