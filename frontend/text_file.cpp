@@ -77,9 +77,9 @@ std::string decode_text(std::string_view bytes) {
       icu::UnicodeString(bytes.data(), static_cast<int32_t>(bytes.size()), encoding_of(bytes)));
 }
 
-void for_each_line(const std::filesystem::path& file, const std::function<void(std::string_view)>& take) {
+void for_each_line(std::istream& stream, const std::filesystem::path& file,
+                   const std::function<void(std::string_view)>& take) {
   constexpr int32_t kLongestLine = 64 << 20;
-  std::ifstream stream(file, std::ios::binary);
   std::string chunk(size_t{1} << 20U, '\0');
   std::u16string decoded(2 * chunk.size(), u'\0');
   icu::LocalUConverterPointer converter;

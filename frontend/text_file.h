@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <iosfwd>
 #include <string>
 #include <string_view>
 
@@ -20,7 +21,8 @@ void refuse_lfs_pointer(std::string_view start, std::string_view file);
 // processors put in. A byte order mark selects another Unicode encoding.
 std::string decode_text(std::string_view bytes);
 
-// The lines of that text, for a file or pipe of any size. Throws InputError.
-void for_each_line(const std::filesystem::path& file, const std::function<void(std::string_view)>& take);
+// The lines of that text, for a stream of any size. Throws InputError, which names it as `file`.
+void for_each_line(std::istream& stream, const std::filesystem::path& file,
+                   const std::function<void(std::string_view)>& take);
 
 }  // namespace hone

@@ -19,9 +19,14 @@ bool is_export(const std::filesystem::path& file) {
 
 }  // namespace
 
+Log read_export(std::istream& stream, const std::string& name) {
+  return Log::from_export(name, [&](const LineSink& take) { for_each_line(stream, name, take); });
+}
+
 Log read_log(const std::filesystem::path& file) {
   if (!is_export(file)) return {file, Log::Mode::Read};
-  return Log::from_export(file, [&](const LineSink& take) { for_each_line(file, take); });
+  std::ifstream stream(file, std::ios::binary);
+  return read_export(stream, file);
 }
 
 }  // namespace hone

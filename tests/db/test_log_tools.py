@@ -3,6 +3,7 @@
 import itertools
 import json
 import shutil
+import socket
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -91,6 +92,16 @@ def test_an_export_as_windows_saves_it_is_the_same(encoding):
     )
     hone("log", "import", "t.db", "saved.jsonl")
     assert export("t.db") == whole
+
+
+def test_standard_input_may_be_a_socket_as_some_job_runners_give():
+    best = (FROZEN / "best.jsonl").read_text()
+    ours, theirs = socket.socketpair()
+    with ours, theirs:
+        ours.sendall(best.encode())
+        ours.shutdown(socket.SHUT_WR)
+        subprocess.run([BIN / "hone", "log", "import", "t.db", "-"], stdin=theirs, check=True)
+    assert export("t.db") == best
 
 
 def test_a_bad_or_newer_input_changes_nothing(refused):

@@ -25,7 +25,8 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
 Result merge_logs(const Options& options) {
   std::vector<Log> others;
   for (const std::string& file : options.logs) {
-    if (!is_same_file(file, options.input)) others.push_back(read_log(file == "-" ? "/dev/stdin" : file));
+    if (is_same_file(file, options.input)) continue;
+    others.push_back(file == "-" ? read_export(std::cin, "standard input") : read_log(file));
   }
   Log log(options.input, Log::Mode::Write);
   const RowCounts added = log.merge(others);
