@@ -28,7 +28,7 @@ Line value_of(const SQLite::Column& column, Type type) {
 
 // Which rows the best records need.
 std::string best_only_filter(const RowKind& kind) {
-  if (kind.name == "final_round") return fmt::format("own.id IN ({})", latest_final_rounds());
+  if (kind.name == "final_round") return fmt::format("own.id IN ({})", best_final_rounds());
   if (kind.name == "subject") return "own.id IN (SELECT subject FROM final_rounds)";
   if (kind.name == "setting") return "own.id IN (SELECT setting FROM final_rounds)";
   if (kind.name == "device")

@@ -1,10 +1,8 @@
 #include "db/log.h"
 
 #include <algorithm>
-
 #include <chrono>
 #include <cmath>
-
 #include <random>
 
 #include "db/description.h"
@@ -35,13 +33,32 @@ SQLite::Statement prepare_about(SQLite::Database& database, const std::string& k
       identity_of(setting.device), setting.target, setting.threads, setting.accelerator, values...);
 }
 
-SQLite::Statement latest_rows(SQLite::Database& database, const std::string& key, const Setting& setting,
-                              int64_t limit, const std::string& columns_and_table) {
+SQLite::Statement first_rows(SQLite::Database& database, const std::string& key, const Setting& setting,
+                             const std::string& order, int64_t limit, const std::string& columns_and_table) {
   return prepare_about(database, key, setting,
                        "SELECT " + columns_and_table +
-                           " WHERE setting = {setting} AND subject = {subject} ORDER BY " + kLatestFirst +
+                           " WHERE setting = {setting} AND subject = {subject} ORDER BY " + order +
                            " LIMIT ?6",
                        limit);
+}
+
+std::vector<FinalRound> first_final_rounds(SQLite::Database& database, const std::string& key,
+                                           const Setting& setting, const std::string& order, int64_t limit) {
+  std::vector<FinalRound> found;
+  auto row = first_rows(database, key, setting, order, limit,
+                        "winner, winner_ms, default_ms, generator, weight, details, run, created_unix_ms "
+                        "FROM final_rounds");
+  while (row.executeStep()) {
+    found.push_back({row.getColumn(0),
+                     row.getColumn(1),
+                     row.getColumn(2),
+                     row.getColumn(3),
+                     {},
+                     row.getColumn(4),
+                     row.getColumn(5),
+                     {row.getColumn(6), row.getColumn(7)}});
+  }
+  return found;
 }
 
 // By identity. Merged logs may give two devices one name, and then each gets a suffix.
@@ -145,38 +162,49 @@ Setting Log::add_setting(Setting setting) {
 template <typename... Values>
 void Log::add_row(const std::string& table, const Subject& subject, const Setting& setting,
                   const Values&... values) {
-  guarded([&] {
-    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
-    prepare(*database_, "INSERT OR IGNORE INTO subjects VALUES (NULL, ?, ?, ?, ?)", subject.key, subject.kind,
-            subject.name, subject.text)
-        .exec();
-    // A row is later than the last final round even if the clock was set back.
-    std::string sql =
-        "INSERT INTO " + table +
-        " VALUES (NULL, ?6, ?7, max(?8, (SELECT ifnull(max(created_unix_ms), 0) + 1 FROM final_rounds "
-        "WHERE setting = {setting} AND subject = {subject})), {subject}, {setting}";
-    for (size_t k = 0; k < sizeof...(values); ++k) sql += fmt::format(", ?{}", k + 9);
-    prepare_about(*database_, subject.key, setting, sql + ")", run_, ++rows_written_, unix_ms(), values...)
-        .exec();
-    transaction.commit();
-  });
+  prepare(*database_, "INSERT OR IGNORE INTO subjects VALUES (NULL, ?, ?, ?, ?)", subject.key, subject.kind,
+          subject.name, subject.text)
+      .exec();
+  // A row is later than the last final round even if the clock was set back.
+  std::string sql =
+      "INSERT INTO " + table +
+      " VALUES (NULL, ?6, ?7, max(?8, (SELECT ifnull(max(created_unix_ms), 0) + 1 FROM final_rounds "
+      "WHERE setting = {setting} AND subject = {subject})), {subject}, {setting}";
+  for (size_t k = 0; k < sizeof...(values); ++k) sql += fmt::format(", ?{}", k + 9);
+  prepare_about(*database_, subject.key, setting, sql + ")", run_, ++rows_written_, unix_ms(), values...)
+      .exec();
 }
 
 void Log::add_trial(const Subject& subject, const Setting& setting, const Trial& trial) {
   // SQLite stores a NaN as NULL.
   const auto if_known = [](double value) { return value > 0 ? value : std::nan(""); };
-  add_row("trials", subject, setting, trial.generator, basis_of(setting.device), trial.configuration,
-          std::string(to_text(trial.status)), trial.message, trial.round, as_text(trial.samples_ms),
-          as_text(trial.incumbent_samples_ms), if_known(trial.relative_time),
-          if_known(trial.predicted_relative_time), trial.details);
+  guarded([&] {
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+    add_row("trials", subject, setting, trial.generator, basis_of(setting.device), trial.configuration,
+            std::string(to_text(trial.status)), trial.message, trial.round, as_text(trial.samples_ms),
+            as_text(trial.incumbent_samples_ms), if_known(trial.relative_time),
+            if_known(trial.predicted_relative_time), trial.details);
+    transaction.commit();
+  });
 }
 
 void Log::add_final_round(const Subject& subject, const Setting& setting, const FinalRound& round) {
   json entrants = json::array();
   for (const Entrant& entrant : round.entrants)
     entrants.push_back({{"configuration", entrant.configuration}, {"samples_ms", entrant.samples_ms}});
-  add_row("final_rounds", subject, setting, round.generator, basis_of(setting.device), round.winner,
-          round.winner_ms, round.default_ms, as_text(entrants), round.weight, round.details);
+  guarded([&] {
+    SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
+    auto peak = prepare_about(*database_, subject.key, setting,
+                              "SELECT max(ifnull(max(peak_gain), 1), ifnull(?6 / ?7, 1)) FROM final_rounds "
+                              "WHERE setting = {setting} AND subject = {subject}",
+                              round.default_ms, round.winner_ms);
+    peak.executeStep();
+    const double peak_gain = peak.getColumn(0);
+    peak.reset();
+    add_row("final_rounds", subject, setting, round.generator, basis_of(setting.device), round.winner,
+            round.winner_ms, round.default_ms, as_text(entrants), round.weight, round.details, peak_gain);
+    transaction.commit();
+  });
 }
 
 std::vector<Setting> Log::settings() const {
@@ -228,9 +256,9 @@ std::vector<Trial> Log::trials(const std::string& key, const Setting& setting, i
   return guarded([&] {
     std::vector<Trial> found;
     auto row =
-        latest_rows(*database_, key, setting, limit,
-                    "configuration, status, message, round, generator, samples_ms, incumbent_samples_ms, "
-                    "relative_time, predicted_relative_time, details, run, created_unix_ms FROM trials");
+        first_rows(*database_, key, setting, kLatestFirst, limit,
+                   "configuration, status, message, round, generator, samples_ms, incumbent_samples_ms, "
+                   "relative_time, predicted_relative_time, details, run, created_unix_ms FROM trials");
     while (row.executeStep()) {
       found.push_back({row.getColumn(0),
                        parse_status(row.getColumn(1).getText()),
@@ -264,31 +292,17 @@ int64_t Log::total_trials() const {
   return guarded([&] { return database_->execAndGet("SELECT count(*) FROM trials").getInt64(); });
 }
 
-std::vector<FinalRound> Log::final_rounds(const std::string& key, const Setting& setting,
-                                          int64_t limit) const {
-  return guarded([&] {
-    std::vector<FinalRound> found;
-    auto row = latest_rows(*database_, key, setting, limit,
-                           "winner, winner_ms, default_ms, generator, weight, details, run, created_unix_ms "
-                           "FROM final_rounds");
-    while (row.executeStep()) {
-      found.push_back({row.getColumn(0),
-                       row.getColumn(1),
-                       row.getColumn(2),
-                       row.getColumn(3),
-                       {},
-                       row.getColumn(4),
-                       row.getColumn(5),
-                       {row.getColumn(6), row.getColumn(7)}});
-    }
-    std::ranges::reverse(found);
-    return found;
-  });
+std::vector<FinalRound> Log::final_rounds(const std::string& key, const Setting& setting) const {
+  std::vector<FinalRound> found =
+      guarded([&] { return first_final_rounds(*database_, key, setting, kLatestFirst, INT64_MAX); });
+  std::ranges::reverse(found);
+  return found;
 }
 
 std::optional<FinalRound> Log::best(const std::string& key, const Setting& setting) const {
-  std::vector<FinalRound> latest = final_rounds(key, setting, 1);
-  return latest.empty() ? std::nullopt : std::optional(std::move(latest[0]));
+  std::vector<FinalRound> found =
+      guarded([&] { return first_final_rounds(*database_, key, setting, best_first(), 1); });
+  return found.empty() ? std::nullopt : std::optional(std::move(found[0]));
 }
 
 }  // namespace hone

@@ -64,11 +64,10 @@ class Log {
   std::map<Status, int64_t> trial_counts(const std::string& key, const Setting& setting) const;
   int64_t total_trials() const;
 
-  // Likewise, without their entrants.
-  std::vector<FinalRound> final_rounds(const std::string& key, const Setting& setting,
-                                       int64_t limit = INT64_MAX) const;
+  // Oldest first, without their entrants.
+  std::vector<FinalRound> final_rounds(const std::string& key, const Setting& setting) const;
 
-  // The latest of those.
+  // The latest of those; after a merge, the latest of the log that had gained most on the default.
   std::optional<FinalRound> best(const std::string& key, const Setting& setting) const;
 
   // Adds the rows that this log lacks, all or none. What a log gives depends only on the set of logs that
@@ -92,6 +91,7 @@ class Log {
   std::vector<Subject> select_subjects(const Setting& setting, const std::string& clauses) const;
   template <typename Action>
   auto guarded(const Action& action) const;
+  // Within the caller's transaction.
   template <typename... Values>
   void add_row(const std::string& table, const Subject& subject, const Setting& setting,
                const Values&... values);

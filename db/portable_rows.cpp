@@ -90,6 +90,7 @@ const std::vector<RowKind>& row_kinds() {
                  {{"winner", Text},
                   {"winner_ms", Real},
                   {"default_ms", Real},
+                  {"peak_gain", Real},
                   {"weight", Integer},
                   {"entrants", Array}},
                  "UPDATE SET entrants = excluded.entrants WHERE entrants = '[]'"),

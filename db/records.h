@@ -99,7 +99,7 @@ struct Entrant {
   std::vector<double> samples_ms;
 };
 
-// A contest between verified configurations, timed in turns. The winner of the latest is the best record.
+// A contest between verified configurations, timed in turns.
 struct FinalRound {
   std::string winner;
   double winner_ms = 0;

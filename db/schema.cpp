@@ -73,6 +73,7 @@ CREATE TABLE final_rounds (
   entrants TEXT NOT NULL,
   weight INTEGER NOT NULL,
   details TEXT NOT NULL,
+  peak_gain REAL NOT NULL,
   UNIQUE (run, sequence)
 );
 CREATE INDEX final_rounds_by_subject ON final_rounds (setting, subject, created_unix_ms);

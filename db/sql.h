@@ -27,12 +27,19 @@ inline std::string as_text(const nlohmann::json& value) {
 // It does not depend on the order in which rows were added, so neither does anything that is read.
 constexpr const char* kLatestFirst = "created_unix_ms DESC, run DESC, sequence DESC";
 
-// The ids of the final rounds that give the best records.
-inline std::string latest_final_rounds() {
+// Of final rounds. `peak_gain` is the greatest default / winner that a round's log had seen, so it never
+// falls: a round outranks all that its tuner knew of, and of logs that grew apart the one that got further
+// wins.
+inline std::string best_first() {
+  return fmt::format("peak_gain DESC, {}", kLatestFirst);
+}
+
+// The ids of those that give the best records.
+inline std::string best_final_rounds() {
   return fmt::format(
-      "SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY setting, subject ORDER BY {}) AS age "
-      "FROM final_rounds) WHERE age = 1",
-      kLatestFirst);
+      "SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY setting, subject ORDER BY {}) AS place "
+      "FROM final_rounds) WHERE place = 1",
+      best_first());
 }
 
 template <typename Action>

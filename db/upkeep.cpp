@@ -71,7 +71,7 @@ RowCounts Log::prune(const Pruning& pruning) {
           .exec();
       prepare(*database_, "DELETE FROM devices WHERE identity = ?", identity_of(device)).exec();
     }
-    database_->exec(fmt::format("DELETE FROM final_rounds WHERE id NOT IN ({})", latest_final_rounds()));
+    database_->exec(fmt::format("DELETE FROM final_rounds WHERE id NOT IN ({})", best_final_rounds()));
     prepare(
         *database_,
         fmt::format(

@@ -43,6 +43,30 @@ TEST(Log, TheBestIsTheLatestWinnerOfTheSameSetting) {
   EXPECT_FALSE(log.best("key", board(3)));
 }
 
+TEST(Log, AMergeKeepsTheRecordOfTheLogThatGotFurther) {
+  const WorkFolder folder;
+  const Subject subject{"key"};
+  std::vector<Log> forks;
+  for (const FinalRound& round : {FinalRound{"thorough", 6, 12}, FinalRound{"hasty", 3, 4}}) {
+    Log& fork = forks.emplace_back(folder.path_of(round.winner), Log::Mode::Write);
+    fork.add_setting(board());
+    fork.add_final_round(subject, board(), {"common", 8, 9});
+    fork.add_final_round(subject, board(), round);
+  }
+  Log log(folder.path_of("all.db"), Log::Mode::Write);
+  const auto winner = [&] { return log.best("key", board()).value_or(FinalRound()).winner; };
+  log.merge(forks);
+  EXPECT_EQ(winner(), "thorough");
+  log.prune({});
+  EXPECT_EQ(winner(), "thorough");
+
+  // As when the record fails its check after an upgrade.
+  log.add_final_round(subject, board(), {"default", 9, 9});
+  log.prune({});
+  log.merge(forks);
+  EXPECT_EQ(winner(), "default");
+}
+
 TEST(Log, LeavesOtherFilesAndNewerFormatsUntouched) {
   const WorkFolder folder;
   {

@@ -53,6 +53,8 @@ void add_changes(const SubjectDigest& digest, const std::vector<FinalRound>& rou
                  std::vector<Change>& changes) {
   double before = 1;
   for (const FinalRound& round : rounds) {
+    // What came after the best record was merged from a log that had not got as far.
+    if (digest.best && round.stamp.unix_ms > digest.best->stamp.unix_ms) break;
     const double share = round.default_ms > 0 ? round.winner_ms / round.default_ms : 1;
     changes.push_back({round.stamp, (share - before) * digest.weighted_default_ms()});
     before = share;
@@ -100,7 +102,7 @@ Digest digest_of(const Log& log, const Setting& setting) {
   for (const Subject& subject : log.tried_subjects(setting)) {
     const std::vector<FinalRound> rounds = log.final_rounds(subject.key, setting);
     SubjectDigest& own = digest.subjects.emplace_back(SubjectDigest{subject, task_of(subject)});
-    if (!rounds.empty()) own.best = rounds.back();
+    own.best = log.best(subject.key, setting);
     for (const FinalRound& round : rounds) clock.see(round.stamp);
     for (const Trial& trial : log.trials(subject.key, setting)) {
       clock.see(trial.stamp);
