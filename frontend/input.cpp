@@ -51,7 +51,7 @@ Workload load_workload(const std::filesystem::path& file, const InputShapes& sha
 }
 
 std::vector<ListedTask> tasks_from_bytes(std::string_view bytes, std::string_view file) {
-  static const RE2 own_header(R"((?m)^\s*task\s+(\w+|"[^"]*")\s*(weight\s+\d+\s*)?\{)");
+  static const RE2 own_header(R"((?m)^\s*task\s+(\w+|"[^"]*")\s*((weight|precision|sram)\s+\w+\s*)*\{)");
   static const RE2 tvm_input(R"(=\s*PLACEHOLDER\b)");
 
   refuse_lfs_pointer(bytes, file);

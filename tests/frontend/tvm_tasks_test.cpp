@@ -101,5 +101,13 @@ TEST(Inputs, ThatHoldNoTaskAreRefused) {
               HasSubstr("binary file"));
 }
 
+TEST(Inputs, ThatOnlyQuoteADumpAreHonesOwn) {
+  for (const char* clauses : {"", "weight 2", "precision fp16", "weight 2 sram 4096"}) {
+    const std::string text = fmt::format(
+        "# x = PLACEHOLDER [4]\ntask own {} {{ input x: f32[4] output y[i: 4] = -x[i] }}", clauses);
+    EXPECT_EQ(tasks_from_bytes(text, "a.hone").at(0).name, "own") << clauses;
+  }
+}
+
 }  // namespace
 }  // namespace hone
