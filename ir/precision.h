@@ -17,9 +17,8 @@ std::optional<Precision> parse_precision(std::string_view name);
 double kernel_tolerance(Precision precision);
 double error_bound(Precision precision);
 
-// Throws InputError for a quantized model.
 // Gives every task this precision, and halves the memories that hold a model's floats. All must be fp32 so
-// far.
+// far. Throws InputError for a quantized model.
 Workload with_precision(Workload workload, Precision precision);
 
 }  // namespace hone
