@@ -9,9 +9,21 @@
 #include "tuner/parallel.h"
 
 namespace hone {
+namespace {
+
+void apply_override(const Overrides& overrides, const Task& task, Lookup& record) {
+  const auto found = overrides.empty() ? overrides.end() : overrides.find(task_key(task));
+  if (found == overrides.end() || !record.best || record.best->winner != found->second.loser) return;
+  record.best->winner = found->second.schedule;
+  record.best->winner_ms = record.best->default_ms;
+  record.is_overridden = true;
+}
+
+}  // namespace
 
 std::vector<ChosenSchedule> choose_schedules(const std::vector<ListedTask>& tasks, const Log* log,
-                                             const ChosenSetting& setting, const BuildCache& cache) {
+                                             const ChosenSetting& setting, const BuildCache& cache,
+                                             const Overrides& overrides) {
   std::optional<RecordFinder> finder;
   if (log != nullptr) finder.emplace(*log, setting.records_of);
   std::vector<ChosenSchedule> chosen;
@@ -22,6 +34,7 @@ std::vector<ChosenSchedule> choose_schedules(const std::vector<ListedTask>& task
   }
   for_each_in_parallel(chosen.size(), [&](size_t k, size_t /*worker*/) {
     auto& [listed, scheduled, record] = chosen[k];
+    apply_override(overrides, listed->task.value(), record);
     Space space = make_space(listed->task.value(), setting.compile_for);
     const std::optional<ScheduledTask> revived =
         record.best ? revive(space, record.best->winner) : std::nullopt;

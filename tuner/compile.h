@@ -8,6 +8,7 @@
 #include "schedules/program.h"
 #include "tuner/cache.h"
 #include "tuner/lookup.h"
+#include "tuner/overrides.h"
 
 namespace hone {
 
@@ -19,7 +20,8 @@ struct ChosenSchedule {
 
 // For each task that is not skipped. Without a log, all get their defaults.
 std::vector<ChosenSchedule> choose_schedules(const std::vector<ListedTask>& tasks, const Log* log,
-                                             const ChosenSetting& setting, const BuildCache& cache);
+                                             const ChosenSetting& setting, const BuildCache& cache,
+                                             const Overrides& overrides = {});
 
 Library empty_library(std::string prefix, const Setting& setting, const TargetChoice& flags);
 

@@ -36,7 +36,8 @@ Device device_named(const std::vector<Setting>& settings, const std::string& nam
 struct Lookup {
   std::optional<FinalRound> best;  // Set when the task counts as tuned.
   int64_t trials = 0;
-  std::string miss;  // Otherwise why not, with the nearest record and what differs.
+  std::string miss;            // Otherwise why not, with the nearest record and what differs.
+  bool is_overridden = false;  // Within its model; then `best` has that schedule and its time.
 };
 
 // Looks up many tasks in one setting.

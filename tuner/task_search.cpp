@@ -125,6 +125,7 @@ void TaskSearch::start(Testbed& testbed) {
 
   // If the default fails, the log must lead `compile` away from it, so the plain kernel takes its place.
   default_ = passes(testbed, opening_[1]) ? opening_[1] : plain;
+  state_.default_schedule = text_of(default_.scheduled);
   std::vector<Contender> logged;
   std::ranges::copy_if(std::span(opening_).subspan(2), std::back_inserter(logged),
                        [&](const Contender& each) { return passes(testbed, each); });
@@ -276,8 +277,9 @@ void TaskSearch::hold_final(Testbed& testbed, std::vector<Contender> entrants, i
 }
 
 void TaskSearch::log_final(const std::vector<Contender>& entrants, const RoundTimes& times) {
-  FinalRound round{
-      text_of(incumbent_.scheduled), state_.best_ms, state_.default_ms, kGeneratorVersion, {}, state_.weight};
+  state_.best_schedule = text_of(incumbent_.scheduled);
+  FinalRound round{state_.best_schedule, state_.best_ms, state_.default_ms, kGeneratorVersion, {},
+                   state_.weight};
   for (size_t k = 0; k < entrants.size(); ++k)
     round.entrants.push_back({text_of(entrants[k].scheduled), times[k]});
   shop_.log.add_final_round(subject_, shop_.setting, round);

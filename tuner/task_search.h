@@ -21,6 +21,8 @@ struct SearchState {
   int64_t failures = 0;
   int64_t trials_since_gain = 0;
   bool is_exhausted = false;
+  std::string default_schedule;  // Both have been verified.
+  std::string best_schedule;
 };
 
 // The search for one task, of which several rounds may be under way on different devices. Every trial and

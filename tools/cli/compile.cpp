@@ -24,8 +24,9 @@ namespace fs = std::filesystem;
 
 std::string describe_record(const Lookup& record) {
   if (!record.best) return "default: " + record.miss;
-  const std::string origin = record.trials > 0 ? fmt::format("the best of {} trials", record.trials)
-                                               : "the default, verified but not searched";
+  std::string origin = "the default, verified but not searched";
+  if (record.trials > 0) origin = fmt::format("the best of {} trials", record.trials);
+  if (record.is_overridden) origin = "the default, which is faster than the best record within this model";
   const bool is_stale = record.best->generator != kGeneratorVersion;
   return fmt::format(
       "{}, {}{}", format_ms(record.best->winner_ms), origin,
@@ -112,13 +113,16 @@ Result compile_tasks(const Options& options) {
   const Library library = library_for(options, prefix, setting.compile_for);
   const BuildCache cache = cache_for(options);
   Cover cover;
+  Overrides overrides;
   if (options.sram_bytes > 0) cover = cover_within_sram(workload, setting.compile_for, cache);
-  if (options.sram_bytes == 0 && log && !options.naive)
+  if (options.sram_bytes == 0 && log && !options.naive) {
     cover = logged_cover(workload, *log, setting.records_of);
+    overrides = logged_overrides(workload, *log, setting.records_of);
+  }
   workload = with_groups(workload, cover);
-  const std::vector<ChosenSchedule> schedules = options.naive
-                                                    ? naive_schedules(tasks, setting.compile_for)
-                                                    : choose_schedules(tasks, records, setting, cache);
+  const std::vector<ChosenSchedule> schedules =
+      options.naive ? naive_schedules(tasks, setting.compile_for)
+                    : choose_schedules(tasks, records, setting, cache, overrides);
 
   require_within_sram(schedules, setting.compile_for.threads);
 

@@ -19,7 +19,7 @@ namespace hone {
 namespace {
 
 constexpr double kUsualSeconds = 5 * 60;
-constexpr double kSecondsForWholeModel = 2;
+constexpr double kSecondsForWholeModel = 8;
 constexpr double kShareForGroups = 0.3;
 
 std::atomic<bool> was_interrupted = false;
@@ -161,7 +161,7 @@ Result tune_own_code(const Options& options, const Limits& all) {
                          .credentials = options.credentials,
                          .gpu = setting.accelerator,
                          .max_launch_ms = options.max_launch_ms};
-    time_whole_model(workload, log, report, limits.cache, without_lost_devices(device, report), result);
+    time_whole_model(workload, log, report, limits.cache, without_lost_devices(device, report), all, result);
   }
   result.json["seconds"] = all.seconds_taken();
   limits.cache.trim();

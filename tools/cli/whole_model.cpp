@@ -1,7 +1,7 @@
 #include "tools/cli/whole_model.h"
 
 #include <algorithm>
-#include <list>
+#include <deque>
 
 #include "codegen/kernel.h"
 #include "cost_model/statistics.h"
@@ -10,28 +10,111 @@
 #include "tools/cli/output.h"
 #include "tools/cli/progress.h"
 #include "tuner/cover.h"
-#include "tuner/race.h"
+#include "tuner/overrides.h"
 
 namespace hone {
 namespace {
 
-constexpr double kMsTimingAlone = 300;
-constexpr int kRoundsInTurns = 7;
+constexpr double kMsTimingEach = 300;
+constexpr double kLeastRounds = 7;
+constexpr double kMostRounds = 41;
+constexpr int kRunsInTurn = 2;  // The first warms the caches.
 
-RoundTimes time_in_turns(std::list<CompiledFolder>& models) {
-  if (models.size() == 1) return {models.front().time_ms(kMsTimingAlone)};
-  RoundTimes times(models.size());
-  for (int round = 0; round < kRoundsInTurns; ++round) {
-    auto own = times.begin();
-    for (CompiledFolder& model : models) own++->push_back(model.sample_ms());
+// Ways to build one model from the log. The first has each task's best schedule, and nothing fused.
+class ModelContest {
+ public:
+  struct Entry {
+    Cover cover;
+    Overrides overrides;
+    CompiledFolder model;
+  };
+
+  ModelContest(const Workload& workload, const Log& log, const Setting& setting, const BuildCache& cache,
+               const Options& device)
+      : workload_(workload), log_(log), setting_(setting), cache_(cache), device_(device) {
+    turn_ms_ = kRunsInTurn * std::max(enter({}, {}).model.sample_ms(), kLeastSampleMs);
+    rounds_ = static_cast<int>(std::clamp(kMsTimingEach / turn_ms_, kLeastRounds, kMostRounds));
   }
-  return times;
+
+  const std::deque<Entry>& entries() const { return entries_; }
+  double seconds_timing_each() const { return rounds_ * turn_ms_ / 1e3; }
+
+  Entry& enter(Cover cover, Overrides overrides) {
+    const Workload fused = with_groups(workload_, cover);
+    const WorkFolder folder;
+    Options bench = device_;
+    bench.folder = folder.path();
+    const std::vector<ChosenSchedule> schedules =
+        choose_schedules(fused.tasks, &log_, {setting_, setting_}, cache_, overrides);
+    write_folder(
+        bench.folder,
+        compile_folder(fused, schedules, empty_library("model", setting_, target_choice(bench)), cache_));
+    Entry& entry =
+        entries_.emplace_back(Entry{std::move(cover), std::move(overrides), CompiledFolder(bench)});
+    entry.model.bind(entry.model.only_entry());
+    return entry;
+  }
+
+  // Enters the model with all of these, and with those that gain within it, which it gives.
+  Overrides enter_overrides(const Overrides& all) {
+    Entry& overridden = enter({}, all);
+    RoundTimes without(workload_.model.value().steps.size());
+    RoundTimes with = without;
+    for (int round = 0; round < rounds_; ++round) {
+      add_step_times(entries_[0].model, without);
+      add_step_times(overridden.model, with);
+    }
+    Overrides gaining = those_that_gain(all, workload_, without, with);
+    if (!gaining.empty() && gaining.size() < all.size()) enter({}, gaining);
+    return gaining;
+  }
+
+  RoundTimes time_in_turns() {
+    if (entries_.size() == 1) return {entries_[0].model.time_ms(kMsTimingEach)};
+    RoundTimes times(entries_.size());
+    for (int round = 0; round < rounds_; ++round) {
+      for (size_t k = 0; k < entries_.size(); ++k) times[k].push_back(entries_[k].model.sample_ms());
+    }
+    return times;
+  }
+
+ private:
+  static void add_step_times(CompiledFolder& model, RoundTimes& times) {
+    const std::vector<Samples> steps = model.time_steps(kRunsInTurn);
+    for (size_t k = 0; k < times.size(); ++k) times[k].push_back(steps.at(k).ms.back());
+  }
+
+  const Workload& workload_;
+  const Log& log_;
+  const Setting& setting_;
+  const BuildCache& cache_;
+  const Options& device_;
+  std::deque<Entry> entries_;
+  double turn_ms_ = 0;
+  int rounds_ = 0;
+};
+
+// `compile --sram` takes nothing from the model's own record.
+Overrides back_to_defaults(const Workload& workload, const TuneReport& report) {
+  Overrides overrides;
+  for (size_t k = 0; k < report.tasks.size(); ++k) {
+    const Task& task = workload.tasks.at(k).task.value();
+    const SearchState& state = report.tasks[k].state;
+    if (state.best_schedule != state.default_schedule && task.sram_bytes == 0)
+      overrides[task_key(task)] = {state.best_schedule, state.default_schedule};
+  }
+  return overrides;
+}
+
+std::string configuration_of(const ModelContest::Entry& entry) {
+  return to_text(entry.cover) +
+         (entry.overrides.empty() ? "" : fmt::format(" overrides={}", entry.overrides.size()));
 }
 
 }  // namespace
 
 void time_whole_model(const Workload& workload, Log& log, const TuneReport& report, const BuildCache& cache,
-                      const Options& device, Result& result) {
+                      const Options& device, const Limits& limits, Result& result) {
   result.json["model_ms"] = nullptr;
   if (std::ranges::any_of(report.tasks, [](const TunedTask& task) {
         return task.state.best_ms <= 0 && !task.problem_is_input;
@@ -39,36 +122,38 @@ void time_whole_model(const Workload& workload, Log& log, const TuneReport& repo
     result.text += "Not every task has a verified kernel yet, so the whole model was not timed.\n";
     return;
   }
-  const Setting& setting = report.setting;
-  std::vector<Cover> covers{{}};
-  if (Cover fused = fastest_cover(workload, log, setting); !fused.empty()) covers.push_back(std::move(fused));
+  const double began_seconds = limits.seconds_taken();
+  ModelContest contest(workload, log, report.setting, cache, device);
+  // Overrides take two more builds, and five more timings.
+  const double needed_seconds =
+      2 * (limits.seconds_taken() - began_seconds) + 5 * contest.seconds_timing_each();
+  const bool has_time = limits.seconds_taken() + needed_seconds < limits.seconds.value_or(INFINITY);
+  const Overrides defaults = back_to_defaults(workload, report);
+  const Overrides gaining = has_time && !defaults.empty() ? contest.enter_overrides(defaults) : Overrides();
+  if (Cover fused = fastest_cover(workload, log, report.setting); !fused.empty())
+    contest.enter(std::move(fused), gaining);
 
-  std::list<CompiledFolder> models;
-  for (const Cover& cover : covers) {
-    const Workload fused = with_groups(workload, cover);
-    const WorkFolder folder;
-    Options bench = device;
-    bench.folder = folder.path();
-    write_folder(bench.folder,
-                 compile_folder(fused, choose_schedules(fused.tasks, &log, {setting, setting}, cache),
-                                empty_library("model", setting, target_choice(bench)), cache));
-    CompiledFolder& model = models.emplace_back(bench);
-    model.bind(model.only_entry());
-  }
-  const RoundTimes times = time_in_turns(models);
-  const size_t winner = fastest_of(times);
-  const double unfused_ms = median(times[0]);
-  const double model_ms = unfused_ms * ratio_to_incumbent(times, winner);
-  FinalRound round{to_text(covers[winner]), model_ms, unfused_ms, kGeneratorVersion};
-  for (size_t k = 0; k < covers.size(); ++k) round.entrants.push_back({to_text(covers[k]), times[k]});
-  log.add_final_round(subject_of_model(workload), setting, round);
+  const RoundTimes times = contest.time_in_turns();
+  const size_t fastest = fastest_of(times);
+  const ModelContest::Entry& winner = contest.entries()[fastest];
+  const double first_ms = median(times[0]);
+  const double model_ms = first_ms * ratio_to_incumbent(times, fastest);
+  FinalRound round{.winner = configuration_of(winner),
+                   .winner_ms = model_ms,
+                   .default_ms = first_ms,
+                   .generator = kGeneratorVersion,
+                   .details = details_of(winner.overrides)};
+  for (size_t k = 0; k < times.size(); ++k)
+    round.entrants.push_back({configuration_of(contest.entries()[k]), times[k]});
+  log.add_final_round(subject_of_model(workload), report.setting, round);
 
   result.json["model_ms"] = model_ms;
   result.text += fmt::format("The whole model takes {}, and its tasks timed apart add up to {}.\n",
                              format_ms(model_ms), format_ms(weighted_times(report).best_ms));
-  if (winner > 0)
-    result.text += fmt::format("That is with {} fused segment(s); without them it takes {}.\n",
-                               covers[winner].size(), format_ms(unfused_ms));
+  if (fastest > 0)
+    result.text += fmt::format(
+        "That is with {} fused segment(s), and {} task(s) back at their default; without that it takes {}.\n",
+        winner.cover.size(), winner.overrides.size(), format_ms(first_ms));
 }
 
 }  // namespace hone

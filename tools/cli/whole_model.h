@@ -3,13 +3,14 @@
 #pragma once
 
 #include "tools/cli/commands.h"
+#include "tuner/limits.h"
 #include "tuner/tune.h"
 
 namespace hone {
 
-// Times the model from the log. Where fused groups look faster, it is timed in turns with and without them,
-// and the winner is logged. `device` names the device as `hone bench` would.
+// Times the model from the log, in turns with it under the fused groups that look faster and, if the limits
+// leave time, with tasks back at their defaults. Logs the winner. `device` is as for `hone bench`.
 void time_whole_model(const Workload& workload, Log& log, const TuneReport& report, const BuildCache& cache,
-                      const Options& device, Result& result);
+                      const Options& device, const Limits& limits, Result& result);
 
 }  // namespace hone
