@@ -42,7 +42,7 @@ extern const char hone_weights[] __attribute__((visibility("hidden")));
 
 static const hone_model_step steps[] = {{
 {steps}}};
-static const hone_model_table table = {{{{{tensors}, {count}, {threads}}}, "{feature}", hone_weights, steps}};
+static const hone_model_table table = {{{{{tensors}, {count}, {threads}}}, "{feature}", hone_weights, {copied}, steps}};
 
 const hone_model_info* {prefix}_info(void) {{ return &table.info; }}
 uint64_t {prefix}_arena_bytes(int32_t threads) {{ return hone_model_arena_bytes(&table, threads); }}
@@ -63,6 +63,15 @@ constexpr std::string_view kFreestanding = R"(#define HONE_ARENA_BYTES {bytes}
 #define hone_copy {prefix}_copy
 #define hone_fill {prefix}_fill
 )";
+
+// Weights that about fill an x86 core's L2 evict each other from a file's scattered pages, and not from one
+// huge page. Phones and boards seldom grant those.
+int64_t copied_weight_bytes(const Library& library, const Weights& weights) {
+  constexpr Interval kAboutL2Bytes{int64_t{512} << 10, int64_t{2} << 20};
+  const int64_t bytes = std::ssize(weights.bytes);
+  const bool has_huge_pages = library.target.isa.arch == Arch::X86_64 && !library.is_freestanding;
+  return has_huge_pages && kAboutL2Bytes.contains({bytes, bytes}) ? bytes : 0;
+}
 
 std::string steps_source(const Library& library, const Model& model, const Weights& weights) {
   const ArenaPlan arena = plan_arena(model, library.target.isa);
@@ -115,6 +124,7 @@ std::string model_driver(const Library& library, const Model& model, const Weigh
                               : driver_start(library, {"cpu.c", "pool.c", "hosted.c", "model.c"});
   return start +
          fmt::format(kDriver, fmt::arg("weights", kWeightsFile),
+                     fmt::arg("copied", copied_weight_bytes(library, weights)),
                      fmt::arg("steps", steps_source(library, model, weights)),
                      fmt::arg("tensors", tensor_infos(model.signature)),
                      fmt::arg("count", model.steps.size()), fmt::arg("threads", default_threads(library)),

@@ -4,12 +4,13 @@
 
 #include "cpu.h"
 
-enum { ARENA_ALIGNMENT = 64 };
+enum { ARENA_ALIGNMENT = 64, HUGE_PAGE_BYTES = 2 << 20 };
 
 struct hone_model {
   const hone_model_table* table;
   hone_pool* pool;
   void* taken_arena;
+  const char* weights;
   _Alignas(ARENA_ALIGNMENT) void* buffers[]; /* The argument of the kernel being called. */
 };
 
@@ -31,10 +32,16 @@ hone_status hone_model_create(const hone_model_table* table, int32_t threads, vo
   if (threads < 0 || (arena != NULL && arena_bytes < needed_bytes)) return HONE_BAD_ARGUMENT;
   if (!hone_cpu_has(table->cpu_feature)) return HONE_UNSUPPORTED_CPU;
 
-  char* start = arena != NULL ? arena : hone_take_arena(needed_bytes);
+  const uint64_t copied_bytes = arena != NULL ? 0 : table->copied_weight_bytes;
+  uint64_t taken_bytes = copied_bytes + needed_bytes;
+  if (copied_bytes > 0 && taken_bytes < HUGE_PAGE_BYTES) taken_bytes = HUGE_PAGE_BYTES;
+  char* start = arena != NULL ? arena : hone_take_arena(taken_bytes);
   if (start == NULL) return HONE_NO_RESOURCES;
-  hone_model* model = (void*)(start + -(uintptr_t)start % ARENA_ALIGNMENT);
+  for (uint64_t k = 0; k < copied_bytes; ++k) start[k] = table->weights[k];
+  char* rest = start + copied_bytes;
+  hone_model* model = (void*)(rest + -(uintptr_t)rest % ARENA_ALIGNMENT);
   model->table = table;
+  model->weights = copied_bytes > 0 ? start : table->weights;
   model->taken_arena = arena != NULL ? NULL : start;
   model->pool = hone_pool_create(threads > 0 ? threads : table->info.default_threads);
   if (model->pool == NULL) {
@@ -63,7 +70,7 @@ static char* base_of(hone_model* model, const void* const* inputs, void* const* 
   const int32_t output = base - info->input_count;
   if (output < 0) return (char*)inputs[base];
   if (output < info->output_count) return outputs[output];
-  return output == info->output_count ? (char*)model->table->weights : (char*)model;
+  return output == info->output_count ? (char*)model->weights : (char*)model;
 }
 
 hone_status hone_model_run(hone_model* model, const void* const* inputs, void* const* outputs,

@@ -24,6 +24,7 @@ typedef struct hone_model_table {
   hone_model_info info;
   const char* cpu_feature;
   const char* weights;
+  uint64_t copied_weight_bytes; /* All or 0: what goes ahead of an arena that the library takes itself. */
   const hone_model_step* steps;
 } hone_model_table;
 

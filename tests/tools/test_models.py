@@ -12,6 +12,7 @@ import pytest
 from tools.scripting.arrays import TOLERANCE, relative_error
 from tools.scripting.command import BIN, ROOT, hone, run_compiled
 from tools.scripting.demo_model import write_demo
+from tools.scripting.library import Library
 from tools.scripting.onnx_writer import weights, write_onnx
 from tools.scripting.peers import peer_tensors
 
@@ -294,3 +295,13 @@ def test_the_operator_table_in_the_docs_is_current():
         subprocess.check_output([BIN / "hone", "operators"], text=True)
         == (ROOT / "docs/operators.md").read_text()
     )
+
+
+@pytest.mark.parametrize("side", [300, 400, 720])
+def test_weights_that_are_copied_beside_the_arena_give_the_same_result(side):
+    w, x = weights(side, side), weights(1, side)
+    graph = f"(float[1,{side}] x) => (y) {{ a = MatMul (x, w) y = Softmax (a) }}"
+    hone("compile", write_onnx("m.onnx", graph, w=w), "-o", f"out{side}")
+    # The runner brings an arena, so it reads the weights in place.
+    ((_, in_place),) = run_compiled(Path(f"out{side}"), [x])["outputs"]
+    assert np.array_equal(Library(Path(f"out{side}")).bind_model([x])()[0], in_place)
