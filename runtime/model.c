@@ -3,8 +3,9 @@
 #include <stddef.h>
 
 #include "cpu.h"
+#include "libc.h"
 
-enum { ARENA_ALIGNMENT = 64, HUGE_PAGE_BYTES = 2 << 20 };
+enum { ARENA_ALIGNMENT = 64 };
 
 struct hone_model {
   const hone_model_table* table;
@@ -34,7 +35,7 @@ hone_status hone_model_create(const hone_model_table* table, int32_t threads, vo
 
   const uint64_t copied_bytes = arena != NULL ? 0 : table->copied_weight_bytes;
   uint64_t taken_bytes = copied_bytes + needed_bytes;
-  if (copied_bytes > 0 && taken_bytes < HUGE_PAGE_BYTES) taken_bytes = HUGE_PAGE_BYTES;
+  if (copied_bytes > 0 && taken_bytes < HONE_HUGE_PAGE_BYTES) taken_bytes = HONE_HUGE_PAGE_BYTES;
   char* start = arena != NULL ? arena : hone_take_arena(taken_bytes);
   if (start == NULL) return HONE_NO_RESOURCES;
   for (uint64_t k = 0; k < copied_bytes; ++k) start[k] = table->weights[k];

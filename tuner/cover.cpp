@@ -121,12 +121,11 @@ Cover fastest_cover(const Workload& workload, const Log& log, const Setting& set
   return cheapest(step_ms, std::move(groups), group_ms);
 }
 
-Cover logged_cover(const Workload& workload, const Log& log, const Setting& setting) {
-  const std::optional<FinalRound> best =
-      workload.model ? log.best(subject_of_model(workload).key, setting) : std::nullopt;
-  if (!best || best->winner == to_text(Cover())) return {};
+Cover cover_in(const FinalRound& round, const Workload& workload) {
+  // It names no segment, which spares finding the groups.
+  if (round.winner.find('-') == std::string::npos) return {};
   std::set<std::string> wanted;
-  std::istringstream words(best->winner);
+  std::istringstream words(round.winner);
   for (std::string word; words >> word;) wanted.insert(" " + word);
   Cover cover;
   for (Group& group : groups_in(workload)) {

@@ -22,8 +22,8 @@ std::vector<ListedTask> groups_worth_tuning(const Workload& workload, const Targ
 // By the logged times of tasks and groups, which were taken apart; so it needs confirming in the whole model.
 Cover fastest_cover(const Workload& workload, const Log& log, const Setting& setting);
 
-// The one that the log has confirmed; else none.
-Cover logged_cover(const Workload& workload, const Log& log, const Setting& setting);
+// The one that won a final round of this model.
+Cover cover_in(const FinalRound& round, const Workload& workload);
 
 // For tasks that have an SRAM: the longest groups that fit it without much more work. It does not depend on a
 // log.

@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tuner/cover.h"
-
 namespace hone {
 
 Overrides those_that_gain(Overrides overrides, const Workload& workload, const RoundTimes& without,
@@ -32,11 +30,8 @@ std::string details_of(const Overrides& overrides) {
   return details.dump();
 }
 
-Overrides logged_overrides(const Workload& workload, const Log& log, const Setting& setting) {
-  const std::optional<FinalRound> best =
-      workload.model ? log.best(subject_of_model(workload).key, setting) : std::nullopt;
-  if (!best) return {};
-  const auto logged = nlohmann::json::parse(best->details).value("overrides", nlohmann::json::object());
+Overrides overrides_in(const FinalRound& round) {
+  const auto logged = nlohmann::json::parse(round.details).value("overrides", nlohmann::json::object());
   Overrides overrides;
   for (const auto& [key, each] : logged.items()) overrides[key] = {each.at("loser"), each.at("schedule")};
   return overrides;

@@ -5,7 +5,7 @@
 #include <map>
 #include <string>
 
-#include "db/log.h"
+#include "db/records.h"
 #include "ir/model.h"
 #include "tuner/race.h"
 
@@ -25,6 +25,6 @@ Overrides those_that_gain(Overrides overrides, const Workload& workload, const R
 
 // They are kept with the model's final round.
 std::string details_of(const Overrides& overrides);
-Overrides logged_overrides(const Workload& workload, const Log& log, const Setting& setting);
+Overrides overrides_in(const FinalRound& round);
 
 }  // namespace hone

@@ -115,9 +115,11 @@ Result compile_tasks(const Options& options) {
   Cover cover;
   Overrides overrides;
   if (options.sram_bytes > 0) cover = cover_within_sram(workload, setting.compile_for, cache);
-  if (options.sram_bytes == 0 && log && !options.naive) {
-    cover = logged_cover(workload, *log, setting.records_of);
-    overrides = logged_overrides(workload, *log, setting.records_of);
+  if (options.sram_bytes == 0 && log && workload.model && !options.naive) {
+    const FinalRound confirmed =
+        log->best(subject_of_model(workload).key, setting.records_of).value_or(FinalRound());
+    cover = cover_in(confirmed, workload);
+    overrides = overrides_in(confirmed);
   }
   workload = with_groups(workload, cover);
   const std::vector<ChosenSchedule> schedules =
