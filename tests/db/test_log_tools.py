@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.namespaces import unshare
 from tools.scripting.command import BIN, hone
 
 FROZEN = Path(__file__).parent / "format1"
@@ -145,8 +146,10 @@ def test_pruning_keeps_the_best_and_the_fastest():
 def on_own_disk(script):
     """Runs in a mount namespace where disk/ has room for 256 KiB."""
     Path("disk").mkdir()
-    mount = "mount -t tmpfs -o size=256k none disk && cp t.db disk/ && "
-    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount + script, BIN / "hone", TASKS]
+    # A chroot cannot make its mounts private, so the disk might outlive the namespace.
+    isolated = unshare("--mount", "--propagation=unchanged")
+    mount = "mount -t tmpfs -o size=256k none disk && trap 'umount disk' EXIT && cp t.db disk/ && "
+    command = [*isolated, "sh", "-c", mount + script, BIN / "hone", TASKS]
     return subprocess.run(command, capture_output=True, text=True)
 
 

@@ -13,6 +13,7 @@ import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from tests.support.namespaces import unshare
 from tools.scripting.command import BIN, ROOT
 
 UNPACKED = ROOT / "build/unpacked"
@@ -109,11 +110,11 @@ def running_adbd(folder, tools):
     quiet = {"stderr": subprocess.DEVNULL}
     with ExitStack() as stack:
         start = "ip link set lo up && echo up && exec sleep 3600"
-        holder = stack.enter_context(
-            running(["unshare", "--map-root-user", "--net", "sh", "-c", start], stdout=subprocess.PIPE)
-        )
+        isolated = unshare("--net")
+        holder = stack.enter_context(running([*isolated, "sh", "-c", start], stdout=subprocess.PIPE))
         assert holder.stdout.readline() == b"up\n"
-        inside = ["nsenter", f"--target={holder.pid}", "--user", "--net", "--preserve-credentials", *home]
+        user = ["--user", "--preserve-credentials"] if "--map-root-user" in isolated else []
+        inside = ["nsenter", f"--target={holder.pid}", "--net", *user, *home]
         stack.enter_context(
             running(
                 [
