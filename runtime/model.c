@@ -38,6 +38,7 @@ hone_status hone_model_create(const hone_model_table* table, int32_t threads, vo
   if (copied_bytes > 0 && taken_bytes < HONE_HUGE_PAGE_BYTES) taken_bytes = HONE_HUGE_PAGE_BYTES;
   char* start = arena != NULL ? arena : hone_take_arena(taken_bytes);
   if (start == NULL) return HONE_NO_RESOURCES;
+  /* Not memcpy: freestanding libraries are built from this file too. */
   for (uint64_t k = 0; k < copied_bytes; ++k) start[k] = table->weights[k];
   char* rest = start + copied_bytes;
   hone_model* model = (void*)(rest + -(uintptr_t)rest % ARENA_ALIGNMENT);
