@@ -12,15 +12,20 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # inside std::string that do not exist (its bug 105329).
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
+# The runner's C libraries agree on the functions with 64-bit offsets.
+add_compile_definitions(_FILE_OFFSET_BITS=64)
+
 set(HONE_SANITIZERS "" CACHE STRING "What to pass to -fsanitize=")
 if(HONE_SANITIZERS)
   add_compile_options(-fsanitize=${HONE_SANITIZERS} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${HONE_SANITIZERS})
 endif()
 
-set(HONE_PROGRAMS all CACHE STRING "For a device, less than all: runner, or agent (with its runner)")
+set(HONE_PROGRAMS all CACHE STRING "For a device, less than all: runner or agent")
 include(cmake/dependencies.cmake)
 include(cmake/folder.cmake)
+include(cmake/systems.cmake)
+set(HONE_RUNNERS_FOLDER ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/runners CACHE PATH "Where the programs for devices go")
 
 set(folders_for_runner runtime rpc)
 set(folders_for_agent ir runtime rpc)

@@ -128,8 +128,9 @@ bool has_sse4a(const std::string& object) {
 std::string compile_kernel(const KernelPlan& plan) {
   const Isa& isa = plan.isa;
   // For Armv7, LLVM would split each chained multiply-add in two, to suit the Cortex-A9, and run out of
-  // registers. Halide reads this once.
-  [[maybe_unused]] static const int keeps_multiply_adds = setenv("HL_LLVM_ARGS", "-expand-limit=0", 1);
+  // registers. And Halide does not tell it that Android reserves x18. It reads these once, for all targets.
+  [[maybe_unused]] static const int has_flags =
+      setenv("HL_LLVM_ARGS", "-expand-limit=0 -reserve-regs-for-regalloc=X18", 1);
   // Halide offers VNNI only as a part of Zen 4, for which LLVM may also pick instructions that are AMD's
   // alone.
   const bool wants_vnni =

@@ -30,8 +30,8 @@ void add_objects(const WorkFolder& folder, const std::vector<std::string>& objec
 
 std::string compile_c(std::string_view source, const Isa& isa, const Files& others) {
   const WorkFolder folder;
-  for (const auto& [name, bytes] : others) folder.write(name, bytes);
   for (const auto& [name, text] : runtime_sources()) folder.write(name, text);
+  for (const auto& [name, bytes] : others) folder.write(name, bytes);
   folder.write("driver.c", source);
   std::vector<std::string> command{"clang",          "-std=c11",     "-O2", "-fPIC",
                                    "-ffreestanding", "-nostdlibinc", "-c",  "driver.c"};
@@ -44,9 +44,10 @@ std::string compile_c(std::string_view source, const Isa& isa, const Files& othe
                       "-mno-outline-atomics"});
       break;
     case Arch::Armv7:
-      command.insert(command.end(), {isa.is_android ? "--target=armv7a-linux-androideabi21"
-                                                    : "--target=armv7a-linux-gnueabihf",
-                                     "-fno-unwind-tables", "-fno-asynchronous-unwind-tables"});
+      command.insert(
+          command.end(),
+          {isa.is_android ? "--target=armv7a-linux-androideabi21" : "--target=armv7a-linux-gnueabihf",
+           "-meabi", "gnu", "-fno-unwind-tables", "-fno-asynchronous-unwind-tables"});
       break;
   }
   run_tool(folder, command);
@@ -71,6 +72,9 @@ std::string link_shared(const std::vector<std::string>& objects, const std::stri
   std::vector<std::string> command{
       "ld.lld", "-shared", "--threads=1", "--undefined-version", "--version-script=exports", "-soname",
       soname,   "-o",      "out.so"};
+  // Newer phones have pages of 16 KiB. For Arm, lld aligns segments to 64 KiB by itself; this ends the part
+  // that turns read-only on such a page too.
+  command.emplace_back("-zcommon-page-size=16384");
   add_objects(folder, objects, command);
   run_tool(folder, command);
   return folder.read("out.so");

@@ -14,7 +14,8 @@ nlohmann::json description_of(const Device& device) {
           {"estimated", device.is_estimated},
           {"system", device.system},
           {"clusters", device.clusters},
-          {"opencl_devices", device.opencl_devices}};
+          {"opencl_devices", device.opencl_devices},
+          {"usual_threads", device.usual_threads}};
 }
 
 Device device_described(const nlohmann::json& description) {
@@ -27,7 +28,8 @@ Device device_described(const nlohmann::json& description) {
           .system = description.at("system"),
           .clusters = description.at("clusters"),
           .opencl_devices = description.at("opencl_devices"),
-          .is_estimated = description.at("estimated")};
+          .is_estimated = description.at("estimated"),
+          .usual_threads = description.value("usual_threads", 0)};
 }
 
 std::string name_from_cpu(const std::string& model) {

@@ -18,8 +18,13 @@ constexpr std::array<std::string_view, 8> kStatuses{"ok",          "build_failed
 }  // namespace
 
 std::string identity_of(const Device& device) {
-  std::vector<std::string> features = device.features;
-  std::ranges::sort(features);
+  // Those that the first release could detect. To hash one more would orphan every record that users have
+  // stored for a CPU that has it; and a setting's target already tells whose code uses it.
+  constexpr auto kIdentifying =
+      std::to_array<std::string_view>({"android", "avx2", "avx512", "dot", "neon", "neon32", "sse4", "vnni"});
+  std::vector<std::string_view> features;
+  std::ranges::copy_if(kIdentifying, std::back_inserter(features),
+                       [&](std::string_view each) { return std::ranges::count(device.features, each) > 0; });
   return to_string(hash_of(fmt::format("{}\n{}{}", device.cpu_model, fmt::join(features, ","),
                                        basis_of(device) == "measured" ? "" : "\n" + basis_of(device))));
 }

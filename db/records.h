@@ -15,6 +15,11 @@ struct ProbedGpu {
   bool has_half_arithmetic = false;
 };
 
+struct DeviceMemory {
+  int64_t free_bytes = 0;    // 0 if unknown.
+  int64_t thread_bytes = 0;  // What each further thread takes of that.
+};
+
 struct Device {
   std::string name;       // A label, unique within a log.
   std::string cpu_model;  // Of the cores in use, as are the three after the features.
@@ -30,12 +35,16 @@ struct Device {
 
   ProbedGpu gpu;
   bool is_estimated = false;  // It is only a vendor's model of a device.
+  // Fewer than its cores if some are hardware threads of others, or if its time is rationed; 0 is all.
+  int usual_threads = 0;
+  DeviceMemory memory;  // When it was probed; a log does not keep it.
 };
 
 // Of the times that were taken on it: "measured", "emulated" or "estimated".
 std::string basis_of(const Device& device);
 
-// Hashes what makes two devices run code alike: never a host name or a measured rate.
+// Hashes what makes two devices run code alike: never a host name or a measured rate. It is the same in
+// every release.
 std::string identity_of(const Device& device);
 
 // Where and how things were timed. Times from different settings are never compared or mixed.

@@ -24,6 +24,12 @@ class Failure : public std::runtime_error {
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
+// The run's --time is up, and work in flight was abandoned. It says nothing of that work, or of the device.
+class OutOfTime : public std::runtime_error {
+ public:
+  OutOfTime() : std::runtime_error("--time ran out before anything was timed; give it more") {}
+};
+
 // Throws std::logic_error unless `holds`: Hone itself is at fault. On in every build.
 void ensure(bool holds, const char* what);
 

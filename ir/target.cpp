@@ -6,6 +6,7 @@
 #include <array>
 
 #include <cstdlib>
+#include <regex>
 #include "ir/error.h"
 
 namespace hone {
@@ -36,62 +37,20 @@ constexpr auto kGpuProfiles = std::to_array<Isa>({
     {"opencl-cpu256", Arch::OpenCL, "", 32, 16, false, false, {1, 1024, 16, false, true}},
 });
 
-// For a name such as "Mali-G52 r1p0", "mali-t860" or "Immortalis-G715".
-std::optional<Isa> mali_profile(std::string_view name) {
-  std::string lower(name);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
-  for (const std::string_view family : {"mali-t", "mali-g", "immortalis-g"}) {
-    const size_t start = lower.find(family);
-    const int model = start == std::string::npos
-                          ? 0
-                          : static_cast<int>(std::strtol(&lower[start + family.size()], nullptr, 10));
-    if (model <= 0) continue;
-    if (family == "mali-t") return isa_named("mali-midgard");
-    if (model == 31 || model == 51 || model == 71 || model == 72) return isa_named("mali-bifrost4");
-    return isa_named(model == 52 || model == 76 ? "mali-bifrost8" : "mali-valhall");
-  }
-  return std::nullopt;
-}
-
-// The value of `-name=value`, or of `"name": "value"`; empty if there is none.
-std::string_view tvm_option(std::string_view target, std::string_view name) {
-  const size_t key = target.find(name);
-  const size_t start =
-      key == std::string_view::npos ? key : target.find_first_not_of("=:\"' [", key + name.size());
-  if (start == std::string_view::npos) return {};
-  return target.substr(start, target.find_first_of("\"' }", start) - start);
-}
-
-bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
-  return std::ranges::any_of(starts, [&](std::string_view start) { return text.starts_with(start); });
-}
-
-std::optional<Isa> from_tvm(std::string_view target) {
-  const std::string_view triple =
-      tvm_option(target, target.find("mtriple") != std::string_view::npos ? "mtriple" : "-target");
-  const std::string_view cpu = tvm_option(target, "mcpu");
-  const char* system = triple.find("android") != std::string_view::npos ? "-android" : "";
-  if (starts_with_any(triple, {"aarch64", "arm64"}))
-    return isa_named(
-        fmt::format("arm64{}{}", target.find("+dotprod") != std::string_view::npos ? "-dot" : "", system));
-  if (starts_with_any(triple, {"armv7", "armv8l", "arm-"})) return isa_named(fmt::format("armv7{}", system));
-  if (!triple.empty() && !triple.starts_with("x86_64"))
-    throw InputError("--target: Hone has no code for '{}'; it knows x86-64, Arm64 and Armv7", triple);
-  if (triple.empty() && (cpu.empty() || cpu == "native")) return std::nullopt;
-  if (starts_with_any(cpu, {"icelake", "tigerlake", "rocketlake", "sapphirerapids", "znver4", "znver5"}))
-    return isa_named("x86-64-vnni");
-  if (starts_with_any(cpu, {"skylake-avx512", "skx", "cascadelake", "cooperlake", "x86-64-v4"}))
-    return isa_named("x86-64-avx512");
-  if (starts_with_any(cpu,
-                      {"core-avx2", "haswell", "broadwell", "skylake", "alderlake", "znver", "x86-64-v3"}))
-    return isa_named("x86-64-avx2");
-  if (triple.empty())
-    throw InputError("--target: Hone does not know -mcpu={}; add -mtriple, or name one of its own targets",
-                     cpu);
-  return isa_named("x86-64-sse4");
+// A driver from before a GPU's launch knows it only by a code name, as an RK3588's calls its G610
+// "Mali-LODX". All that are not listed are of Valhall or later.
+std::string_view profile_of_code_name(std::string_view code) {
+  if (code == "tmix" || code == "thex" || code == "tsix" || code == "tdvx") return "mali-bifrost4";
+  return code == "tnox" || code == "tgox" ? "mali-bifrost8" : "mali-valhall";
 }
 
 }  // namespace
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
+  return lower;
+}
 
 std::span<const Isa> known_isas() {
   return kIsas;
@@ -101,6 +60,19 @@ std::span<const Isa> gpu_profiles() {
   return kGpuProfiles;
 }
 
+std::optional<Isa> mali_profile(std::string_view name) {
+  static const std::regex form(
+      R"((?:^|[^a-z0-9])(?:mali|immortalis)-(?:([tg])(\d{1,4})|([tl][a-z]{2}x))(?![a-z]{3}))");
+  const std::string lower = lower_case(name);
+  std::smatch part;
+  if (!std::regex_search(lower, part, form)) return std::nullopt;
+  if (part[3].matched) return isa_named(profile_of_code_name(part.str(3)));
+  if (part[1] == "t") return isa_named("mali-midgard");
+  const int model = std::stoi(part[2]);
+  if (model == 31 || model == 51 || model == 71 || model == 72) return isa_named("mali-bifrost4");
+  return isa_named(model == 52 || model == 76 ? "mali-bifrost8" : "mali-valhall");
+}
+
 Isa gpu_profile_for(std::string_view device_name, int cpu_vector_bytes) {
   if (const std::optional<Isa> mali = mali_profile(device_name)) return *mali;
   return isa_named(cpu_vector_bytes == 0 ? "opencl-gpu"
@@ -108,14 +80,15 @@ Isa gpu_profile_for(std::string_view device_name, int cpu_vector_bytes) {
 }
 
 Isa isa_named(std::string_view name) {
-  std::string known = "cpu, opencl, a GPU such as mali-g52";
   for (const std::span<const Isa> isas : {known_isas(), gpu_profiles()}) {
     for (const Isa& isa : isas) {
       if (isa.name == name) return isa;
-      known += fmt::format(", {}", isa.name);
     }
   }
-  throw InputError("unknown target '{}'; choose one of {}", name, known);
+  throw InputError(
+      "unknown target '{}'; choose cpu, opencl, or another that `hone targets` lists, such as x86-64-avx2, "
+      "arm64 or pi5",
+      name);
 }
 
 bool can_run(const Isa& isa, const std::vector<std::string>& features) {
@@ -124,26 +97,14 @@ bool can_run(const Isa& isa, const std::vector<std::string>& features) {
          (isa.arch == Arch::X86_64 || isa.is_android == is_android);
 }
 
-std::optional<Isa> parse_target(std::string_view text) {
-  if (is_npu_target(text))
-    throw InputError("--target {} is an NPU's, which only tasks, tune and compile take", text);
-  if (const std::optional<Isa> mali = mali_profile(text)) return mali;
-  if (text.empty() || text == "cpu") return std::nullopt;
-  if (is_gpu_target(text))
-    return starts_with_any(text, {"opencl-", "mali-"}) ? std::optional(isa_named(text)) : std::nullopt;
-  for (const std::string_view gpu : {"cuda", "vulkan", "metal"}) {
-    if (text.find(gpu) != std::string_view::npos)
-      throw InputError("--target: Hone makes no {} code; for a GPU use --target opencl", gpu);
+std::vector<std::string> features_for(const Isa& isa) {
+  // The later rows of an architecture are what the earlier ones build on.
+  std::vector<std::string> features;
+  for (const Isa& other : std::span(std::ranges::find(kIsas, isa.name, &Isa::name), kIsas.end())) {
+    if (other.arch == isa.arch && other.is_android == isa.is_android) features.emplace_back(other.needs);
   }
-  return text.find("llvm") != std::string_view::npos ? from_tvm(text) : isa_named(text);
-}
-
-bool is_npu_target(std::string_view text) {
-  return starts_with_any(text, {"ethos", "delegate"});
-}
-
-bool is_gpu_target(std::string_view text) {
-  return text.find("opencl") != std::string_view::npos || text.starts_with("mali-") || mali_profile(text);
+  if (isa.is_android) features.emplace_back("android");
+  return features;
 }
 
 Isa best_isa_for(const std::vector<std::string>& features) {

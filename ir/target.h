@@ -43,9 +43,14 @@ struct Isa {
   int pointer_bytes() const { return arch == Arch::Armv7 ? 4 : 8; }
 };
 
+std::string lower_case(std::string_view text);
+
 // Those of CPUs. The best of each architecture comes first.
 std::span<const Isa> known_isas();
 std::span<const Isa> gpu_profiles();
+
+// For a text with a name such as "Mali-G52 r1p0", "mali-t860", "Immortalis-G715" or "Mali-LODX" in it.
+std::optional<Isa> mali_profile(std::string_view name);
 
 // The profile for a device of this name. `cpu_vector_bytes` is 0 unless it is a CPU.
 Isa gpu_profile_for(std::string_view device_name, int cpu_vector_bytes = 0);
@@ -56,15 +61,8 @@ Isa isa_named(std::string_view name);
 // Whether a device that reports `features` runs this code.
 bool can_run(const Isa& isa, const std::vector<std::string>& features);
 
-// What --target means: a name, or one of TVM's target strings. Nothing for the device's best. Throws
-// InputError.
-std::optional<Isa> parse_target(std::string_view text);
-
-// Whether that text asks for OpenCL.
-bool is_gpu_target(std::string_view text);
-
-// Whether it names an NPU, for which a vendor's tools make the code: ethos-u... or delegate:PATH.
-bool is_npu_target(std::string_view text);
+// The least that a device must report to run a CPU's code.
+std::vector<std::string> features_for(const Isa& isa);
 
 // The best instruction set of a CPU that reports `features`. Throws Failure if there is none.
 Isa best_isa_for(const std::vector<std::string>& features);

@@ -127,6 +127,7 @@ struct ListedTask {
   std::string skipped;             // Why.
   std::vector<std::string> notes;  // What had to be inferred.
   std::vector<Layer> layers;       // Those of a model that it computes, over all its uses.
+  std::vector<int> members;        // Of a fused group: the indices of its steps' tasks.
 };
 
 }  // namespace hone

@@ -9,7 +9,6 @@
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
-#include <sstream>
 #include <system_error>
 
 #include "ir/error.h"
@@ -61,9 +60,15 @@ std::string WorkFolder::write(std::string_view name, std::string_view bytes) con
 }
 
 std::string WorkFolder::read(std::string_view name) const {
-  const std::ifstream stream(path_ / name, std::ios::binary);
-  if (!stream) throw Failure("cannot read {}: {}", path_of(name), describe_errno(errno));
-  return (std::ostringstream() << stream.rdbuf()).str();
+  return read_file(path_ / name);
+}
+
+std::string read_file(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary | std::ios::ate);
+  std::string bytes(std::max<std::streamoff>(stream.tellg(), 0), '\0');
+  if (!stream.seekg(0).read(bytes.data(), std::ssize(bytes)))
+    throw Failure("cannot read {}: {}", file.string(), describe_errno(errno));
+  return bytes;
 }
 
 void write_file(const std::filesystem::path& file, std::string_view bytes) {

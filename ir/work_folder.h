@@ -36,6 +36,7 @@ class WorkFolder {
   std::filesystem::path path_;
 };
 
+std::string read_file(const std::filesystem::path& file);
 void write_file(const std::filesystem::path& file, std::string_view bytes);
 
 // Where this process's program lies, and with it Hone's others.

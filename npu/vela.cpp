@@ -16,9 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array kAccelerators{"ethos-u55-32",  "ethos-u55-64",   "ethos-u55-128", "ethos-u55-256",
-                                   "ethos-u65-256", "ethos-u65-512",  "ethos-u85-128", "ethos-u85-256",
-                                   "ethos-u85-512", "ethos-u85-1024", "ethos-u85-2048"};
+constexpr auto kAccelerators = std::to_array<std::string_view>(
+    {"ethos-u55-32", "ethos-u55-64", "ethos-u55-128", "ethos-u55-256", "ethos-u65-256", "ethos-u65-512",
+     "ethos-u85-128", "ethos-u85-256", "ethos-u85-512", "ethos-u85-1024", "ethos-u85-2048"});
 constexpr int kTimedOut = 124;
 
 // It runs in a folder of its own, so a path must not be relative.
@@ -28,10 +28,17 @@ std::string program_named(const std::string& given) {
   return fs::exists(beside) ? beside.string() : "vela";
 }
 
-Finished run_vela(const WorkFolder& folder, const std::string& program, std::vector<std::string> flags) {
-  flags.insert(flags.begin(), {"timeout", "--", "10m", program});
+Finished run_vela(const WorkFolder& folder, const VelaSetup& setup, std::vector<std::string> flags) {
+  constexpr double kLongestSeconds = 600;
+  const double seconds_left =
+      std::chrono::duration<double>(setup.cutoff - std::chrono::steady_clock::now()).count();
+  flags.insert(flags.begin(),
+               {"timeout", "--", fmt::format("{:.3f}", std::clamp(seconds_left, 1e-3, kLongestSeconds)),
+                setup.program});
   // Or what its Python part prints would run on from the last reason that its C++ part gives.
-  return folder.run(std::move(flags), {"PYTHONUNBUFFERED=1"});
+  Finished vela = folder.run(std::move(flags), {"PYTHONUNBUFFERED=1"});
+  if (vela.status == kTimedOut && seconds_left < kLongestSeconds) throw OutOfTime();
+  return vela;
 }
 
 // Of a traceback or a usage message, the last line has the cause.
@@ -90,13 +97,17 @@ std::optional<VelaOptions> parse_vela_options(const std::string& text) {
   return options;
 }
 
+std::span<const std::string_view> ethos_accelerators() {
+  return kAccelerators;
+}
+
 Vela::Vela(VelaSetup setup, const NpuModel& model) : setup_(std::move(setup)), model_(model) {
   require_for_vela(model, setup_);
   setup_.program = program_named(setup_.program);
   // Any other name is one of the files that Vela ships, such as Arm/vela.ini.
   if (fs::exists(setup_.config_file)) setup_.config_file = fs::absolute(setup_.config_file);
 
-  const Finished asked = run_vela(WorkFolder(), setup_.program, {"--version"});
+  const Finished asked = run_vela(WorkFolder(), setup_, {"--version"});
   if (asked.status != 0 || !RE2::PartialMatch(asked.output, R"((\d+\.\d+\S*))", &version_)) {
     throw InputError(
         "Ethos-U needs Arm's compiler, Vela, which cannot be run ({}); install it with `pip install "
@@ -123,7 +134,7 @@ VelaResult Vela::compile(const VelaOptions& options) const {
   folder.write("model.tflite", model_.bytes);
   std::vector<std::string> flags = flags_for(options);
   flags.insert(flags.end(), {"--enable-debug-db", "--output-dir", ".", "model.tflite"});
-  const Finished vela = run_vela(folder, setup_.program, flags);
+  const Finished vela = run_vela(folder, setup_, flags);
   if (vela.status != 0) return {.error = cause_of(vela)};
 
   VelaReport report{.printed = vela.output};

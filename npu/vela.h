@@ -1,22 +1,28 @@
 // Arm's compiler for Ethos-U, run as a program. Every figure from it is an estimate.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
 #include "npu/model.h"
+#include "rpc/frame.h"
 
 namespace hone {
 
 constexpr std::string_view kEthosU = "ethos-u";  // The target in reports, and the operator that Vela writes.
 
-// What describes the board, and so is not searched. Vela has defaults for the last three.
+std::span<const std::string_view> ethos_accelerators();
+
+// What describes the board, and so is not searched. Vela has defaults for the configuration and the two after
+// it.
 struct VelaSetup {
   std::string program;  // By default the one beside Hone, or else on the PATH.
   std::string accelerator;
   std::string config_file;
   std::string system_config;
   std::string memory_mode;
+  Deadline cutoff = Deadline::max();  // A run of Vela that reaches it throws OutOfTime.
 };
 
 // What is searched. An empty field is left to Vela.

@@ -45,7 +45,13 @@ std::string tail_of(int file) {
   text.resize(std::max<ssize_t>(
       pread(file, text.data(), text.size(), std::max<off_t>(lseek(file, 0, SEEK_END) - kMostLastWords, 0)),
       0));
-  return text.substr(0, text.find_last_not_of("\r\n ") + 1);
+  return text;
+}
+
+std::string trimmed(std::string text) {
+  std::erase(text, '\r');
+  text.resize(text.find_last_not_of("\n ") + 1);
+  return text.substr(text.size() - std::min<size_t>(text.size(), kMostLastWords));
 }
 
 bool has_exited(pid_t process) {
@@ -67,7 +73,7 @@ bool ChildLost::is_own_fault() const {
                             status_ - kAfterSignal) > 0;
 }
 
-Child::Child(std::vector<std::string> command) {
+Child::Child(std::vector<std::string> command, Deadline cutoff) : cutoff_(cutoff) {
   std::signal(SIGPIPE, SIG_IGN);
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
@@ -120,20 +126,42 @@ int Child::end() {
   return WIFSIGNALED(status) ? kAfterSignal + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-void Child::give_up(bool is_late) {
-  for (const Deadline last = Clock::now() + kToExit;
-       !is_late && Clock::now() < last && !has_exited(process_);)
+Deadline Child::deadline_in(std::chrono::milliseconds timeout) const {
+  return std::min(Clock::now() + timeout, cutoff_);
+}
+
+void Child::hear_out(Deadline deadline) {
+  constexpr size_t kMostHeard = size_t{1} << 16;
+  for (char next = 0; heard_.size() < kMostHeard && read_exactly(socket_, &next, 1, deadline);)
+    heard_ += next;
+  while (Clock::now() < deadline && !has_exited(process_))
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
+}
+
+void Child::give_up(bool is_late) {
+  if (!is_late) hear_out(Clock::now() + kToExit);
   const int status = end();
-  throw ChildLost(is_late ? kSilent : status, tail_of(messages_));
+  if (is_late && Clock::now() >= cutoff_) throw OutOfTime();
+
+  // Reading a frame's length has taken the farewell's first bytes.
+  const std::string_view words = kFarewell.substr(kFarewell.find(' '));
+  if (const size_t farewell = heard_.find(words); farewell != std::string::npos) {
+    char* rest = nullptr;
+    const auto told = static_cast<int>(std::strtol(&heard_[farewell + words.size()], &rest, 10));
+    throw ChildLost(told, trimmed(rest + std::strspn(rest, "\r\n")));
+  }
+  // adb has some of its errors on standard output, and then may exit with 0.
+  const std::string messages = trimmed(tail_of(messages_));
+  throw ChildLost(is_late ? kSilent : status,
+                  messages.empty() || status == 0 ? trimmed(heard_.empty() ? messages : heard_) : messages);
 }
 
 std::string Child::exchange(std::string_view request, std::chrono::milliseconds timeout,
                             const std::function<bool()>& is_wanted) {
   if (request.size() > kMaxFrameBytes)
     throw InputError("over 2 GiB of tensors cannot be sent at once; use smaller ones");
-  Deadline deadline = Clock::now() + timeout;
-  for (bool is_open = write_frame(socket_, request, deadline); is_open; deadline = Clock::now() + timeout) {
+  Deadline deadline = deadline_in(timeout);
+  for (bool is_open = write_frame(socket_, request, deadline); is_open; deadline = deadline_in(timeout)) {
     while (is_wanted && Clock::now() < deadline && !await_bytes(socket_, Clock::now() + kBetweenQuestions)) {
       if (!is_wanted()) give_up(true);
     }
@@ -145,23 +173,34 @@ std::string Child::exchange(std::string_view request, std::chrono::milliseconds 
 }
 
 std::string Child::await_line(std::string_view prefix, std::chrono::milliseconds timeout) {
-  const Deadline deadline = Clock::now() + timeout;
+  const Deadline deadline = deadline_in(timeout);
   std::string line;
   for (char next = 0; read_exactly(socket_, &next, 1, deadline);) {
-    if (next != '\n') {
-      line += next;
-    } else if (const size_t start = line.find(prefix); start != std::string::npos) {
-      return line.substr(start + prefix.size());
-    } else {
-      line.clear();
+    line += next;
+    if (next != '\n') continue;
+    if (const size_t start = line.find(prefix); start != std::string::npos) {
+      heard_.clear();
+      return trimmed(line.substr(start + prefix.size()));
     }
+    heard_ = heard_.substr(heard_.size() - std::min<size_t>(heard_.size(), kMostLastWords)) +
+             std::exchange(line, {});
   }
+  heard_ += line;
   give_up(Clock::now() >= deadline);
 }
 
 void Child::send(std::string_view bytes, std::chrono::milliseconds timeout) {
-  const Deadline deadline = Clock::now() + timeout;
+  const Deadline deadline = deadline_in(timeout);
   if (!write_all(socket_, bytes, deadline)) give_up(Clock::now() >= deadline);
+}
+
+void Child::finish(std::chrono::milliseconds timeout) {
+  const Deadline deadline = deadline_in(timeout);
+  shutdown(socket_, SHUT_WR);
+  hear_out(deadline);
+  siginfo_t info{};
+  waitid(P_PID, process_, &info, WEXITED | WNOHANG | WNOWAIT);
+  if (info.si_code != CLD_EXITED || info.si_status != 0) give_up(Clock::now() >= deadline);
 }
 
 }  // namespace hone

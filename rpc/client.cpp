@@ -29,12 +29,14 @@ TensorSpec spec_of(const Task& task, const Tensor& tensor) {
 
 }  // namespace
 
-RunnerClient::RunnerClient(const Endpoint& endpoint) {
+RunnerClient::RunnerClient(const Endpoint& endpoint, const PreparationListener& listener) {
   try {
-    child_ = endpoint.connect();
+    child_ = start_runner(endpoint, listener);
     device_ = call(Hello());
   } catch (const ChildLost& lost) {
-    throw Unreachable("{}: cannot start the runner: {}", endpoint.address, lost.what());
+    const std::string remedy = remedy_for(endpoint, lost.what());
+    throw Unreachable("{}: cannot start the runner: {}{}{}", endpoint.address, lost.what(),
+                      remedy.empty() ? "" : "; ", remedy);
   }
   if (device_.protocol < kProtocolVersion || device_.clusters.empty()) {
     throw Failure("{}: its runner speaks protocol {}, and this hone needs {}; upgrade Hone on the device",

@@ -24,7 +24,8 @@ class RunnerClient {
   static constexpr std::chrono::milliseconds kUsualTimeout = std::chrono::minutes(2);
 
   // Throws Unreachable, or another Failure.
-  explicit RunnerClient(const Endpoint& endpoint);
+  explicit RunnerClient(
+      const Endpoint& endpoint, const PreparationListener& listener = [](Preparation, const std::string&) {});
 
   const DeviceReport& device() const { return device_; }
 

@@ -60,7 +60,10 @@ struct Cluster {
   int64_t max_khz = 0;     // These three are 0 if unknown.
   int64_t l1_bytes = 0;
   int64_t l2_bytes = 0;
-  static auto fields(auto& m) { return std::tie(m.cpu_model, m.cores, m.max_khz, m.l1_bytes, m.l2_bytes); }
+  std::vector<int> siblings;  // Those of `cores` that are a further hardware thread of another of them.
+  static auto fields(auto& m) {
+    return std::tie(m.cpu_model, m.cores, m.max_khz, m.l1_bytes, m.l2_bytes, m.siblings);
+  }
 };
 
 struct DeviceReport {
@@ -71,8 +74,13 @@ struct DeviceReport {
   std::string system;
   bool is_emulated = false;
   std::string boot;  // Equal for runners that share a machine.
+  std::vector<int> offline_cores;
+  double quota_cores = 0;         // How many cores' worth of time the runner gets; 0 is no limit.
+  int64_t free_memory_bytes = 0;  // 0 if unknown.
+  int64_t thread_bytes = 0;       // What each further thread takes of that.
   static auto fields(auto& m) {
-    return std::tie(m.protocol, m.features, m.clusters, m.chip, m.system, m.is_emulated, m.boot);
+    return std::tie(m.protocol, m.features, m.clusters, m.chip, m.system, m.is_emulated, m.boot,
+                    m.offline_cores, m.quota_cores, m.free_memory_bytes, m.thread_bytes);
   }
 };
 

@@ -20,6 +20,13 @@ inline float cut_to_half(float value) {
                                     kKeptBits);
 }
 
+// As std::floor(), which is in a library that the runner does without.
+inline double rounded_down(double value) {
+  if (std::abs(value) >= 0x1p52) return value;
+  const auto whole = static_cast<double>(static_cast<int64_t>(value));
+  return whole > value ? whole - 1 : whole;
+}
+
 // Uniform from `lo` to `hi`; a whole number for integer tensors.
 inline double seeded_value(const TensorSpec& spec, int64_t offset) {
   // SplitMix64.
@@ -31,7 +38,7 @@ inline double seeded_value(const TensorSpec& spec, int64_t offset) {
   const double width = static_cast<float>(spec.hi / 2 - spec.lo / 2 + (spec.is_float ? 0 : 0.5));
   const double value = spec.lo + 2 * unit * width;
   if (spec.is_half) return cut_to_half(static_cast<float>(value));
-  return spec.is_float ? static_cast<float>(value) : std::fmin(std::floor(value), spec.hi);
+  return spec.is_float ? static_cast<float>(value) : std::min(rounded_down(value), spec.hi);
 }
 
 }  // namespace hone

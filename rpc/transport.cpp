@@ -1,59 +1,46 @@
 #include "rpc/transport.h"
 
-#include <algorithm>
-#include <fstream>
+#include <array>
 #include <regex>
-#include <sstream>
 
 #include "ir/error.h"
-#include "ir/hash.h"
+#include "rpc/bootstrap.h"
 
 namespace hone {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::chrono::seconds kToLogIn(40);
-constexpr std::chrono::minutes kToUpload(2);
+struct Remedy {
+  Transport transport;
+  std::string_view sign;  // In what the program says.
+  std::string_view advice;
+};
 
-// All that a device's shell is ever given: it holds no text of the user's. It is one line without single
-// quotes, which any login shell passes on. The runner is kept under its hash, so it is sent once; the shell
-// stays, to report how it ended.
-constexpr std::string_view kBootstrap =
-    R"(if [ -e /system/bin/getprop ]; then s=android; d=/data/local/tmp/hone; else s=linux; d=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/hone; fi; )"
-    R"(echo "hone-is $(uname -m) $s"; read -r hash size || exit 1; f=$d/runner-$hash; )"
-    R"(if [ -x "$f" ]; then echo hone-wants nothing; else umask 077; mkdir -p "$d" || exit 1; )"
-    R"(find "$d" -name "runner-*" -mtime +7 -exec rm -f {} +; echo hone-wants runner; )"
-    R"(head -c "$size" >"$f.$$" && [ $(wc -c <"$f.$$") -eq "$size" ] && chmod 700 "$f.$$" && mv "$f.$$" "$f" || { rm -f "$f.$$"; exit 1; }; fi; )"
-    R"(echo hone-ready; "$f"; exit $?)";
+constexpr std::string_view kAcceptPrompt = "unlock the device, and accept its prompt to allow USB debugging";
+constexpr std::string_view kCheckNetwork = "check that the device is on, and on this network";
+constexpr std::string_view kMakeRoom = "make room on the device";
 
-// `kind` is the machine as uname names it, and the system.
-fs::path runner_for(const std::string& kind, const fs::path& programs) {
-  const bool is_android = kind.ends_with("android");
-  const auto is = [&](std::string_view machine) { return kind.starts_with(machine); };
-  if (is("x86_64") && !is_android) return programs / "hone-runner";
-  if (!is("aarch64") && !is("armv7") && !is("armv8l"))
-    throw Failure("Hone has no runner for {}; it knows x86-64 Linux, and Arm64 and Armv7 Linux and Android",
-                  kind);
-  const fs::path runner =
-      programs / "runners" /
-      fmt::format("{}{}", is("aarch64") ? "arm64" : "armv7", is_android ? "-android" : "") / "hone-runner";
-  if (!fs::exists(runner))
-    throw Failure("the runner for {} has not been built; run `tools/setup{}`", kind,
-                  is_android ? " --android-ndk DIR" : "");
-  return runner;
-}
-
-std::unique_ptr<Child> start_through_shell(std::vector<std::string> command, const fs::path& programs) {
-  command.push_back(fmt::format("sh -c '{}'", kBootstrap));
-  auto child = std::make_unique<Child>(std::move(command));
-  const fs::path file = runner_for(child->await_line("hone-is ", kToLogIn), programs);
-  const std::string runner = (std::ostringstream() << std::ifstream(file, std::ios::binary).rdbuf()).str();
-  child->send(fmt::format("{} {}\n", to_string(hash_of(runner)), runner.size()), kToLogIn);
-  if (child->await_line("hone-wants ", kToLogIn) == "runner") child->send(runner, kToUpload);
-  child->await_line("hone-ready", kToUpload);
-  return child;
-}
+constexpr auto kRemedies = std::to_array<Remedy>({
+    {Transport::Ssh, "No space left", kMakeRoom},
+    {Transport::Ssh, "Permission denied (",
+     "Hone never asks for a password, so install a key with ssh-copy-id"},
+    {Transport::Ssh, "Host key verification failed",
+     "log in once by hand with ssh, and accept the host's key"},
+    {Transport::Ssh, "Could not resolve", "check the host's name, or give its address"},
+    {Transport::Ssh, "Connection refused",
+     "start sshd on the device, or add its port, as in ssh://pi@board:2222"},
+    {Transport::Ssh, "timed out", kCheckNetwork},
+    {Transport::Ssh, "No route", kCheckNetwork},
+    {Transport::Adb, "No space left", kMakeRoom},
+    {Transport::Adb, "failed to authenticate", kAcceptPrompt},
+    {Transport::Adb, "unauthorized", kAcceptPrompt},
+    {Transport::Adb, "insufficient permissions",
+     "add a udev rule for the device, and join the group plugdev"},
+    {Transport::Adb, "offline", "plug the device in again, or run `adb reconnect offline`"},
+    {Transport::Adb, "' not found", "turn on USB debugging, and take the serial from `adb devices`"},
+    {Transport::Adb, "failed to connect", "check the address, and open the port with `adb tcpip 5555`"},
+});
 
 // Never asks for a password, which would hang a reconnection, and notices a dead link within 20 s.
 std::vector<std::string> ssh_command(const std::string& user, std::string host, const std::string& port) {
@@ -70,17 +57,29 @@ std::vector<std::string> ssh_command(const std::string& user, std::string host, 
   return command;
 }
 
-// A device on the network is known to adb only after `adb connect`, and again so after a reboot.
-std::unique_ptr<Child> start_through_adb(const std::string& serial, const fs::path& programs) {
-  if (std::regex_match(serial, std::regex(R"(.+:\d+)")))
-    Child({"adb", "connect", serial}).await_line("connect", kToLogIn);
-  return start_through_shell({"adb", "-s", serial, "shell", "-T"}, programs);
+// A device on the network is known to adb only after `adb connect`, and again so after a reboot. That exits
+// with 0 whatever happens.
+void connect_adb(const Endpoint& endpoint) {
+  const std::string& serial = endpoint.command.back();
+  if (!std::regex_match(serial, std::regex(R"(.+:\d+)"))) return;
+  Child({"adb", "connect", serial}, endpoint.cutoff).await_line("connected to", std::chrono::seconds(40));
 }
 
 }  // namespace
 
-Endpoint command_endpoint(std::string address, std::vector<std::string> command) {
-  return {std::move(address), [command = std::move(command)] { return std::make_unique<Child>(command); }};
+std::unique_ptr<Child> start_runner(const Endpoint& endpoint, const PreparationListener& listener) {
+  if (endpoint.transport == Transport::Direct)
+    return std::make_unique<Child>(endpoint.command, endpoint.cutoff);
+  if (endpoint.transport == Transport::Adb) connect_adb(endpoint);
+  return start_through_shell(endpoint, listener);
+}
+
+std::string remedy_for(const Endpoint& endpoint, std::string_view words) {
+  for (const auto& [transport, sign, advice] : kRemedies) {
+    if (transport == endpoint.transport && words.find(sign) != std::string_view::npos)
+      return std::string(advice);
+  }
+  return {};
 }
 
 bool is_address(std::string_view text) {
@@ -101,11 +100,9 @@ Endpoint endpoint_at(const std::string& address, const fs::path& programs, const
     if (!credentials.empty()) command.push_back("--credentials=" + credentials);
     return command_endpoint(address, command);
   }
-  if (is(R"(ssh://(?:(\w[\w.@-]*)@)?)" + host + R"((?::(\d{1,5}))?/?)")) {
-    return {address, std::bind_front(start_through_shell, ssh_command(part[1], part[2], part[3]), programs)};
-  }
-  if (is(R"(adb://([\w\[][\w.:\]-]*)/?)"))
-    return {address, std::bind_front(start_through_adb, part.str(1), programs)};
+  if (is(R"(ssh://(?:(\w[\w.@-]*)@)?)" + host + R"((?::(\d{1,5}))?/?)"))
+    return {address, ssh_command(part[1], part[2], part[3]), Transport::Ssh, programs};
+  if (is(R"(adb://([\w\[][\w.:\]-]*)/?)")) return {address, {"adb", "-s", part[1]}, Transport::Adb, programs};
   throw InputError(
       "--device '{}' is no address; write local, grpc://HOST:PORT, ssh://USER@HOST or adb://SERIAL", address);
 }

@@ -2,22 +2,34 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "rpc/child.h"
 
 namespace hone {
 
+enum class Transport : uint8_t {
+  Direct,  // The command is the runner, or relays to one.
+  Ssh,
+  Adb
+};
+
 struct Endpoint {
-  std::string address;  // For messages.
-  // Starts a fresh runner. Throws ChildLost if the device cannot be reached, and Failure if trying again is
-  // no use.
-  std::function<std::unique_ptr<Child>()> connect;
+  std::string address;               // For messages.
+  std::vector<std::string> command;  // For ssh and adb, its start: the program and the device.
+  Transport transport = Transport::Direct;
+  std::filesystem::path programs;     // The folder of Hone's programs, with the runners.
+  int pointer_bits = 0;               // Of the runner, where the device runs both; 0 is its shell's.
+  Deadline cutoff = Deadline::max();  // See Child.
 };
 
 // A runner that this command starts.
-Endpoint command_endpoint(std::string address, std::vector<std::string> command);
+inline Endpoint command_endpoint(std::string address, std::vector<std::string> command) {
+  return {std::move(address), std::move(command)};
+}
 
 // Whether the text is meant as an address, as opposed to a device's name in a log.
 bool is_address(std::string_view text);
@@ -27,5 +39,16 @@ bool is_address(std::string_view text);
 // --make-credentials` wrote for clients.
 Endpoint endpoint_at(const std::string& address, const std::filesystem::path& programs,
                      const std::string& credentials);
+
+// What comes before a runner starts on another machine. Each is told, with what was found, once it is done.
+enum class Preparation : uint8_t { Connect, Copy };
+using PreparationListener = std::function<void(Preparation, const std::string& found)>;
+
+// Starts a fresh runner. Throws ChildLost if the device cannot be reached, and Failure if trying again is no
+// use.
+std::unique_ptr<Child> start_runner(const Endpoint& endpoint, const PreparationListener& listener);
+
+// What to do about these words of ssh's or adb's; empty if they are not known.
+std::string remedy_for(const Endpoint& endpoint, std::string_view words);
 
 }  // namespace hone

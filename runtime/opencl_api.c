@@ -10,9 +10,17 @@
 
 static int load_from(hone_cl* cl, const char* file) {
   void* library = dlopen(file, HONE_RTLD_LAZY);
-  int is_whole = library != NULL;
-#define FIND(result, name, ...) \
-  is_whole = is_whole && (*(void**)& cl->name = dlsym(library, "cl" #name)) != NULL;
+  if (library == NULL) return 0;
+  /* A Pixel's library has to be turned on, and hands out the functions itself. */
+  void (*enable)(void) = NULL;
+  void* (*look_up)(const char*) = NULL;
+  *(void**)&enable = dlsym(library, "enableOpenCL");
+  *(void**)&look_up = dlsym(library, "loadOpenCLPointer");
+  if (enable != NULL) enable();
+  int is_whole = 1;
+#define FIND(result, name, ...)                                                            \
+  *(void**)&cl->name = look_up != NULL ? look_up("cl" #name) : dlsym(library, "cl" #name); \
+  is_whole &= cl->name != NULL;
   HONE_CL_FUNCTIONS(FIND)
 #undef FIND
   return is_whole;
@@ -22,9 +30,12 @@ int hone_cl_load(hone_cl* cl) {
   /* Android keeps the library among the vendor's, where a Mali's may be its graphics driver. */
   static const char* const files[] = {"libOpenCL.so.1",
                                       "libOpenCL.so",
+                                      "libOpenCL-pixel.so",
                                       "libmali.so",
+                                      "libmali.so.1",
                                       "libGLES_mali.so",
                                       VENDORS("", "libOpenCL.so"),
+                                      VENDORS("", "libOpenCL-pixel.so"),
                                       VENDORS("", "egl/libGLES_mali.so"),
                                       VENDORS("/system", "libOpenCL.so"),
                                       VENDORS("/system", "egl/libGLES_mali.so")};
@@ -56,7 +67,16 @@ void hone_cl_name(const hone_cl* cl, void* device, char name[HONE_CL_NAME_BYTES]
   char driver[HONE_CL_NAME_BYTES / 4] = "";
   cl->GetDeviceInfo(device, HONE_CL_DEVICE_NAME, sizeof model - 1, model, NULL);
   cl->GetDeviceInfo(device, HONE_CL_DRIVER_VERSION, sizeof driver - 1, driver, NULL);
-  snprintf(name, HONE_CL_NAME_BYTES, "%s, driver %s", model, driver);
+  /* Arm's driver gives only OpenCL's version as its own. Its release is in the device's version, as in
+     "OpenCL 3.0 v1.g13p0-01eac0.9113fb3d". */
+  char version[HONE_CL_NAME_BYTES / 4] = "";
+  cl->GetDeviceInfo(device, HONE_CL_DEVICE_VERSION, sizeof version - 1, version, NULL);
+  const char* start = strstr(version, " v1.");
+  const char* release = start != NULL ? start + strlen(" v1.") : "";
+  int length = 0;
+  while (release[length] != 0 && release[length] != '.') ++length;
+  snprintf(name, HONE_CL_NAME_BYTES, "%s, driver %s%s%.*s", model, driver, length > 0 ? " " : "", length,
+           release);
 }
 
 const char* hone_cl_error_name(int32_t code) {

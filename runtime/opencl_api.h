@@ -26,6 +26,7 @@ enum {
   HONE_CL_DEVICE_MAX_WORK_ITEM_SIZES = 0x1005,
   HONE_CL_DEVICE_NAME = 0x102B,
   HONE_CL_DRIVER_VERSION = 0x102D,
+  HONE_CL_DEVICE_VERSION = 0x102F,
   HONE_CL_DEVICE_EXTENSIONS = 0x1030,
   HONE_CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT = 0x103A,
   HONE_CL_PROGRAM_BINARY_SIZES = 0x1165,
@@ -86,7 +87,7 @@ HONE_LINKAGE uint32_t hone_cl_devices(const hone_cl* cl, void** devices, uint32_
 
 enum { HONE_CL_NAME_BYTES = 512 };
 
-/* "Mali-G52 r1p0, driver 2.1". */
+/* "Mali-G52 r1p0, driver 2.1 r26p0-01eac0". A later release may only add to its end: logs hold it. */
 HONE_LINKAGE void hone_cl_name(const hone_cl* cl, void* device, char name[HONE_CL_NAME_BYTES]);
 
 /* Without "CL_". Never null. */

@@ -12,7 +12,8 @@ add_executable(without-vsock support/without_vsock.c)
 # What it does not define is found in the system's loader.
 add_library(stand-in-mali MODULE support/stand_in_mali.cpp)
 target_link_libraries(stand-in-mali PRIVATE -Wl,--no-as-needed -l:libOpenCL.so.1)
-set_target_properties(stand-in-mali PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+add_library(stand-in-pixel MODULE support/stand_in_pixel.c)
+set_target_properties(stand-in-mali stand-in-pixel PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
 # Python loads it, and knows nothing of sanitizers.
 add_library(stand-in-delegate MODULE support/stand_in_delegate.cpp)

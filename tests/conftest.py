@@ -2,15 +2,17 @@ import json
 import os
 import subprocess
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from tests.support.servers import running_adbd, running_sshd
+from tests.support.stand_ins import OLD_ADBD
 from tools.scripting.agent import running_agent
 from tools.scripting.arrays import TOLERANCE, random_inputs, relative_error
 from tools.scripting.command import BIN, hone, run_compiled, save_arrays
 from tools.scripting.peers import peer_tensors
+from tools.scripting.servers import running_adbd, running_sshd
 
 
 @pytest.fixture(autouse=True)
@@ -60,14 +62,17 @@ def tools(tmp_path, monkeypatch):
     return tmp_path / "tools"
 
 
-@pytest.fixture(params=["local", "grpc", "ssh", "adb"])
+@pytest.fixture(params=["local", "grpc", "ssh", "adb", "old-adb"])
 def device(request, tmp_path, tools):
     if request.param == "grpc":
         with running_agent(tmp_path / "uploads") as agent:
             yield agent.address
     else:
-        start = {"local": lambda *_: nullcontext("local"), "ssh": running_sshd, "adb": running_adbd}[
-            request.param
-        ]
+        start = {
+            "local": lambda *_: nullcontext("local"),
+            "ssh": running_sshd,
+            "adb": running_adbd,
+            "old-adb": partial(running_adbd, adbd=OLD_ADBD),
+        }[request.param]
         with start(tmp_path, tools) as address:
             yield address

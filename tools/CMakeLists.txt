@@ -1,8 +1,8 @@
 hone_folder(tools
-  SOURCES cli/agreement.cpp cli/bench.cpp cli/compile.cpp cli/compiled_folder.cpp cli/completion.cpp cli/devices.cpp
+  SOURCES cli/agreement.cpp cli/bench.cpp cli/compile.cpp cli/compiled_folder.cpp cli/completion.cpp cli/devices.cpp cli/doctor.cpp
           cli/format.cpp cli/log_show.cpp cli/log_upkeep.cpp cli/manifest.cpp cli/npu.cpp cli/npu_compile.cpp
           cli/npu_tune.cpp cli/npy.cpp cli/offloads.cpp cli/operators.cpp cli/options.cpp cli/progress.cpp cli/run.cpp
-          cli/tasks.cpp cli/output.cpp cli/tune.cpp cli/tune_summary.cpp cli/validate.cpp cli/whole_model.cpp
+          cli/targets.cpp cli/tasks.cpp cli/output.cpp cli/tune.cpp cli/tune_summary.cpp cli/validate.cpp cli/whole_model.cpp
           report/chart.cpp report/digest.cpp report/html.cpp report/report.cpp
   USES frontend tuner
   PRIVATE ICU::uc PkgConfig::re2)
@@ -12,9 +12,9 @@ target_compile_options(hone_tools PRIVATE -O1)
 
 add_executable(hone cli/command_line.cpp cli/main.cpp)
 target_link_libraries(hone PRIVATE hone_tools CLI11::CLI11)
-target_compile_definitions(hone PRIVATE HONE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(hone_tools PUBLIC HONE_VERSION="${PROJECT_VERSION}")
 target_compile_options(hone PRIVATE -O1)
-add_dependencies(hone hone-agent hone-runner hone_api)
+add_dependencies(hone hone-agent runners hone_api)
 
 # The public library needs nothing but the standard one.
 add_library(hone_api STATIC api/hone.cpp ../ir/work_folder.cpp)

@@ -4,15 +4,15 @@
 
 namespace hone {
 
-BuildPool::BuildPool(std::vector<std::string> command)
-    : command_(std::move(command)), workers_(host_workers()) {}
+BuildPool::BuildPool(std::vector<std::string> command, Deadline cutoff)
+    : command_(std::move(command)), cutoff_(cutoff), workers_(host_workers()) {}
 
 std::vector<Built> BuildPool::build_all(const std::vector<BuildJob>& jobs,
                                         std::chrono::milliseconds timeout_each) {
   std::vector<Built> results(jobs.size());
   for_each_in_parallel(jobs.size(), [&](size_t k, size_t thread) {
     std::unique_ptr<Child>& worker = workers_.at(thread);
-    if (!worker) worker = std::make_unique<Child>(command_);
+    if (!worker) worker = std::make_unique<Child>(command_, cutoff_);
     try {
       results[k] = decode<Built>(worker->exchange(encode(jobs[k]), timeout_each));
     } catch (const ChildLost& lost) {

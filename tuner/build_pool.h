@@ -13,8 +13,8 @@ namespace hone {
 // One build worker for each of the host's cores, started when first needed and again after a loss.
 class BuildPool {
  public:
-  // `command` starts a process that calls serve_builds().
-  explicit BuildPool(std::vector<std::string> command);
+  // `command` starts a process that calls serve_builds(). Building past `cutoff` throws OutOfTime.
+  explicit BuildPool(std::vector<std::string> command, Deadline cutoff = Deadline::max());
 
   size_t size() const { return workers_.size(); }
 
@@ -24,6 +24,7 @@ class BuildPool {
 
  private:
   std::vector<std::string> command_;
+  Deadline cutoff_;
   std::vector<std::unique_ptr<Child>> workers_;
 };
 

@@ -51,7 +51,7 @@ Library empty_library(std::string prefix, const Setting& setting, const TargetCh
   return {.prefix = std::move(prefix),
           .target = target,
           .host = target.isa.is_gpu() ? best_isa_for(setting.device.features) : target.isa,
-          .max_launch_ms = flags.max_launch_ms.value_or(target.isa.gpu.max_launch_ms)};
+          .max_launch_ms = choice_of(setting, flags).max_launch_ms.value()};
 }
 
 Library with_kernels(Library library, const std::vector<ChosenSchedule>& schedules, const Programs& programs,
@@ -71,7 +71,7 @@ Library with_kernels(Library library, const std::vector<ChosenSchedule>& schedul
     library.entries.push_back({listed->index, listed->task.value(), {}, object.value_or("")});
   }
 
-  std::vector<Built> results = BuildPool(programs.worker).build_all(jobs, kLongestBuild);
+  std::vector<Built> results = BuildPool(programs.worker, programs.cutoff).build_all(jobs, kLongestBuild);
   for (size_t k = 0; k < results.size(); ++k) {
     LibraryEntry& entry = library.entries[unbuilt[k]];
     if (!results[k].error.empty()) throw Failure("building task {}: {}", entry.index, results[k].error);

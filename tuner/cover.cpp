@@ -93,7 +93,12 @@ std::vector<ListedTask> groups_worth_tuning(const Workload& workload, const Targ
     if (group.least_inner_bytes < target.l2_bytes * target.threads) continue;
     const auto [entry, is_new] = by_key.try_emplace(task_key(group.task));
     auto& [saved_bytes, listed] = entry->second;
-    if (is_new) listed = {.name = group.task.name, .weight = 0, .task = std::move(group.task)};
+    if (is_new) {
+      listed = {.name = group.task.name, .weight = 0, .task = std::move(group.task)};
+      for (const Step& step :
+           std::span(workload.model->steps).subspan(group.segment.first, group.segment.count))
+        listed.members.push_back(workload.tasks[step.task].index);
+    }
     // A longer group saves more, but is harder to tune and more likely to compute rows twice.
     saved_bytes += group.inner_bytes / static_cast<int64_t>(group.segment.count * (group.segment.count - 1));
     ++listed.weight;

@@ -93,9 +93,17 @@ DelegateReport tune_delegate(const Board& board, const NpuModel& model,
   const Subject subject = subject_of_file(model);
   BoardContest contest(board, model);
   DelegateReport report;
+  bool is_cut_short = false;  // Before a logged winner had its turn, which must then stay the record.
   for (const auto& [options, is_needed] : order_of_trials(candidates, log, subject, setting)) {
     if (!is_needed && !limits.allow_more_than(std::ssize(report.trials))) break;
-    BoardResult result = contest.enter(text_of(options), {options});
+    BoardResult result;
+    try {
+      result = contest.enter(text_of(options), {options});
+    } catch (const OutOfTime&) {
+      if (!contest.best()) throw;
+      is_cut_short = is_needed;
+      break;
+    }
     if (result.trial.status == Status::Ok) result.trial.details = details_of(result);
     if (log != nullptr) log->add_trial(subject, setting, result.trial);
     report.trials.push_back(std::move(result.trial));
@@ -107,7 +115,7 @@ DelegateReport tune_delegate(const Board& board, const NpuModel& model,
                          .winner_ms = best.ms,
                          .default_ms = contest.first_ms(),
                          .details = details_of(best)};
-  if (log != nullptr) log->add_final_round(subject, setting, round);
+  if (log != nullptr && !is_cut_short) log->add_final_round(subject, setting, round);
   report.best = delegate_record_in(round);
   report.default_ms = round.default_ms;
   return report;

@@ -11,7 +11,8 @@ namespace hone {
 
 namespace {
 
-std::vector<int> listed_cores(const std::string& text, const std::vector<int>& all) {
+std::vector<int> listed_cores(const std::string& text, const std::vector<int>& all,
+                              const std::vector<int>& offline) {
   std::set<int> listed;
   std::istringstream stream(text + ",");
   for (int first = 0; stream >> first;) {
@@ -22,6 +23,11 @@ std::vector<int> listed_cores(const std::string& text, const std::vector<int>& a
       throw InputError("--cores '{}' is no choice of cores; write big, little, or a list such as 0,4-7",
                        text);
     for (int core = first; core <= last; ++core) {
+      if (std::ranges::count(offline, core) > 0)
+        throw InputError(
+            "--cores {}: core {} is offline; leave it out, or write 1 to "
+            "/sys/devices/system/cpu/cpu{}/online on the device",
+            text, core, core);
       if (std::ranges::count(all, core) == 0)
         throw InputError("--cores {}: the device has no core {}; it has {}", text, core,
                          fmt::join(std::set(all.begin(), all.end()), ", "));
@@ -72,9 +78,29 @@ std::vector<std::string> labels_of(const std::vector<Cluster>& clusters) {
   return labels;
 }
 
+bool is_sibling(int core, const DeviceReport& report) {
+  return std::ranges::any_of(
+      report.clusters, [&](const Cluster& each) { return std::ranges::count(each.siblings, core) > 0; });
+}
+
+bool is_list(const std::string& cores) {
+  return !cores.empty() && cores != "big" && cores != "little";
+}
+
+// Two hardware threads share one core's multipliers, which a good kernel fills alone. And threads beyond a
+// quota are all stopped for a part of each period, which makes times meaningless.
+int usual_threads(const std::vector<int>& cores, const DeviceReport& report, const TargetChoice& choice) {
+  const auto whole_cores = static_cast<int>(std::ranges::count_if(
+      cores, [&](int core) { return is_list(choice.cores) || !is_sibling(core, report); }));
+  return report.quota_cores > 0 ? std::clamp(static_cast<int>(report.quota_cores), 1, whole_cores)
+                                : whole_cores;
+}
+
 std::string describe(const Cluster& cluster) {
   std::string text = fmt::format("{}x {} (cores {})", cluster.cores.size(), cluster.cpu_model,
                                  fmt::join(cluster.cores, ","));
+  if (!cluster.siblings.empty())
+    text += fmt::format(", {} of them further hardware threads", cluster.siblings.size());
   if (cluster.max_khz > 0) text += fmt::format(", {} MHz", cluster.max_khz / 1000);
   if (cluster.l1_bytes > 0)
     text += fmt::format(", L1 {} KiB, L2 {} KiB", cluster.l1_bytes >> 10, cluster.l2_bytes >> 10);
@@ -92,12 +118,12 @@ std::vector<int> choose_cores(const DeviceReport& report, const TargetChoice& ch
     const bool is_left_out = (choice.cores.empty() && std::ssize(cores) >= choice.threads.value_or(1)) ||
                              (choice.cores == "big" && is_slowest && count > 1) ||
                              (choice.cores == "little" && !is_slowest);
-    if (!is_left_out)
-      cores.insert(cores.end(), report.clusters[k].cores.rbegin(), report.clusters[k].cores.rend());
+    if (is_left_out) continue;
+    const auto added =
+        cores.insert(cores.end(), report.clusters[k].cores.rbegin(), report.clusters[k].cores.rend());
+    std::stable_partition(added, cores.end(), [&](int core) { return !is_sibling(core, report); });
   }
-  return choice.cores.empty() || choice.cores == "big" || choice.cores == "little"
-             ? cores
-             : listed_cores(choice.cores, cores);
+  return is_list(choice.cores) ? listed_cores(choice.cores, cores, report.offline_cores) : cores;
 }
 
 Device device_from(const DeviceReport& report, const TargetChoice& choice) {
@@ -105,7 +131,13 @@ Device device_from(const DeviceReport& report, const TargetChoice& choice) {
   Device device{.features = report.features,
                 .cores = static_cast<int>(cores.size()),
                 .is_emulated = report.is_emulated,
-                .system = report.system};
+                .system = report.system,
+                .usual_threads = usual_threads(cores, report, choice),
+                .memory = {report.free_memory_bytes, report.thread_bytes}};
+  if (!report.offline_cores.empty())
+    device.system += fmt::format(", cores {} offline", fmt::join(report.offline_cores, ","));
+  if (report.quota_cores > 0)
+    device.system += fmt::format(", limited to {:.3g} cores' time", report.quota_cores);
   cores.resize(std::min(device.cores, choice.threads.value_or(device.cores)));
 
   const std::vector<std::string> labels = labels_of(report.clusters);
@@ -128,6 +160,31 @@ Device device_from(const DeviceReport& report, const TargetChoice& choice) {
     device.l1_bytes = device.l2_bytes = 0;  // They are the host's.
   }
   return device;
+}
+
+Device device_described_by(const TargetChoice& choice) {
+  constexpr int kUsualCores = 4;  // Of most boards, and of a phone's big cores.
+  const Isa cpu = choice.cpu.value();
+  Device device{
+      .name = fmt::format("any {} device", cpu.name), .features = features_for(cpu), .cores = kUsualCores};
+  device.cpu_model = device.name;
+  if (choice.board == nullptr) return device;
+  const KnownBoard& board = *choice.board;
+  device.name = board.name;
+  device.cpu_model = board.title;
+  device.cores = board.cores;
+  device.l1_bytes = int64_t{board.l1_kib} << 10;
+  device.l2_bytes = int64_t{board.l2_kib} << 10;
+  if (!board.gpu.empty()) device.opencl_devices.emplace_back(board.gpu);
+  return device;
+}
+
+// A device tree's name has a comma. Android hides it, and then only the cores tell.
+bool may_be(const Device& device, const KnownBoard& board) {
+  const std::string model = lower_case(device.cpu_model);
+  const bool names_chip = model.find(',') != std::string::npos;
+  return device.is_emulated || model.find(names_chip ? fmt::format(",{}", board.chip)
+                                                     : lower_case(board.core)) != std::string::npos;
 }
 
 ProbedGpu use_device(RunnerClient& runner, const TargetChoice& choice, int threads) {
@@ -157,7 +214,7 @@ Device probe_device(const Endpoint& endpoint, const TargetChoice& choice, bool l
 }
 
 std::string difference_between(const Device& a, const Device& b) {
-  if (a.features != b.features)
+  if (a.cpu_model == b.cpu_model ? identity_of(a) != identity_of(b) : a.features != b.features)
     return fmt::format("the instruction sets [{}] and [{}]", fmt::join(a.features, ", "),
                        fmt::join(b.features, ", "));
   if (identity_of(a) != identity_of(b))
@@ -170,7 +227,8 @@ std::string difference_between(const Device& a, const Device& b) {
 Setting setting_for(const Device& device, const TargetChoice& choice) {
   if (choice.unit != Unit::Gpu) {
     const Isa isa = choice.isa ? *choice.isa : best_isa_for(device.features);
-    return {device, std::string(isa.name), choice.threads.value_or(device.cores)};
+    return {device, std::string(isa.name),
+            choice.threads.value_or(device.usual_threads > 0 ? device.usual_threads : device.cores)};
   }
   const std::string gpu = gpu_named(device, choice.gpu);
   if (gpu.empty() && !choice.isa)
@@ -186,6 +244,10 @@ TargetChoice choice_of(const Setting& setting, TargetChoice flags) {
   flags.threads = setting.threads;
   flags.unit = flags.isa->is_gpu() ? Unit::Gpu : Unit::Cpu;
   flags.gpu = setting.accelerator;
+  // A Mali needs its limit under any profile.
+  if (!flags.max_launch_ms)
+    flags.max_launch_ms =
+        std::max(flags.isa->gpu.max_launch_ms, gpu_profile_for(flags.gpu).gpu.max_launch_ms);
   return flags;
 }
 
@@ -205,8 +267,8 @@ void require_runnable(const Setting& setting) {
   if (isa_named(setting.target).is_gpu()) return;
   const Device& device = setting.device;
   if (!can_run(isa_named(setting.target), device.features)) {
-    throw InputError("{} cannot run {} code; use --target {}", device.cpu_model, setting.target,
-                     best_isa_for(device.features).name);
+    throw InputError("{} cannot run {} code; name a device that can with --device, or use --target {}",
+                     device.cpu_model, setting.target, best_isa_for(device.features).name);
   }
   if (setting.threads > device.cores) {
     throw InputError(

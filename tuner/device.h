@@ -6,6 +6,7 @@
 
 #include "db/records.h"
 #include "ir/target.h"
+#include "ir/target_names.h"
 #include "ir/task.h"
 #include "rpc/client.h"
 
@@ -13,8 +14,9 @@ namespace hone {
 
 // Hone's other processes.
 struct Programs {
-  std::vector<Endpoint> runners;    // One on each device.
-  std::vector<std::string> worker;  // The command.
+  std::vector<Endpoint> runners;      // One on each device.
+  std::vector<std::string> worker;    // The command.
+  Deadline cutoff = Deadline::max();  // Of the workers; see Child.
 };
 
 enum class Unit : uint8_t { Any, Cpu, Gpu };
@@ -27,14 +29,23 @@ struct TargetChoice {
   Unit unit = Unit::Any;                // Any is the CPU, unless a log has only records of a GPU.
   std::string gpu;                      // A part of an OpenCL device's name.
   std::optional<double> max_launch_ms;  // By default the GPU profile's.
+  const KnownBoard* board = nullptr;
+  std::optional<Isa> cpu;  // That is to run the library, if the flags say: for a GPU, its host's.
 };
 
 // The cores that may be used, the fastest first. By default they are the fastest cluster's, and as many more
-// clusters' as the threads need. Throws InputError.
+// clusters' as the threads need. A core's further hardware threads come last in its cluster. Throws
+// InputError.
 std::vector<int> choose_cores(const DeviceReport& report, const TargetChoice& choice);
 
 // A device as the log knows it when these of its cores are used. It has no name yet.
 Device device_from(const DeviceReport& report, const TargetChoice& choice);
+
+// The device to compile for when none is at hand or in a log: the choice's board, or any with its CPU.
+Device device_described_by(const TargetChoice& choice);
+
+// Whether a logged device may be that board. An emulated one stands in for any.
+bool may_be(const Device& device, const KnownBoard& board);
 
 // Pins a runner's threads as the choice says, or has it open the GPU. Throws InputError if it has no such
 // one.

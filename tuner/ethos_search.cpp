@@ -72,8 +72,23 @@ class EthosSearch {
     if (asked_bytes_ == 0 && !winners.empty()) asked_bytes_ = sram_limit_in(winners[0]);
     report_.sram_limit_bytes = limit_or_usual(asked_bytes_, vela_);
 
-    // Whatever the limits: the defaults, what it takes to find something that fits, and the log's best.
     const std::vector<VelaOptions> opening = opening_options(vela_, asked_bytes_);
+    try {
+      search(opening, winners, limits);
+    } catch (const OutOfTime&) {
+      if (!fastest()) throw;
+    }
+
+    conclude(estimated_, estimates(), opening);
+    if (contest_ && measured_.empty()) throw Failure("nothing ran right on the board: {}", board_failure_);
+    if (contest_) conclude(report_.setting, measured_, opening);
+    return report_;
+  }
+
+ private:
+  void search(const std::vector<VelaOptions>& opening, const std::vector<FinalRound>& winners,
+              const Limits& limits) {
+    // Until the cutoff: the defaults, what it takes to find something that fits, and the log's best.
     for (const VelaOptions& options : opening) {
       if (visited_.empty() || !fastest() || limits.allow_more_than(report_.trials)) try_out(options);
     }
@@ -91,14 +106,8 @@ class EthosSearch {
       centre = best.options;
       try_all(options_near(parse_vela_options(centre).value_or(VelaOptions()), best.sram_bytes));
     }
-
-    conclude(estimated_, estimates(), opening);
-    if (contest_ && measured_.empty()) throw Failure("nothing ran right on the board: {}", board_failure_);
-    if (contest_) conclude(report_.setting, measured_, opening);
-    return report_;
   }
 
- private:
   // A board's time is dear, so it is given only the winners.
   std::vector<std::string> logged_options(const std::vector<FinalRound>& winners) const {
     std::vector<std::string> texts;

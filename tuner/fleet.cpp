@@ -36,6 +36,8 @@ void Fleet::guarded(Station& station, const Work& work) {
     work(station);
   } catch (const DeviceGone& reason) {
     if (!std::exchange(station.is_gone, true)) losses_.push_back(reason);
+  } catch (const OutOfTime&) {
+    has_failed_ = true;
   } catch (...) {
     has_failed_ = true;
     throw;

@@ -25,7 +25,7 @@ class Fleet {
   Fleet(Workshop& shop, const std::vector<Endpoint>& endpoints, const TargetChoice& choice,
         double patience_seconds, std::function<bool()> has_time);
 
-  // Also false once some work has failed.
+  // Also false once some work has failed, or was cut off.
   bool has_time() const { return !has_failed_ && has_time_(); }
   int64_t devices_left() const;
   const std::vector<DeviceGone>& losses() const { return losses_; }

@@ -5,14 +5,18 @@
 #include <functional>
 #include <optional>
 
+#include "rpc/frame.h"
+
 namespace hone {
 
-// For a search that makes one trial at a time. The first limit reached ends it.
+// The budget of a run. The first limit reached ends it.
 struct Limits {
   std::optional<double> seconds;
   std::optional<int64_t> trials;
   std::function<bool()> is_interrupted = [] { return false; };
   std::chrono::steady_clock::time_point start = std::chrono::steady_clock::now();
+
+  Deadline cutoff = Deadline::max();  // When work in flight is abandoned, with OutOfTime.
 
   double seconds_taken() const {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();

@@ -22,9 +22,13 @@ std::optional<Setting> only_fit(const Log& log, std::vector<Setting> settings,
     return is_npu_target(setting.target) || (device && identity_of(*device) != identity_of(setting.device)) ||
            (target.isa && target.isa->name != setting.target) ||
            (target.unit != Unit::Any && (target.unit == Unit::Gpu) != isa_named(setting.target).is_gpu()) ||
+           (!device && target.board != nullptr && !may_be(setting.device, *target.board)) ||
            setting.accelerator.find(target.gpu) == std::string::npos ||
            (target.threads && *target.threads != setting.threads) || std::ranges::none_of(tasks, has_record);
   });
+  // One GPU's whole name may be a part of another's.
+  if (!target.gpu.empty() && std::ranges::count(settings, target.gpu, &Setting::accelerator) > 0)
+    std::erase_if(settings, [&](const Setting& setting) { return setting.accelerator != target.gpu; });
   if (settings.size() <= 1) return settings.empty() ? std::nullopt : std::optional(settings[0]);
   std::string choices;
   for (const Setting& setting : settings) {
@@ -74,6 +78,7 @@ ChosenSetting choose_setting(const Log& log, const std::vector<ListedTask>& task
   const std::vector<Setting> settings = log.settings();
   const auto probed = [&] {
     Device device = probe();
+    if (!device.name.empty()) return device;
     const auto known = std::ranges::find(settings, identity_of(device),
                                          [](const Setting& each) { return identity_of(each.device); });
     device.name =
@@ -97,6 +102,29 @@ ChosenSetting choose_setting(const Log& log, const std::vector<ListedTask>& task
   if (isa.is_gpu()) return {setting_for(borrower, {.isa = isa, .unit = Unit::Gpu}), lent};
   const bool runs_the_same = can_run(isa, borrower.features);
   return {setting_for(borrower, {runs_the_same ? isa : choice.target.isa, lent.threads}), lent};
+}
+
+Setting continued_setting(const Log& log, Setting setting, const TargetChoice& choice) {
+  std::vector<Setting> logged = log.settings();
+  std::erase_if(logged,
+                [&](const Setting& each) { return identity_of(each.device) != identity_of(setting.device); });
+  const auto is_same = [&](const Setting& each) {
+    return std::tie(each.target, each.threads, each.accelerator) ==
+           std::tie(setting.target, setting.threads, setting.accelerator);
+  };
+  const auto is_former = [&](const Setting& each) {
+    if (choice.unit != Unit::Gpu)
+      return each.target == setting.target && each.threads == choice.threads.value_or(setting.device.cores);
+    const bool is_same_gpu =
+        !each.accelerator.empty() && (setting.accelerator + " ").starts_with(each.accelerator + " ");
+    return is_same_gpu &&
+           (each.target == setting.target || (!choice.isa && each.target == gpu_profile_for("").name));
+  };
+  const auto former = std::ranges::find_if(logged, is_former);
+  if (former != logged.end() && std::ranges::none_of(logged, is_same))
+    std::tie(setting.target, setting.threads, setting.accelerator) =
+        std::tie(former->target, former->threads, former->accelerator);
+  return setting;
 }
 
 Lookup RecordFinder::find(const Task& task) {

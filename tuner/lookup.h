@@ -30,6 +30,11 @@ struct ChosenSetting {
 ChosenSetting choose_setting(const Log& log, const std::vector<ListedTask>& tasks, const RecordChoice& choice,
                              const std::function<Device()>& probe);
 
+// The setting in which to go on tuning. An earlier release took a thread for each hardware thread, left the
+// release out of a Mali's driver, and knew no profile for some Malis. Where the log has what it chose and not
+// `setting`, this is that: so the same command still adds to the same records.
+Setting continued_setting(const Log& log, Setting setting, const TargetChoice& choice);
+
 // Throws InputError, with the names that there are.
 Device device_named(const std::vector<Setting>& settings, const std::string& name);
 

@@ -8,6 +8,7 @@
 #include "ir/hash.h"
 #include "ir/limits.h"
 #include "ir/target.h"
+#include "ir/target_names.h"
 
 namespace hone {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "cost_model/statistics.h"
 
@@ -42,6 +43,25 @@ size_t fastest_of(const RoundTimes& times) {
     if (ratio_to_incumbent(times, k) < ratio_to_incumbent(times, fastest)) fastest = k;
   }
   return fastest;
+}
+
+// The sign test's bound for a median, by the normal approximation.
+double ratio_at_most(const std::vector<double>& times, const std::vector<double>& rival_times) {
+  constexpr double kDeviations = 1.645;
+  std::vector<double> each = ratios({rival_times, times}, 1);
+  std::ranges::sort(each, std::greater<>());
+  const auto rounds = static_cast<double>(each.size());
+  return each[static_cast<size_t>(std::max((rounds - 1 - kDeviations * std::sqrt(rounds)) / 2, 0.0))];
+}
+
+double noise_of(const RoundTimes& times) {
+  std::vector<double> spreads;
+  for (std::vector<double> own : times) {
+    std::ranges::sort(own);
+    const size_t outliers = own.size() / 5;
+    spreads.push_back((own[own.size() - 1 - outliers] - own[outliers]) / median(own));
+  }
+  return median(spreads);
 }
 
 Challenge challenge(const std::function<RoundTimes(int rounds)>& time_rounds) {

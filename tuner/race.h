@@ -16,6 +16,16 @@ double ratio_to_incumbent(const RoundTimes& times, size_t kernel);
 // The kernel with the least such ratio.
 size_t fastest_of(const RoundTimes& times);
 
+// A bound that the true ratio of two kernels' times is below with a chance of about 95%, whatever the noise's
+// distribution.
+double ratio_at_most(const std::vector<double>& times, const std::vector<double>& rival_times);
+
+// How far a kernel's own times spread, as a share of their median; the median of that over the kernels.
+double noise_of(const RoundTimes& times);
+
+// With more, even a gain that shows in every round may be one that holds only on a busy machine.
+constexpr double kMostTrustedNoise = 0.25;
+
 struct Challenge {
   RoundTimes times;  // Of the incumbent and the challenger.
   bool wins = false;

@@ -223,6 +223,8 @@ void TaskSearch::try_out(Testbed& testbed, const Proposal& proposal, const Kerne
   const std::vector<Contender> entrants{rival, {proposal.scheduled, kernel}};
   incumbent_ = entrants[1];
   state_.best_ms = rival_ms * std::min(ratio, 1.0);
+  state_.least_speed_up /= ratio_at_most(outcome.times[1], outcome.times[0]);
+  state_.noise = std::max(state_.noise, noise_of(outcome.times));
   if (ratio < kGainWorthNoting) state_.trials_since_gain = 0;
   log_final(entrants, outcome.times);
 }
@@ -254,7 +256,7 @@ void TaskSearch::run_final(Testbed& testbed, int rounds) {
   hold_final(testbed, std::move(finalists), rounds);
 }
 
-// The default always takes part, so that the best record is never one that lost to it.
+// The default always takes part, so that the best record is never one that lost to it, beyond the noise.
 void TaskSearch::hold_final(Testbed& testbed, std::vector<Contender> entrants, int rounds) {
   entrants.insert(entrants.begin(), incumbent_);
   if (incumbent_.kernel != default_.kernel) entrants.push_back(default_);
@@ -267,11 +269,16 @@ void TaskSearch::hold_final(Testbed& testbed, std::vector<Contender> entrants, i
   } catch (const ChildLost& lost) {
     throw Untunable("timing verified kernels", lost.what());
   }
-  const size_t winner = fastest_of(times);
+  state_.noise = noise_of(times);
+  // On a busy machine, luck must not undo what a quiet run has found.
+  const size_t fastest = fastest_of(times);
+  const size_t winner =
+      state_.noise <= kMostTrustedNoise || ratio_at_most(times[fastest], times[0]) < 1 ? fastest : 0;
   const size_t standard = std::ranges::find(kernels, default_.kernel) - kernels.begin();
   incumbent_ = entrants[winner];
   state_.best_ms = median(times[0]) * ratio_to_incumbent(times, winner);
-  state_.default_ms = median(times[0]) * ratio_to_incumbent(times, standard);
+  state_.default_ms = std::max(median(times[0]) * ratio_to_incumbent(times, standard), state_.best_ms);
+  state_.least_speed_up = 1 / ratio_at_most(times[winner], times[standard]);
   log_final(entrants, times);
   tidy(testbed);
 }

@@ -23,6 +23,13 @@ struct SearchState {
   bool is_exhausted = false;
   std::string default_schedule;  // Both have been verified.
   std::string best_schedule;
+  // Of the rounds that those times come from; see race.h.
+  double noise = 0;
+  double least_speed_up = 1;
+
+  bool has_clear_gain() const { return least_speed_up > 1 && noise <= kMostTrustedNoise; }
+  // What may be told of the best: its time, or the default's if the gain is within the noise.
+  double claimed_ms() const { return has_clear_gain() ? best_ms : default_ms; }
 };
 
 // The search for one task, of which several rounds may be under way on different devices. Every trial and

@@ -7,6 +7,7 @@
 
 #include "ir/error.h"
 #include "ir/work.h"
+#include "tuner/memory.h"
 #include "tuner/reference.h"
 
 namespace hone {
@@ -14,11 +15,17 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// Tensors and references kept on the device between rounds. One task may take more.
+// Other tasks stay on the device between rounds while all takes at most this, and half of the usable memory.
 constexpr int64_t kResidentBytes = int64_t{768} << 20;
 
 constexpr int kMostAttempts = 6;
 constexpr double kMsToWakeCores = 20;
+
+// Found before the device is asked, so the runner is sound.
+class NoRoom : public Failure {
+ public:
+  using Failure::Failure;
+};
 
 // Time-outs scale with the task, and leave room for a busy machine.
 milliseconds plain_timeout(const Task& task) {
@@ -43,7 +50,9 @@ Testbed::Testbed(Reach reach)
     : reach_(std::move(reach)),
       threads_(reach_.choice.threads.value()),
       runner_(reach_.endpoint),
-      device_(runner_->device()) {
+      device_(runner_->device()),
+      usable_bytes_(usable_bytes({device_.free_memory_bytes, device_.thread_bytes}, threads_,
+                                 reach_.choice.unit == Unit::Gpu)) {
   use_device(*runner_, reach_.choice, threads_);
 }
 
@@ -87,6 +96,7 @@ auto Testbed::attempt(OnLoss on_loss, const Action& action) {
 void Testbed::reset() {
   runner_.reset();
   residents_.clear();
+  loaded_code_bytes_ = 0;
 }
 
 Roofline Testbed::measure_roofline() {
@@ -110,14 +120,42 @@ void Testbed::evict(std::list<Resident>::iterator which) {
   runner().call(drop);
 }
 
-CheckResult Testbed::admit(const Specimen& specimen) {
-  const int64_t bytes = 2 * compulsory_bytes(*specimen.task);
-  int64_t total = bytes;
-  for (const Resident& each : residents_) total += each.bytes;
-  while (total > kResidentBytes && !residents_.empty()) {
-    total -= residents_.back().bytes;
+int64_t Testbed::bytes_of(const Kernel& kernel) const {
+  return kernel_bytes({kernel->packed_bytes, kernel->shared_scratch_bytes, kernel->thread_scratch_bytes},
+                      threads_);
+}
+
+int64_t Testbed::held_bytes() const {
+  int64_t bytes = 0;
+  for (const Resident& each : residents_) bytes += each.bytes;
+  return bytes;
+}
+
+void Testbed::drop_kernels(Resident& resident, const std::vector<Kernel>& kept) {
+  Drop drop;
+  std::erase_if(resident.kernels, [&](const auto& entry) {
+    if (std::ranges::count(kept, entry.first) > 0) return false;
+    drop.ids.push_back(entry.second);
+    resident.bytes -= bytes_of(entry.first);
+    return true;
+  });
+  runner().call(drop);
+}
+
+void Testbed::make_room(int64_t bytes, Resident* current, const std::vector<Kernel>& in_use) {
+  while (held_bytes() + bytes > std::min(kResidentBytes, usable_bytes_ / 2) && !residents_.empty() &&
+         &residents_.back() != current)
     evict(std::prev(residents_.end()));
-  }
+  if (current != nullptr && held_bytes() + bytes > usable_bytes_) drop_kernels(*current, in_use);
+  if (held_bytes() + bytes > usable_bytes_)
+    throw NoRoom("it needs {} on the device, which has {} to spare", format_mib(held_bytes() + bytes),
+                 format_mib(usable_bytes_));
+}
+
+CheckResult Testbed::admit(const Specimen& specimen) {
+  const int64_t bytes = tensor_bytes(*specimen.task);
+  make_room(bytes + bytes_of(specimen.plain), nullptr, {});
+
   AddTask tensors = specimen.tensors;
   tensors.id = next_id_++;
   runner().call(tensors, plain_timeout(*specimen.task));
@@ -141,9 +179,11 @@ Testbed::Resident& Testbed::resident(const Specimen& specimen) {
   return residents_.front();
 }
 
-int64_t Testbed::id_of(Resident& resident, const Kernel& kernel) {
+int64_t Testbed::id_of(Resident& resident, const Kernel& kernel, const std::vector<Kernel>& in_use) {
   if (const auto known = resident.kernels.find(kernel); known != resident.kernels.end()) return known->second;
+  make_room(bytes_of(kernel), &resident, in_use);
   const int64_t id = next_id_++;
+  loaded_code_bytes_ += std::ssize(kernel->code);
   runner().call(AddCode{id, kernel->code});
   runner().call(
       AddKernel{.id = id,
@@ -152,6 +192,7 @@ int64_t Testbed::id_of(Resident& resident, const Kernel& kernel) {
                 .packed_bytes = kernel->packed_bytes,
                 .scratch_bytes = kernel->shared_scratch_bytes + threads_ * kernel->thread_scratch_bytes},
       plain_timeout(*resident.specimen->task));
+  resident.bytes += bytes_of(kernel);
   return resident.kernels[kernel] = id;
 }
 
@@ -201,21 +242,37 @@ Verdict Testbed::check(const Specimen& specimen, const Kernel& kernel, OnLoss on
     return {Status::WrongOutput, result.fault};
   } catch (const ChildLost& lost) {
     return verdict_on(lost);
+  } catch (const NoRoom& lack) {
+    return {Status::Refused, lack.what()};
   } catch (const Failure& refusal) {
     reset();
     return {Status::Refused, refusal.what()};
   }
 }
 
+std::vector<std::vector<double>> Testbed::time_together(const Specimen& specimen,
+                                                        const std::vector<Kernel>& kernels, int rounds) {
+  Time request{.rounds = rounds};
+  for (const Kernel& kernel : kernels) request.kernels.push_back(id_of(resident(specimen), kernel, kernels));
+  std::vector<std::vector<double>> samples;
+  for (Samples& each :
+       runner().call(request, run_timeout(specimen, reach_.choice) * rounds * std::ssize(kernels)).kernels)
+    samples.push_back(std::move(each.ms));
+  return samples;
+}
+
 std::vector<std::vector<double>> Testbed::time(const Specimen& specimen, const std::vector<Kernel>& kernels,
                                                int rounds, OnLoss on_loss) {
+  int64_t bytes = tensor_bytes(*specimen.task);
+  for (const Kernel& kernel : kernels) bytes += bytes_of(kernel);
   return attempt(on_loss, [&] {
-    Time request{.rounds = rounds};
-    for (const Kernel& kernel : kernels) request.kernels.push_back(id_of(resident(specimen), kernel));
-    std::vector<std::vector<double>> samples;
-    for (Samples& each :
-         runner().call(request, run_timeout(specimen, reach_.choice) * rounds * std::ssize(kernels)).kernels)
-      samples.push_back(std::move(each.ms));
+    if (bytes <= usable_bytes_) return time_together(specimen, kernels, rounds);
+    // The first run after loading only warms the caches.
+    std::vector<std::vector<double>> samples(kernels.size());
+    for (int round = 0; round < rounds; ++round) {
+      for (size_t k = 0; k < kernels.size(); ++k)
+        samples[k].push_back(time_together(specimen, {kernels[k]}, 2)[0].back());
+    }
     return samples;
   });
 }
@@ -223,16 +280,14 @@ std::vector<std::vector<double>> Testbed::time(const Specimen& specimen, const s
 void Testbed::keep_only(const Specimen& specimen, const Kernel& kept) {
   const auto found = std::ranges::find(residents_, &specimen, &Resident::specimen);
   if (found == residents_.end()) return;
-  Drop drop;
-  for (const auto& [kernel, id] : found->kernels) {
-    if (kernel != kept) drop.ids.push_back(id);
-  }
-  std::erase_if(found->kernels, [&](const auto& entry) { return entry.first != kept; });
   try {
-    runner().call(drop);
+    drop_kernels(*found, {kept});
   } catch (const ChildLost&) {
     reset();
   }
+  // musl never unloads code, so only a fresh runner gets that memory back.
+  constexpr int64_t kShareForCode = 64;
+  if (loaded_code_bytes_ > usable_bytes_ / kShareForCode) reset();
 }
 
 }  // namespace hone

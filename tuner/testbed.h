@@ -91,7 +91,8 @@ class Testbed {
   // A kernel that is wrong, crashes or hangs gives a verdict, and the testbed goes on.
   Verdict check(const Specimen& specimen, const Kernel& kernel, OnLoss on_loss);
 
-  // For each kernel, which has passed check(), a sample from each round. Throws ChildLost, and goes on.
+  // For each kernel, which has passed check(), a sample from each round. Kernels that do not fit the device's
+  // memory together are loaded in turn. Throws ChildLost, and goes on.
   std::vector<std::vector<double>> time(const Specimen& specimen, const std::vector<Kernel>& kernels,
                                         int rounds, OnLoss on_loss);
 
@@ -102,7 +103,7 @@ class Testbed {
   struct Resident {
     const Specimen* specimen;
     int64_t id;
-    int64_t bytes;
+    int64_t bytes;  // With its kernels.
     std::map<Kernel, int64_t> kernels;
   };
 
@@ -113,7 +114,15 @@ class Testbed {
   void find_inputs(Specimen& specimen);
   CheckResult admit(const Specimen& specimen);
   Resident& resident(const Specimen& specimen);
-  int64_t id_of(Resident& resident, const Kernel& kernel);
+  int64_t id_of(Resident& resident, const Kernel& kernel, const std::vector<Kernel>& in_use = {});
+  int64_t bytes_of(const Kernel& kernel) const;
+  int64_t held_bytes() const;
+  // Evicts other tasks, and if that is not enough the kernels of `current` that are not `in_use`. Throws
+  // NoRoom.
+  void make_room(int64_t bytes, Resident* current, const std::vector<Kernel>& in_use);
+  void drop_kernels(Resident& resident, const std::vector<Kernel>& kept);
+  std::vector<std::vector<double>> time_together(const Specimen& specimen, const std::vector<Kernel>& kernels,
+                                                 int rounds);
   void evict(std::list<Resident>::iterator which);
 
   Reach reach_;
@@ -122,6 +131,8 @@ class Testbed {
   DeviceReport device_;
   std::list<Resident> residents_;  // The most recently used first.
   int64_t next_id_ = 1;
+  int64_t usable_bytes_;
+  int64_t loaded_code_bytes_ = 0;  // Since the runner started.
 };
 
 }  // namespace hone

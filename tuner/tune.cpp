@@ -28,15 +28,22 @@ constexpr double kLeastFinalRounds = 7;
 constexpr double kMostFinalRounds = 61;
 constexpr double kSecondsToBuildFinalists = 0.4;
 constexpr int64_t kLeastTrialsForFinal = 3;
+constexpr double kMostShareForRuns = 0.15;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
+// By the indices that `hone tasks` shows, where a group has none of its own.
+std::string label_of(const ListedTask& listed) {
+  return listed.members.empty() ? fmt::format("task {}", listed.index)
+                                : fmt::format("tasks {} fused", fmt::join(listed.members, "+"));
+}
+
 // One distinct task.
 struct Job {
   std::unique_ptr<TaskSearch> search;
-  int first_index = 0;
+  std::string label;  // For people.
   double roofline_ms = 0;
   int rounds_under_way = 0;
   double search_seconds = 0;
@@ -68,21 +75,21 @@ class Tuning {
       : options_(options),
         shop_{log,
               log.add_setting(setting),
-              BuildPool(programs.worker),
+              BuildPool(programs.worker, programs.cutoff),
               options.ranker,
               Rng(options.seed),
               options.build_timeout,
               options.cache,
               options.lenders},
         fleet_(shop_, programs.runners, choice_of(setting, options.flags), options.patience_seconds,
-               [this] { return seconds_left() > 0 && !options_.is_interrupted(); }) {
+               [this] { return seconds_left() > 0 && !options_.limits.is_interrupted(); }) {
     std::map<std::string, size_t> by_key;
     for (const ListedTask& listed : tasks) {
       if (!listed.task) continue;
       const auto [place, is_new] = by_key.emplace(task_key(*listed.task), jobs_.size());
       if (is_new)
         jobs_.push_back(
-            {std::make_unique<TaskSearch>(*listed.task, options.subject_kind, shop_), listed.index});
+            {std::make_unique<TaskSearch>(*listed.task, options.subject_kind, shop_), label_of(listed)});
       jobs_[place->second].search->add_weight(listed.weight);
       entries_.emplace_back(TunedTask{listed.index, listed.name, listed.weight}, place->second);
       keys_.insert(place->first);
@@ -100,12 +107,14 @@ class Tuning {
     fleet_.on_every_device([&](Station& station) { search(station); });
     work_off(heaviest_first,
              [&](Station& station, std::deque<Job*>& waiting) { finish_one(station, waiting); });
-    if (!options_.is_interrupted()) measure_roofline();
+    if (!options_.limits.is_interrupted()) measure_roofline();
     return report();
   }
 
  private:
-  double seconds_left() const { return options_.seconds.value_or(INFINITY) - seconds_since(start_); }
+  double seconds_left() const {
+    return options_.limits.seconds.value_or(INFINITY) - options_.limits.seconds_taken();
+  }
 
   // `take` does some jobs from the front, and puts back those that a lost device leaves undone.
   void work_off(std::deque<Job*> waiting, const std::function<void(Station&, std::deque<Job*>&)>& take) {
@@ -123,10 +132,14 @@ class Tuning {
   }
 
   double seconds_left_to_search() const {
-    double seconds = seconds_left();
-    for (const Job& job : jobs_)
+    double seconds = seconds_left() - options_.seconds_kept;
+    double run_seconds = 0;
+    for (const Job& job : jobs_) {
       seconds -= job.final_seconds() / static_cast<double>(std::max<int64_t>(fleet_.devices_left(), 1));
-    return seconds;
+      run_seconds += static_cast<double>(job.state().weight) * job.state().best_ms / 1e3;
+    }
+    return seconds - std::min(options_.runs_kept * run_seconds,
+                              kMostShareForRuns * options_.limits.seconds.value_or(0));
   }
 
   void measure_roofline() {
@@ -157,7 +170,7 @@ class Tuning {
   }
 
   void attempt(Job& job, std::string_view activity, const std::function<void()>& step) {
-    options_.on_progress(report(), fmt::format("{} task {}", activity, job.first_index));
+    options_.on_progress(report(), fmt::format("{} {}", activity, job.label));
     try {
       step();
     } catch (const Untunable& reason) {
@@ -211,13 +224,13 @@ class Tuning {
 
   void search(Station& station) {
     const auto trials_left = [&] {
-      return options_.trials.value_or(INT64_MAX) - trials_done() - trials_planned_;
+      return options_.limits.trials.value_or(INT64_MAX) - trials_done() - trials_planned_;
     };
     const auto has_time_to_search = [&] {
       return fleet_.has_time() && seconds_left_to_search() > 0 && !station.is_gone;
     };
     const auto goes_on = [&] {
-      if (has_time_to_search()) fleet_.let_cool(station, seconds_since(start_));
+      if (has_time_to_search()) fleet_.let_cool(station, options_.limits.seconds_taken());
       return has_time_to_search();
     };
     while (trials_left() > 0 && has_time_to_search()) {
@@ -253,8 +266,8 @@ class Tuning {
   TuneReport report() const {
     TuneReport result{.setting = shop_.setting,
                       .trials = trials_done(),
-                      .seconds = seconds_since(start_),
-                      .was_interrupted = options_.is_interrupted(),
+                      .seconds = options_.limits.seconds_taken(),
+                      .was_interrupted = options_.limits.is_interrupted(),
                       .rested_seconds = fleet_.rested_seconds(),
                       .lost_devices = fleet_.losses(),
                       .has_no_device = fleet_.devices_left() == 0};
@@ -267,7 +280,6 @@ class Tuning {
     return result;
   }
 
-  Clock::time_point start_ = Clock::now();
   const TuneOptions& options_;
   Workshop shop_;
   Fleet fleet_;

@@ -11,6 +11,7 @@
 #include "db/log.h"
 #include "ir/task.h"
 #include "tuner/device.h"
+#include "tuner/limits.h"
 #include "tuner/task_search.h"
 
 namespace hone {
@@ -38,9 +39,10 @@ struct TuneReport {
 };
 
 struct TuneOptions {
-  // The first limit reached ends the run.
-  std::optional<double> seconds;
-  std::optional<int64_t> trials;
+  Limits limits;  // Its `is_interrupted` is called from several threads.
+  // The search leaves this much of the time, and enough to run all tasks so often, for what follows it.
+  double seconds_kept = 0;
+  double runs_kept = 0;
   uint64_t seed = 0;
   TargetChoice flags;             // For the cores and the limit on a launch.
   double patience_seconds = 180;  // With a device that is away, as for a reboot.
@@ -50,8 +52,6 @@ struct TuneOptions {
   std::chrono::milliseconds build_timeout = std::chrono::seconds(30);
   BuildCache cache;  // Gets each winner, so that compiling from the log builds nothing.
 
-  // Once true, the run ends after the trials in flight. It is called from several threads.
-  std::function<bool()> is_interrupted = [] { return false; };
   // Called often, with what is being done.
   std::function<void(const TuneReport&, const std::string& activity)> on_progress = [](const auto&,
                                                                                        const auto&) {};

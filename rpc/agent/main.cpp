@@ -4,6 +4,7 @@
 #include <CLI/CLI.hpp>
 
 #include "ir/error.h"
+#include "rpc/agent/own_runner.h"
 #include "rpc/agent/relay.h"
 #include "rpc/agent/server.h"
 
@@ -47,9 +48,7 @@ int run_agent(int argc, char** argv) {
       ->check(CLI::Range(2, 3600))
       ->capture_default_str();
   app.add_option("--connect", remote, "What `hone` starts to reach an agent")->type_name("HOST:PORT");
-  app.add_option(
-      "RUNNER", options.runner,
-      "After --, the command that starts a runner; by default the hone-runner beside this program");
+  app.add_option("RUNNER", options.runner, "After --, the command that starts a runner; by default its own");
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -68,9 +67,8 @@ int run_agent(int argc, char** argv) {
   gpr_set_log_function([](gpr_log_func_args*) {});  // Its errors come back as statuses, too.
   if (!remote.empty()) return relay_to_agent(remote, options.credentials);
 
-  if (options.runner.empty())
-    options.runner = {fs::read_symlink("/proc/self/exe").parent_path() / "hone-runner"};
   if (options.folder.empty()) options.folder = usual_folder();
+  if (options.runner.empty()) options.runner = {own_runner(options.folder)};
   options.max_upload_bytes = max_upload_mib << 20U;
   options.lease = std::chrono::seconds(lease_seconds);
   serve(options);

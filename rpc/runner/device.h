@@ -1,7 +1,5 @@
+// What the runner tells the host of its device.
 #pragma once
-
-#include <string>
-#include <vector>
 
 #include "rpc/protocol.h"
 
@@ -9,13 +7,7 @@ namespace hone {
 
 DeviceReport describe_device();
 
-// Groups these cores by what proc/ and sys/ under `root` say of them, the fastest first.
-std::vector<Cluster> clusters_of(const std::vector<int>& cores, const std::string& root);
-
-// Confines this thread, and those it starts. Throws std::runtime_error if the system refuses.
-void pin_to_cores(const std::vector<int>& cores);
-
-// Makes sure that a kernel gone wrong takes down the runner, not the device.
-void limit_resources();
+// The runner's code is the same for Linux and Android; its C library tells them apart.
+bool is_android();
 
 }  // namespace hone

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "rpc/runner/allowance.h"
+
 namespace hone {
 namespace {
 
@@ -36,14 +38,15 @@ GpuLaunch launch_of(const char* name) {
 
 GpuYardstick::GpuYardstick(Gpu& gpu)
     : lanes_(std::clamp(gpu.report().cpu_vector_bytes / 4, 4, 16)),
-      from_(gpu.allocate(kStreamBytes)),
-      to_(gpu.allocate(kStreamBytes)),
+      bytes_(affordable_bytes(kStreamBytes)),
+      from_(gpu.allocate(bytes_)),
+      to_(gpu.allocate(bytes_)),
       program_(gpu, "typedef float" + std::to_string(lanes_) + " Vector;" + kSource,
                {launch_of("arithmetic"), launch_of("copy")}) {
-  const std::string zeros(kStreamBytes, '\0');
-  gpu.require(hone_gpu_write(gpu.get(), {from_.get(), 0}, zeros.data(), kStreamBytes, 0));
+  const std::string zeros(bytes_, '\0');
+  gpu.require(hone_gpu_write(gpu.get(), {from_.get(), 0}, zeros.data(), bytes_, 0));
   program_.bind(0, 2, {{from_.get(), 0}, {to_.get(), 0}});
-  const int64_t most_items = kStreamBytes / (int64_t{4} * lanes_);
+  const int64_t most_items = bytes_ / (int64_t{4} * lanes_);
   grow(kArithmetic, most_items, 4);
   grow(kCopy, most_items, 40);
   gpu.take_notice();

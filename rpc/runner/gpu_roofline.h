@@ -17,6 +17,7 @@ class GpuYardstick {
   Samples tries_of(size_t kernel);
 
   int lanes_;
+  int64_t bytes_;  // Of each buffer.
   std::shared_ptr<void> from_;
   std::shared_ptr<void> to_;
   GpuProgram program_;

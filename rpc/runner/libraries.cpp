@@ -1,7 +1,9 @@
 #include "rpc/runner/libraries.h"
 
 #include <algorithm>
+#include <bit>
 
+#include "rpc/runner/device.h"
 #include "rpc/runner/shared_object.h"
 #include "rpc/runner/stopwatch.h"
 #include "runtime/abi.h"
@@ -47,7 +49,13 @@ class Instance {
     };
   }
 
-  double device_ms() const { return find<double(void*)>("device_ms")(handle_.get()); }
+  double device_ms() const {
+#ifdef __arm__
+    // Android returns a double in integer registers, and the runner is compiled for Linux.
+    if (is_android()) return std::bit_cast<double>(find<uint64_t(void*)>("device_ms")(handle_.get()));
+#endif
+    return find<double(void*)>("device_ms")(handle_.get());
+  }
 
   void require(hone_status status) const {
     if (status == HONE_OK) return;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "rpc/runner/allowance.h"
 #include "rpc/runner/stopwatch.h"
 #include "rpc/runner/tensors.h"
 #include "runtime/cpu.h"
@@ -86,14 +87,15 @@ Samples time_arithmetic(hone_pool* pool, int threads) {
 }
 
 Roofline measure_roofline(hone_pool* pool, int threads) {
-  const GuardedBuffer from(kStreamBytes);
-  const GuardedBuffer to(kStreamBytes);
+  const int64_t bytes = affordable_bytes(kStreamBytes);
+  const GuardedBuffer from(bytes);
+  const GuardedBuffer to(bytes);
   const std::array<void*, 2> buffers{from.data(), to.data()};
   const double flops =
       2.0 * widest_multiply_add().second * kChains * kStepsInPart * threads * kPartsPerThread;
   return {1e3 * flops / std::ranges::min(time_arithmetic(pool, threads).ms),
-          1e3 * 2 * kStreamBytes /
-              std::ranges::min(tries_of(pool, copy, buffers.data(), kStreamBytes / kBytesInPart).ms)};
+          1e3 * 2 * static_cast<double>(bytes) /
+              std::ranges::min(tries_of(pool, copy, buffers.data(), bytes / kBytesInPart).ms)};
 }
 
 }  // namespace hone

@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "rpc/runner/cores.h"
 #include "rpc/runner/device.h"
 #include "rpc/runner/libraries.h"
 #include "rpc/runner/opencl.h"

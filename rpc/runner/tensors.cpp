@@ -3,10 +3,12 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstdio>
 #include <cstring>
+#include <ranges>
 #include <span>
-#include <sstream>
 #include <stdexcept>
 
 #include "rpc/seeded.h"
@@ -14,7 +16,6 @@
 namespace hone {
 namespace {
 
-constexpr int64_t kAlignment = 64;
 constexpr char kPoison = static_cast<char>(0xFF);
 
 std::span<const float> as_floats(std::string_view bytes) {
@@ -76,8 +77,8 @@ int64_t integer_at(std::string_view bytes, size_t number, const TensorSpec& spec
 }
 
 void summarize_integers(std::string_view bytes, const TensorSpec& spec, OutputSummary& summary) {
-  std::vector<int64_t> values(bytes.size() / spec.element_bytes);
-  for (size_t k = 0; k < values.size(); ++k) values[k] = integer_at(bytes, k, spec);
+  const auto values = std::views::iota(size_t{0}, bytes.size() / spec.element_bytes) |
+                      std::views::transform([&](size_t k) { return integer_at(bytes, k, spec); });
   summary.at_least = std::ranges::count(values, std::ranges::min(values));
   summary.at_most = std::ranges::count(values, std::ranges::max(values));
 }
@@ -105,26 +106,45 @@ std::string compare_floats(std::span<const float> got, std::span<const float> wa
   if (count == 0) return {};
   size_t first = 0;
   while (differs(first) == 0) ++first;
-  std::ostringstream fault;
-  fault << count << " element(s) differ; the first, at " << first << ", is " << got[first] << " and not "
-        << wanted[first];
-  return fault.str();
+  std::array<char, 128> fault{};
+  std::snprintf(fault.data(), fault.size(), "%d element(s) differ; the first, at %zu, is %g and not %g",
+                count, first, got[first], wanted[first]);
+  return fault.data();
 }
 
 }  // namespace
 
-GuardedBuffer::GuardedBuffer(int64_t bytes) : bytes_(bytes), memory_(nullptr, std::free) {
+// Mapped, not from the heap, so that the system has the memory back as soon as the host drops it.
+GuardedBuffer::GuardedBuffer(int64_t bytes) : bytes_(bytes) {
   // As a library gets its arena; see runtime/libc.h.
-  constexpr int64_t kHugePageBytes = int64_t{2} << 20;
-  const bool is_large = bytes >= kHugePageBytes;
-  void* memory = nullptr;
-  if (bytes < 0 || bytes > PTRDIFF_MAX - 2 * kGuardBytes ||
-      posix_memalign(&memory, is_large ? kHugePageBytes : kAlignment, bytes + 2 * kGuardBytes) != 0) {
+  constexpr size_t kHugePageBytes = size_t{2} << 20;
+  const auto whole = static_cast<size_t>(bytes + 2 * kGuardBytes);
+  const size_t slack = whole > kHugePageBytes ? kHugePageBytes : 0;
+  void* const mapped =
+      bytes < 0 || bytes > PTRDIFF_MAX / 2
+          ? MAP_FAILED
+          : mmap(nullptr, whole + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapped == MAP_FAILED)
     throw std::runtime_error("the device has no memory for a tensor of " + std::to_string(bytes) + " bytes");
+  char* start = static_cast<char*>(mapped);
+  size_t kept = whole;
+  if (slack > 0) {
+    // Both cuts fall on any system's pages.
+    constexpr size_t kLargestPageBytes = size_t{64} << 10;
+    const size_t lead = -reinterpret_cast<uintptr_t>(mapped) % kHugePageBytes;
+    kept = std::min((whole + kLargestPageBytes - 1) / kLargestPageBytes * kLargestPageBytes,
+                    whole + slack - lead);
+    start += lead;
+    munmap(mapped, lead);
+    munmap(start + kept, whole + slack - lead - kept);
+    madvise(start, whole, MADV_HUGEPAGE);
   }
-  memory_.reset(static_cast<char*>(memory));
-  if (is_large) madvise(memory, bytes + 2 * kGuardBytes, MADV_HUGEPAGE);
-  std::memset(memory, kPoison, bytes + 2 * kGuardBytes);
+  memory_ = {start, {kept}};
+  std::memset(start, kPoison, whole);
+}
+
+void GuardedBuffer::Unmap::operator()(char* start) const {
+  munmap(start, bytes);
 }
 
 char* GuardedBuffer::data() const {
@@ -186,6 +206,7 @@ std::vector<OutputSummary> TaskTensors::keep_as_reference(const std::vector<Offs
 
 std::string TaskTensors::without_gaps(size_t number) const {
   std::string data;
+  data.reserve(output(number).bytes());
   for_each_piece(task_.outputs[number],
                  [&](int64_t offset, int64_t bytes) { data.append(output(number).data() + offset, bytes); });
   return data;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
 #include <memory>
 #include <string>
 #include <vector>
@@ -24,8 +23,13 @@ class GuardedBuffer {
   bool has_intact_guards() const;
 
  private:
+  struct Unmap {
+    size_t bytes;
+    void operator()(char* start) const;
+  };
+
   int64_t bytes_;
-  std::unique_ptr<char, decltype(&std::free)> memory_;
+  std::unique_ptr<char, Unmap> memory_;
 };
 
 // The inputs and outputs of one task, and the outputs that are known to be right.

@@ -1,7 +1,9 @@
 #include "codegen/kernel.h"
 
 #include <cstdlib>
+#include <regex>
 
+#include "codegen/toolchain.h"
 #include "cost_model/prior.h"
 #include "ir/task_parser.h"
 #include "schedules/lower.h"
@@ -34,6 +36,20 @@ TEST_P(RandomTasks, MatchTheEvaluatorUnderRandomSchedules) {
   for (int k = 0; k < 10; ++k) expect_random_schedules_match(random_task(rng), 3, rng);
 }
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomTasks, testing::Range(0, 8));
+
+TEST(Android, KernelsLeaveX18AloneUnderRandomSchedules) {
+  Rng rng(18);
+  const Isa isa = isa_named("arm64-dot-android");
+  for (int k = 0; k < 60; ++k) {
+    const Task task =
+        k % 2 == 0 ? random_task(rng) : convolution_task({.channels = 5 + k, .filters = 40, .pad_before = 1});
+    Space space(task, small_target(isa, 2), prior_cycles);
+    const ScheduledTask scheduled = random_schedule(space, rng);
+    const std::string listing = disassemble(compile_kernel(plan_kernel(scheduled, isa)));
+    ASSERT_THAT(listing, testing::HasSubstr("kernel_run"));
+    EXPECT_FALSE(std::regex_search(listing, std::regex(R"(\b[xw]18\b)"))) << to_text(scheduled.schedule());
+  }
+}
 
 TEST(Convolutions, AreRightForEveryStridePaddingDilationGroupAndBatch) {
   Rng rng(1);

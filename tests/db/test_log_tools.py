@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.namespaces import unshare
 from tools.scripting.command import BIN, hone
+from tools.scripting.namespaces import unshare
 
 FROZEN = Path(__file__).parent / "format1"
 TASKS = FROZEN / "tasks.hone"

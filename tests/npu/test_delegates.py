@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.npu_models import write_extremes
-from tests.support.servers import write_wrapper
 from tools.scripting.command import BIN, hone
+from tools.scripting.servers import write_wrapper
 
 TARGET = f"delegate:{BIN / 'libstand-in-delegate.so'}"
 TUNE = ["tune", "extremes.tflite", "--target", TARGET, "--python", sys.executable, "--log", "t.db"]

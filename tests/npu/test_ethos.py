@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from tests.support.npu_models import write_extremes, write_with_gather
-from tests.support.servers import write_wrapper
 from tools.scripting.command import BIN, hone
 from tools.scripting.onnx_writer import write_onnx
+from tools.scripting.servers import write_wrapper
 from tools.scripting.tflite_writer import TfliteWriter
 from tools.scripting.vela import VELA, differences, run_vela
 

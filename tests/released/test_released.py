@@ -1,11 +1,15 @@
 """What users stored with a release, or wrote against it, still works."""
 
+import json
+import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from tests.support.stand_ins import STAND_IN
+from tools.scripting.agent import running_agent
 from tools.scripting.command import BIN, hone
 
 FROZEN = Path(__file__).parent / "ecc8004"
@@ -44,6 +48,36 @@ def test_the_record_of_an_npu_is_found(form):
     compiled = hone("compile", FROZEN / "int8.tflite", "--log", log, "--require-tuned", "-o", "out")
     assert compiled["target"] == "ethos-u55-128"
     assert b"ethos-u" in Path(compiled["file"]).read_bytes()
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """The logs' device, of which more is known now: features, hardware threads and its driver's release."""
+    monkeypatch.setenv("HONE_OPENCL_LIBRARY", str(BIN / "libstand-in-mali.so"))
+    monkeypatch.setenv("MALI_DRIVER", "3")
+    cores = sorted(os.sched_getaffinity(0))[:2]
+    features = ["amx", "avx2", "bf16", "sse4"]
+    described = {"cpu_model": "AMD EPYC", "features": features, "cores": cores, "siblings": cores[1:]}
+    with running_agent(tmp_path, "--", *STAND_IN, "--device", json.dumps(described)) as agent:
+        yield ["--device", agent.address]
+
+
+@pytest.mark.parametrize("target", ["cpu", "opencl"])
+def test_records_stay_their_devices_when_it_reports_more(target, server):
+    log = copied(f"{target}.sqlite")
+    flags = [FROZEN / "net.onnx", "--log", log, "--target", target, *server]
+    (now,) = hone("devices", "--target", target, *server)["devices"]
+    (then,) = hone("devices", "--log", log)["devices"]
+    assert (now["threads"], now["accelerator"]) != (then["threads"], then["accelerator"])
+    assert hone("compile", *flags, "--require-tuned", "-o", "out")["device"] == "server"
+
+    tuned = hone("tune", *flags, "--task", 7, "--trials", 1)
+    assert (tuned["device"], tuned["threads"], tuned["accelerator"]) == (
+        "server",
+        then["threads"],
+        then["accelerator"],
+    )
+    assert hone("compile", FROZEN / "net.onnx", "--log", log, "--require-tuned", "-o", "out")["untuned"] == 0
 
 
 def test_the_c_program_runs():

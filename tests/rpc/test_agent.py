@@ -7,9 +7,10 @@ from pathlib import Path
 import grpc
 import pytest
 
-from tests.support.servers import STAND_IN, runners_of, running, wait_until
+from tests.support.stand_ins import STAND_IN, runners_of
 from tools.scripting.agent import running_agent
 from tools.scripting.command import BIN, hone
+from tools.scripting.servers import running, wait_until
 
 HASH = b"0123456789abcdef" * 2
 

@@ -5,15 +5,16 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from tests.support.servers import write_wrapper
 from tools.checks.inner_loop import hottest_loop
 from tools.scripting.agent import emulated_runner, running_agent
 from tools.scripting.arrays import TOLERANCE, relative_error
 from tools.scripting.command import BIN, hone, run_compiled
 from tools.scripting.onnx_writer import weights, write_onnx
 from tools.scripting.peers import peer_tensors
+from tools.scripting.servers import write_wrapper
 
 GRAPH = """(float[1,5,SIDE,SIDE] x) => (y) {
   a = Conv <pads = [1, 1, 1, 1]> (x, w)
@@ -78,18 +79,12 @@ def test_arm_code_is_right_under_emulation_and_marked_so(target, tmp_path, refus
         ]
 
 
-@pytest.mark.parametrize("target", ["arm64-android", "armv7-android"])
-def test_android_libraries_build_without_an_ndk(target):
-    hone("compile", write_model(9), "--target", target, "-o", "out")
-    assert "Shared library: [libc.so]" in subprocess.check_output(
-        ["readelf", "-d", "out/libmodel.so"], text=True
-    )
-
-
-@pytest.mark.skipif((BIN / "runners/arm64-android").exists(), reason="the Android runner is built")
-def test_a_phone_without_a_runner_names_the_command(tools, refused):
-    write_wrapper(tools / "adb", ["sh", "-c", "echo hone-is aarch64 android; cat"])
-    assert "tools/setup --android-ndk DIR" in refused("devices", "--device", "adb://R58M", status=1)
+def test_every_byte_crosses_unchanged_in_both_directions(device):
+    Path("copy.hone").write_text("task copy { input x: u8[65536] output y[i: 65536] = x[i] }")
+    hone("compile", "copy.hone", "-o", "out")
+    # Each byte follows a return, a new line, and ssh's and adb's escape.
+    x = np.array([[13, k, 10, k, 10, 126, k, k] for k in range(256)] * 32, np.uint8).ravel()
+    assert (run_compiled(Path("out"), [x], "--device", device)["outputs"][0][1] == x).all()
 
 
 def test_no_address_becomes_an_option_or_a_command(tools, refused):

@@ -4,6 +4,8 @@
 //   MALI_HIDES_LIMIT     to refuse larger groups only at the launch
 //   MALI_NS_PER_ITEM     its speed, by default 1
 //   MALI_DRIVER          its version
+//   MALI_RELEASE         its release, by default 26
+//   MALI_IS_UNNAMED      to give a code name, as an RK3588 does
 //   MALI_REFUSES_BINARY
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
@@ -45,9 +47,14 @@ cl_int answer(const void* value, size_t bytes, void* to) {
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t room, void* to, size_t* bytes) {
   const cl_device_type type = CL_DEVICE_TYPE_GPU;
-  const std::string text =
-      what == CL_DEVICE_NAME ? "Mali-G52 r1p0" : std::to_string(setting("MALI_DRIVER", 2));
-  if (what == CL_DEVICE_NAME || what == CL_DRIVER_VERSION) return answer(text.c_str(), text.size() + 1, to);
+  const std::string version = std::to_string(setting("MALI_DRIVER", 2));
+  const std::map<cl_device_info, std::string> texts{
+      {CL_DEVICE_NAME, setting("MALI_IS_UNNAMED") != 0 ? "Mali-LODX r0p0" : "Mali-G52 r1p0"},
+      {CL_DRIVER_VERSION, version},
+      {CL_DEVICE_VERSION,
+       "OpenCL " + version + " v1.r" + std::to_string(setting("MALI_RELEASE", 26)) + "p0-01eac0.9113fb3d"}};
+  if (const auto text = texts.find(what); text != texts.end())
+    return answer(text->second.c_str(), text->second.size() + 1, to);
   return what == CL_DEVICE_TYPE ? answer(&type, sizeof type, to)
                                 : REAL(clGetDeviceInfo)(device, what, room, to, bytes);
 }

@@ -183,3 +183,19 @@ def test_a_second_start_builds_no_source_and_a_bad_cache_is_rebuilt(model, mali,
     monkeypatch.setenv("MALI_DRIVER", "3")
     assert start() == ["source"]
     assert json.loads(Path("out/manifest.json").read_text())["target"] == "mali-bifrost8"
+
+
+def test_a_mali_is_known_by_its_code_name_and_its_release(mali, monkeypatch):
+    monkeypatch.setenv("MALI_IS_UNNAMED", "1")
+    monkeypatch.setenv("MALI_RELEASE", "32")
+    (found,) = hone("devices", "--target", "opencl")["devices"]
+    assert (found["target"], found["accelerator"]) == (
+        "mali-valhall",
+        "Mali-LODX r0p0, driver 2 r32p0-01eac0",
+    )
+
+
+def test_a_pixels_library_is_turned_on_and_asked(dense, monkeypatch):
+    monkeypatch.setenv("HONE_OPENCL_LIBRARY", str(BIN / "libstand-in-pixel.so"))
+    hone("compile", dense, "--target", "opencl", "-o", "out")
+    assert hone("validate", "out", dense)["passed"]

@@ -66,6 +66,24 @@ TEST(Race, AClearLoserCostsOneRound) {
   EXPECT_EQ(result.times[0].size(), 1);
 }
 
+TEST(Race, EqualKernelsSeldomShowAClearGainAndUnequalOnesDo) {
+  std::mt19937_64 rng(1);
+  std::lognormal_distribution<double> noise(0, 0.05);
+  const auto samples = [&](double ms) {
+    std::vector<double> times(13);
+    std::ranges::generate(times, [&] { return ms * noise(rng); });
+    return times;
+  };
+  int false_gains = 0;
+  int true_gains = 0;
+  for (int k = 0; k < 1000; ++k) {
+    false_gains += static_cast<int>(ratio_at_most(samples(1), samples(1)) < 1);
+    true_gains += static_cast<int>(ratio_at_most(samples(0.9), samples(1)) < 1);
+  }
+  EXPECT_LT(false_gains, 70);
+  EXPECT_GT(true_gains, 950);
+}
+
 TEST(Budget, GoesToUntriedTasksAndThenWhereTheWeightedTimeCanFallMost) {
   std::vector<Prospect> tasks{{.weight = 1, .best_ms = 10, .roofline_ms = 9.5, .trials = 5},
                               {.weight = 8, .best_ms = 1, .roofline_ms = 0.5, .trials = 5},

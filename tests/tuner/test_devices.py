@@ -12,10 +12,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.servers import STAND_IN, runners_of, running, wait_until
+from tests.support.stand_ins import STAND_IN, runners_of
 from tools.scripting.agent import running_agent
 from tools.scripting.command import BIN, hone
 from tools.scripting.link import Link
+from tools.scripting.servers import running, wait_until
 
 LIST = """
 task dense { input x: f32[40, 48] const w: f32[48, 56] output y[i: 40, j: 56] = sum(k: 48) x[i, k] * w[k, j] }

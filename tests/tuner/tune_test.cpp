@@ -42,9 +42,9 @@ TEST_P(Faults, CostOneTrialEachAndNeverWin) {
   const Programs programs{built_programs().runners, {HONE_BIN "/faulty-worker", fault}};
   const bool is_slow = status == Status::TimedOut || status == Status::BuildTimedOut;
   const std::string key = task_key(dense()[0].task.value());
-  TuneOptions options{.trials = 200};
+  TuneOptions options{.limits = {.trials = 200}};
   if (status == Status::BuildTimedOut) options.build_timeout = std::chrono::seconds(6);
-  options.is_interrupted = [&] {
+  options.limits.is_interrupted = [&] {
     std::map<Status, int64_t> counts = log.trial_counts(key, setting);
     return counts[status] >= (is_slow ? 1 : 2) && counts[Status::Ok] >= 1;
   };
@@ -70,7 +70,8 @@ INSTANTIATE_TEST_SUITE_P(OfCandidates, Faults,
                          [](const auto& info) { return std::to_string(info.index); });
 
 TEST_F(Tuning, NamesTheFailingStageWhenNothingBuilds) {
-  const TuneReport report = tune(dense(), log, setting, {built_programs().runners, {"false"}}, {.trials = 3});
+  const TuneReport report =
+      tune(dense(), log, setting, {built_programs().runners, {"false"}}, {.limits = {.trials = 3}});
   EXPECT_THAT(report.tasks[0].problem, HasSubstr("building the plain kernel"));
   EXPECT_EQ(log.total_trials(), 0);
 }
@@ -80,14 +81,14 @@ TEST_F(Tuning, RefusesAReferenceThatProvesNothing) {
        {std::pair("tanh(x[i] + 100)", "saturated"), std::pair("log(x[i] - 100)", "not finite")}) {
     const auto tasks =
         parse_task_list(fmt::format("task t {{ input x: f32[99] output y[i: 99] = {} }}", body), "t");
-    EXPECT_THAT(tune(tasks, log, setting, built_programs(), {.trials = 1}).tasks[0].problem,
+    EXPECT_THAT(tune(tasks, log, setting, built_programs(), {.limits = {.trials = 1}}).tasks[0].problem,
                 HasSubstr(cause));
   }
 }
 
 TEST_F(Tuning, ASecondRunRepeatsNoTrial) {
   for (int run = 0; run < 2; ++run)
-    EXPECT_EQ(tune(dense(), log, setting, built_programs(), {.trials = 6}).trials, 6);
+    EXPECT_EQ(tune(dense(), log, setting, built_programs(), {.limits = {.trials = 6}}).trials, 6);
   std::set<std::string> distinct;
   for (const Trial& trial : log.trials(task_key(dense()[0].task.value()), setting))
     distinct.insert(trial.configuration);
@@ -95,7 +96,7 @@ TEST_F(Tuning, ASecondRunRepeatsNoTrial) {
 }
 
 TEST_F(Tuning, AMissNamesTheNearestRecordAndWhatDiffers) {
-  tune(dense(), log, setting, built_programs(), {.trials = 1});
+  tune(dense(), log, setting, built_programs(), {.limits = {.trials = 1}});
   RecordFinder finder(log, setting);
   EXPECT_TRUE(finder.find(parse_task(canonical_text(dense()[0].task.value()))).best);
   EXPECT_THAT(finder.find(dense(48)[0].task.value()).miss,
@@ -104,7 +105,7 @@ TEST_F(Tuning, AMissNamesTheNearestRecordAndWhatDiffers) {
 
 TEST_F(Tuning, AnotherDevicesRecordsChangeNoByte) {
   const std::vector<ListedTask> tasks = dense();
-  tune(tasks, log, setting, built_programs(), {.trials = 1});
+  tune(tasks, log, setting, built_programs(), {.limits = {.trials = 1}});
   const std::map<std::string, std::string> before = compiled(tasks);
 
   Setting other = setting;

@@ -40,6 +40,12 @@ class CommandLine {
     add_device(devices, kAddresses, kMostDevices);
     add_target(devices);
     devices.add_option("--log", options_.log, "List the devices that a log knows")->type_name("DB");
+    CLI::App& doctor =
+        add(app_, "doctor", "Try each step of tuning on a device, and say which fails and what to do",
+            examine_device, "hone doctor --device adb://R58M12345");
+    add_device(doctor, kAddresses, 1);
+    add_target(doctor);
+    add(app_, "targets", "List the targets and boards that --target takes", list_targets, "hone targets");
     add(app_, "operators", "List the operators of ONNX and TFLite that Hone takes", list_operators,
         "hone operators");
     declare_log();
@@ -127,10 +133,9 @@ class CommandLine {
   }
 
   void add_target(CLI::App& command) {
-    command.add_option(
-        "--target", options_.target,
-        "cpu or opencl (the device's best); x86-64-{vnni,avx512,avx2,sse4}, arm64[-dot][-android], "
-        "armv7[-android]; a GPU such as mali-g52; TVM's string; ethos-u55-128 and its kin; or delegate:PATH");
+    command.add_option("--target", options_.target,
+                       "cpu or opencl (the device's best); an instruction set, board, GPU or NPU that `hone "
+                       "targets` lists; or TVM's string");
   }
 
   void add_task_list(CLI::App& command) {

@@ -30,14 +30,22 @@ struct Result {
   int exit_status = 0;
 };
 
+// Of something that is no failure, and that the user must not miss.
+inline void warn(Result& result, const std::string& warning) {
+  result.json["warnings"].push_back(warning);
+  result.text += warning + "\n";
+}
+
 Result list_tasks(const Options& options);
-Result tune_tasks(const Options& options);
+Result tune_tasks(const Options& given);
 Result compile_tasks(const Options& options);
 Result run_task(const Options& options);
 Result bench_tasks(const Options& options);
 Result validate_library(const Options& options);
 Result list_operators(const Options& options);
 Result list_devices(const Options& options);
+Result list_targets(const Options& options);
+Result examine_device(const Options& options);
 Result show_log(const Options& options);
 Result merge_logs(const Options& options);
 

@@ -39,11 +39,7 @@ Library library_for(const Options& options, const std::string& prefix, const Set
   const bool is_gpu = library.target.isa.is_gpu();
   library.is_freestanding = options.freestanding;
   if (is_gpu && options.freestanding) throw InputError("--freestanding is for a CPU: OpenCL needs a system");
-  if (options.host.empty()) return library;
-  library.host = parse_target(options.host).value_or(library.host);
-  if (!is_gpu || is_gpu_target(options.host))
-    throw InputError(
-        "--host names the CPU that calls an OpenCL library, as in --target mali-g52 --host arm64");
+  if (is_gpu) library.host = target_choice(options).cpu.value_or(library.host);
   return library;
 }
 
@@ -165,7 +161,8 @@ Result compile_tasks(const Options& options) {
     return result;
   }
 
-  write_folder(options.output, compile_folder(workload, schedules, library, cache, options.emit));
+  write_folder(options.output,
+               compile_folder(workload, schedules, library, programs_for({}), cache, options.emit));
   if (library.target.isa.is_gpu()) {
     result.json["host"] = library.host.name;
     result.text +=
@@ -180,6 +177,9 @@ Result compile_tasks(const Options& options) {
   result.text += fmt::format("Wrote {} for {}: {} tuned, {} untuned.\n",
                              (fs::path(options.output) / shared_library_name(prefix)).string(),
                              describe(setting.compile_for), tuned, untuned.size());
+  if (library.host.is_android)
+    result.text += fmt::format("For an app, copy what is in {} into its src/main.\n",
+                               (fs::path(options.output) / "android").string());
   add_offloads(offloads_of(workload, library.target.isa.is_gpu() ? "opencl" : kCpu), options, result);
   return result;
 }

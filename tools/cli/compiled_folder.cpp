@@ -23,7 +23,7 @@ constexpr double kMostRounds = 201;
 CompiledFolder::CompiledFolder(const Options& options)
     : folder_(options.folder),
       manifest_(read_manifest(folder_)),
-      runner_(programs_for(options).runners[0]),
+      runner_(programs_for(options, manifest_.host).runners[0]),
       has_chosen_tasks_(!options.tasks.empty()) {
   const bool is_gpu = manifest_.isa.is_gpu();
   if (!can_run(manifest_.host, runner_.device().features)) {
@@ -63,10 +63,14 @@ void CompiledFolder::bind(const ListedTask& entry, std::vector<std::string> inpu
   AddTask tensors = describe_tensors(entry.task.value(), {-1, 1}, 1);
   tensors.id = kBoundId;
   for (size_t k = 0; k < inputs.size(); ++k) tensors.inputs[k].data = std::move(inputs[k]);
-  runner_.call(Drop{{kBoundId}});
+  unbind();
   runner_.call(tensors);
   runner_.call(AddKernel{.id = kBoundId, .task = kBoundId, .code = kLibraryId, .library_index = entry.index},
                kLongestRun);
+}
+
+void CompiledFolder::unbind() {
+  runner_.call(Drop{{kBoundId}});
 }
 
 std::vector<std::string> CompiledFolder::run() {

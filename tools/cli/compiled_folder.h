@@ -26,6 +26,8 @@ class CompiledFolder {
   // Binds an entry to its inputs, in place of the previous one. Without them, it gets seeded ones.
   void bind(const ListedTask& entry, std::vector<std::string> inputs = {});
 
+  void unbind();  // Frees its memory on the device.
+
   // These work on what is bound. Tensors come dense and row-major.
   std::vector<std::string> run();
   std::vector<double> time_ms(double total_ms);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "ir/boards.h"
 #include "ir/target.h"
 
 namespace hone {
@@ -45,6 +46,7 @@ std::string completion_script(const Completions& completions) {
   for (const std::span<const Isa> isas : {known_isas(), gpu_profiles()}) {
     for (const Isa& isa : isas) targets.push_back(isa.name);
   }
+  for (const KnownBoard& board : known_boards()) targets.push_back(board.name);
   return fmt::format(kScript, fmt::arg("cases", cases),
                      fmt::arg("targets", fmt::to_string(fmt::join(targets, " "))));
 }

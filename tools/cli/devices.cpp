@@ -4,6 +4,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
 #include "tuner/log_file.h"
+#include "tuner/memory.h"
 
 namespace hone {
 namespace {
@@ -20,11 +21,13 @@ void add_device(const std::string& label, const Setting& setting, Result& result
                 {"peak_flops_per_second", setting.peak_flops_per_second},
                 {"peak_bytes_per_second", setting.peak_bytes_per_second},
                 {"basis", basis_of(device)}});
+  if (device.memory.free_bytes > 0) entry["free_memory_bytes"] = device.memory.free_bytes;
   result.json["devices"].push_back(entry);
 
   std::vector<Row> rows{{"", "system", device.system},
                         {"", "instructions", fmt::to_string(fmt::join(device.features, ", "))}};
   for (const std::string& cluster : device.clusters) rows.push_back({"", "cluster", cluster});
+  if (device.memory.free_bytes > 0) rows.push_back({"", "free memory", format_mib(device.memory.free_bytes)});
   for (const std::string& gpu : device.opencl_devices) rows.push_back({"", "OpenCL", gpu});
   rows.push_back({"", "target",
                   setting.accelerator.empty()

@@ -1,11 +1,13 @@
 #include "tools/cli/manifest.h"
 
+#include "codegen/android.h"
 #include "codegen/arena.h"
 #include "codegen/kernel.h"
 #include "frontend/text_file.h"
 #include "ir/error.h"
 #include "ir/precision.h"
 #include "ir/printer.h"
+#include "ir/target_names.h"
 #include "ir/task_parser.h"
 #include "ir/validate.h"
 #include "rpc/frame.h"
@@ -101,10 +103,11 @@ Json tensors_as_json(const Task& task, const std::vector<int>& positions) {
 }
 
 Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>& schedules, Library library,
-                     const BuildCache& cache, bool with_readable_code) {
-  library = with_kernels(std::move(library), schedules, programs_for({}), cache);
+                     const Programs& programs, const BuildCache& cache, bool with_readable_code) {
+  library = with_kernels(std::move(library), schedules, programs, cache);
   const std::optional<Model>& model = workload.model;
   Files files = model ? build_model_library(library, *model) : build_list_library(library);
+  if (library.host.is_android) files.merge(android_files(library, files, model.has_value()));
   if (with_readable_code) files.merge(readable_code(library));
   Json manifest{{"format", kManifestFormat},         {"kind", model ? "model" : "tasks"},
                 {"prefix", library.prefix},          {"library", shared_library_name(library.prefix)},

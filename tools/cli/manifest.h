@@ -15,7 +15,7 @@ Json tensors_as_json(const Task& task, const std::vector<int>& positions);
 
 // All the files of a compiled folder. `library` has no entries yet.
 Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>& schedules, Library library,
-                     const BuildCache& cache, bool with_readable_code = false);
+                     const Programs& programs, const BuildCache& cache, bool with_readable_code = false);
 
 constexpr const char* kManifestName = "manifest.json";
 constexpr int kManifestFormat = 1;

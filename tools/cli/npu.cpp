@@ -94,6 +94,7 @@ std::string delegate_in(const std::string& target) {
 Vela vela_for(const Options& options, const std::string& target, const NpuModel& model) {
   VelaSetup setup = options.vela;
   setup.accelerator = target;
+  setup.cutoff = options.cutoff;
   return {setup, model};
 }
 

@@ -97,6 +97,8 @@ void add_own_code(const Options& options, const Limits& limits, const DelegateRe
     cpu = tune_tasks(own);
   } catch (const InputError& error) {
     cpu.error = error.what();
+  } catch (const OutOfTime&) {
+    cpu.error = "--time ran out";
   }
   const Json ms = cpu.json.value("model_ms", Json());
   result.json["trials"] = trials + cpu.json.value("trials", 0);

@@ -128,24 +128,34 @@ TargetChoice target_choice(const Options& options) {
        !(options.vela.config_file + options.vela.system_config + options.vela.memory_mode).empty()))
     throw InputError(
         "the flags of Vela and of delegates are for an NPU; add --target ethos-u55-128 or delegate:PATH");
-  const bool is_gpu = is_gpu_target(options.target) || (options.target.empty() && !options.gpu.empty());
+  const NamedTarget named = parse_target(options.target);
+  const bool is_gpu = named.is_gpu || (options.target.empty() && !options.gpu.empty());
   if (is_gpu && options.sram_bytes > 0)
     throw InputError("--sram is for a CPU: a GPU's work items cannot stream rows to each other");
   if (!is_gpu && !options.gpu.empty()) throw InputError("--gpu is for --target opencl");
   if (is_gpu && (options.threads.value_or(1) > 1 || !options.cores.empty()))
     throw InputError("--threads and --cores are for a CPU; leave them out");
   const Unit unit = is_gpu ? Unit::Gpu : (options.target.empty() ? Unit::Any : Unit::Cpu);
-  return {parse_target(options.target), options.threads, options.cores, unit, options.gpu,
-          options.max_launch_ms};
+  const NamedTarget host = parse_target(options.host);
+  if (!options.host.empty() && (!is_gpu || host.is_gpu))
+    throw InputError(
+        "--host names the CPU that calls an OpenCL library, as in --target mali-g52 --host arm64");
+  const std::optional<Isa> cpu = host.isa ? host.isa : (is_gpu ? named.board_cpu : named.isa);
+  return {named.isa,   options.threads,       options.cores, unit,
+          options.gpu, options.max_launch_ms, named.board,   cpu};
 }
 
-Programs programs_for(const Options& options) {
-  Programs programs{.worker = {programs_folder() / "hone", "build-worker"}};
+Programs programs_for(const Options& options, std::optional<Isa> cpu) {
+  Programs programs{.worker = {programs_folder() / "hone", "build-worker"}, .cutoff = options.cutoff};
+  if (!cpu && !is_npu_target(options.target)) cpu = target_choice(options).cpu;
   for (const std::string& address :
        options.devices.empty() ? std::vector<std::string>{"local"} : options.devices) {
     if (std::ranges::count(options.devices, address) > 1)
       throw InputError("--device {} is given twice; name each device once", address);
-    programs.runners.push_back(endpoint_at(address, programs_folder(), options.credentials));
+    Endpoint& endpoint =
+        programs.runners.emplace_back(endpoint_at(address, programs_folder(), options.credentials));
+    endpoint.pointer_bits = cpu ? 8 * cpu->pointer_bytes() : 0;
+    endpoint.cutoff = options.cutoff;
   }
   return programs;
 }
@@ -154,16 +164,22 @@ ChosenSetting setting_from(const Options& options, const Log* log, const std::ve
   const TargetChoice target = target_choice(options);
   const std::string device = options.devices.empty() ? "" : options.devices[0];
   const auto probe = [&] {
+    if (!is_address(device) && target.board != nullptr) return device_described_by(target);
     // A named profile needs no GPU at hand.
     const bool asks_gpu = target.unit == Unit::Gpu && (!target.isa || is_address(device));
-    return probe_device(programs_for(is_address(device) ? options : Options()).runners[0],
-                        asks_gpu ? target : TargetChoice{.threads = target.threads, .cores = target.cores});
+    const Device found =
+        probe_device(programs_for(is_address(device) ? options : Options()).runners[0],
+                     asks_gpu ? target : TargetChoice{.threads = target.threads, .cores = target.cores});
+    // This machine's cores and caches say nothing of one that runs other code.
+    const bool is_for_another =
+        !is_address(device) && !asks_gpu && target.cpu && !can_run(*target.cpu, found.features);
+    return is_for_another ? device_described_by(target) : found;
   };
   if (log != nullptr) return choose_setting(*log, tasks, {device, options.records_from, target}, probe);
   if (!options.records_from.empty() || (!device.empty() && !is_address(device)))
     throw InputError("a device's name means something only in a log; add --log");
   Setting setting = setting_for(probe(), target);
-  setting.device.name = device.empty() ? "local" : device;
+  if (setting.device.name.empty()) setting.device.name = device.empty() ? "local" : device;
   return {setting, setting};
 }
 

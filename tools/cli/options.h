@@ -67,6 +67,7 @@ struct Options {
   int64_t trials_kept = 32;
   bool best_only = false;
   bool dry_run = false;
+  Deadline cutoff = Deadline::max();  // What --time makes of every wait.
 };
 
 // All of these throw InputError.
@@ -96,8 +97,9 @@ BuildCache cache_for(const Options& options);
 
 TargetChoice target_choice(const Options& options);
 
-// The devices that --device gives the addresses of, or this machine.
-Programs programs_for(const Options& options);
+// The devices that --device gives the addresses of, or this machine. One that runs programs of two sizes gets
+// the runner for `cpu`, or for the CPU that --target names.
+Programs programs_for(const Options& options, std::optional<Isa> cpu = std::nullopt);
 
 // From the log where there is one, else from this machine.
 ChosenSetting setting_from(const Options& options, const Log* log, const std::vector<ListedTask>& tasks);

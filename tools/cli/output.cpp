@@ -16,7 +16,7 @@ void make_output_folder(const std::string& folder) {
 }
 
 void write_folder(const std::filesystem::path& folder, const Files& files) {
-  make_output_folder(folder);
+  for (const auto& [name, bytes] : files) make_output_folder((folder / name).parent_path());
   for (const auto& [name, bytes] : files) write_file(folder / (name + ".new"), bytes);
   for (const auto& [name, bytes] : files) std::filesystem::rename(folder / (name + ".new"), folder / name);
 }

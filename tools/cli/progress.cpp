@@ -30,11 +30,14 @@ WeightedTimes weighted_times(const TuneReport& report) {
     total.default_ms += weight * task.state.default_ms;
     total.best_ms += weight * task.state.best_ms;
     total.roofline_ms += weight * task.roofline_ms;
+    total.claimed_ms += weight * task.state.claimed_ms();
+    total.noise += weight * task.state.default_ms * task.state.noise;
   }
+  if (total.default_ms > 0) total.noise /= total.default_ms;
   return total;
 }
 
-ProgressDisplay::ProgressDisplay(const TuneOptions& limits)
+ProgressDisplay::ProgressDisplay(const Limits& limits)
     : limits_(limits), is_live_(isatty(STDERR_FILENO) != 0) {}
 
 ProgressDisplay::~ProgressDisplay() {
@@ -42,18 +45,19 @@ ProgressDisplay::~ProgressDisplay() {
 }
 
 void ProgressDisplay::show(const TuneReport& report, const std::string& activity) {
-  if (!is_live_ && report.seconds < next_plain_line_seconds_) return;
-  next_plain_line_seconds_ = report.seconds + kSecondsBetweenPlainLines;
+  const double seconds = limits_.seconds_taken();
+  if (!is_live_ && seconds < next_plain_line_seconds_) return;
+  next_plain_line_seconds_ = seconds + kSecondsBetweenPlainLines;
   const WeightedTimes total = weighted_times(report);
-  std::string line = fmt::format("{:.0f} s, {} trials", report.seconds, report.trials);
+  std::string line = fmt::format("{:.0f} s, {} trials", seconds, report.trials);
   if (total.best_ms > 0)
-    line += fmt::format(", {} -> {}", format_ms(total.default_ms), format_ms(total.best_ms));
+    line += fmt::format(", {} -> {}", format_ms(total.default_ms), format_ms(total.claimed_ms));
   line += ": " + activity;
   if (!is_live_) {
     fmt::print(stderr, "{}\n", line);
     return;
   }
-  const double by_time = limits_.seconds ? report.seconds / std::max(*limits_.seconds, 1e-3) : 0;
+  const double by_time = limits_.seconds ? seconds / std::max(*limits_.seconds, 1e-3) : 0;
   const double by_trials = limits_.trials ? static_cast<double>(report.trials) /
                                                 std::max(static_cast<double>(*limits_.trials), 1.0)
                                           : 0;

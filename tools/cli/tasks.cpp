@@ -82,7 +82,7 @@ class Listing {
  private:
   void add_placement(Result& result) const {
     const bool is_gpu =
-        target_choice(options_).unit == Unit::Gpu || is_gpu_target(setting_.records_of.target);
+        target_choice(options_).unit == Unit::Gpu || parse_target(setting_.records_of.target).is_gpu;
     const Offloads offloads = offloads_of(workload_, is_gpu ? "opencl" : kCpu);
     if (workload_.model && options_.dump_offloads != "-")
       result.text += "\n" + (options_.target.empty() ? summary_of(offloads) : to_text(offloads));

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <cmath>
 #include <csignal>
 
 #include "ir/error.h"
@@ -13,13 +14,16 @@
 #include "tools/cli/tune_summary.h"
 #include "tools/cli/whole_model.h"
 #include "tuner/cover.h"
+#include "tuner/memory.h"
 #include "tuner/shard.h"
 
 namespace hone {
 namespace {
 
 constexpr double kUsualSeconds = 5 * 60;
+// To build the whole model, and to time it.
 constexpr double kSecondsForWholeModel = 8;
+constexpr double kRunsForWholeModel = 12;
 constexpr double kShareForGroups = 0.3;
 
 std::atomic<bool> was_interrupted = false;
@@ -36,18 +40,26 @@ void catch_interrupts() {
 Limits limits_from(const Options& options) {
   Limits limits{.trials = options.retime ? std::optional<int64_t>(0) : options.trials,
                 .is_interrupted = [] { return was_interrupted.load(); }};
-  if (!options.time.empty()) limits.seconds = parse_seconds(options.time);
+  if (!options.time.empty()) {
+    // Work in flight gets a moment more, and any run enough to reach its device.
+    constexpr double kGraceSeconds = 0.5;
+    constexpr double kLeastSeconds = 3;
+    constexpr double kMostSeconds = 1e9;
+    limits.seconds = parse_seconds(options.time);
+    const std::chrono::duration<double> allowed(
+        std::clamp(*limits.seconds + kGraceSeconds, kLeastSeconds, kMostSeconds));
+    limits.cutoff =
+        std::min(options.cutoff, limits.start + std::chrono::duration_cast<Deadline::duration>(allowed));
+  }
   if (!limits.seconds && !limits.trials) limits.seconds = kUsualSeconds;
   return limits;
 }
 
 TuneOptions search_options(const Options& options, const Limits& limits) {
-  TuneOptions search{.seconds = limits.seconds,
-                     .trials = limits.trials,
+  TuneOptions search{.limits = limits,
                      .seed = options.seed,
                      .flags = target_choice(options),
-                     .patience_seconds = parse_seconds(options.patience, "--patience"),
-                     .is_interrupted = limits.is_interrupted};
+                     .patience_seconds = parse_seconds(options.patience, "--patience")};
   if (options.ranker != "model") search.ranker = options.ranker == "prior" ? Ranker::Prior : Ranker::Random;
   return search;
 }
@@ -58,7 +70,7 @@ std::vector<Setting> lenders_for(const Options& options, const Log& log, const S
   std::vector<Setting> lenders = log.settings();
   if (!options.records_from.empty()) device_named(lenders, options.records_from);
   std::erase_if(lenders, [&](const Setting& each) {
-    return is_npu_target(each.target) || is_gpu_target(each.target) != is_gpu_target(setting.target) ||
+    return is_npu_target(each.target) || each.accelerator.empty() != setting.accelerator.empty() ||
            (!options.records_from.empty() && each.device.name != options.records_from);
   });
   std::ranges::stable_sort(lenders, {}, [&](const Setting& each) {
@@ -78,30 +90,11 @@ Setting setting_of_all(const std::vector<Endpoint>& endpoints, const TargetChoic
   return setting_for(first, choice);
 }
 
-// Takes the groups' share out of the limits.
-TuneOptions split_off_for_groups(TuneOptions& limits) {
-  TuneOptions share = limits;
-  if (limits.seconds) *limits.seconds -= *share.seconds *= kShareForGroups;
-  if (limits.trials)
-    *limits.trials -= *share.trials =
-        static_cast<int64_t>(static_cast<double>(*limits.trials) * kShareForGroups);
-  return share;
-}
-
-TuneReport tune_with_display(const std::vector<ListedTask>& tasks, Log& log, const Setting& setting,
-                             const Programs& programs, TuneOptions limits) {
-  ProgressDisplay display(limits);
-  limits.on_progress = [&](const TuneReport& so_far, const std::string& activity) {
-    display.show(so_far, activity);
-  };
-  return tune(tasks, log, setting, programs, limits);
-}
-
 // A group that cannot be tuned is no failure: its steps stay apart.
 void add_totals(const TuneReport& groups, TuneReport& report) {
   report.trials += groups.trials;
   report.failures += groups.failures;
-  report.seconds += groups.seconds;
+  report.seconds = groups.seconds;
   report.rested_seconds += groups.rested_seconds;
   report.was_interrupted = groups.was_interrupted;
   report.has_no_device = groups.has_no_device;
@@ -116,27 +109,81 @@ Options without_lost_devices(Options options, const TuneReport& report) {
   return options;
 }
 
+// The tasks, and then with a share of the budget the groups.
+TuneReport tune_in_phases(const std::vector<ListedTask>& tasks, const std::vector<ListedTask>& groups,
+                          Log& log, const Setting& setting, const Options& options, TuneOptions search,
+                          const Limits& all) {
+  const Limits both = search.limits;
+  if (!groups.empty()) {
+    search.seconds_kept = kShareForGroups * both.seconds.value_or(0);
+    if (both.trials)
+      *search.limits.trials -= static_cast<int64_t>(kShareForGroups * static_cast<double>(*both.trials));
+  }
+  ProgressDisplay display(all);
+  search.on_progress = [&](const TuneReport& so_far, const std::string& activity) {
+    display.show(so_far, activity);
+  };
+  TuneReport report = tune(tasks, log, setting, programs_for(options), search);
+  if (groups.empty() || report.was_interrupted || report.has_no_device ||
+      both.seconds_taken() >= both.seconds.value_or(INFINITY))
+    return report;
+
+  if (both.trials) search.limits.trials = *both.trials - *search.limits.trials;
+  search.seconds_kept = 0;
+  search.subject_kind = "group";
+  search.on_progress = [&](const TuneReport& so_far, const std::string& activity) {
+    TuneReport whole = report;
+    add_totals(so_far, whole);
+    display.show(whole, activity);
+  };
+  try {
+    add_totals(tune(groups, log, setting, programs_for(without_lost_devices(options, report)), search),
+               report);
+  } catch (const OutOfTime&) {
+    report.seconds = all.seconds_taken();
+  }
+  return report;
+}
+
+void warn_of_short_time(const TuneReport& report, const Options& options, Result& result) {
+  if (options.time.empty() || report.was_interrupted || report.has_no_device) return;
+  const auto untimed = std::ranges::count_if(
+      report.tasks, [](const TunedTask& task) { return task.state.best_ms <= 0 && task.problem.empty(); });
+  if (untimed > 0) {
+    warn(result, fmt::format("--time {} was too small a budget: {} of {} tasks have not been timed. Run this "
+                             "again to go on, or give it more.",
+                             options.time, untimed, report.tasks.size()));
+  } else if (report.trials == 0 && options.trials.value_or(1) > 0 && !options.retime) {
+    warn(result, fmt::format("--time {} was too small a budget for any trial: only the defaults and the "
+                             "log's best were timed. Give it more.",
+                             options.time));
+  }
+}
+
 Result tune_own_code(const Options& options, const Limits& all) {
   // Everything is checked before the log is touched.
-  TuneOptions limits = search_options(options, all);
+  TuneOptions search = search_options(options, all);
   const Shard shard = options.shard.empty() ? Shard() : parse_shard(options.shard);
   Workload workload = usable_workload(options);
-  const Programs programs = programs_for(options);
-  Setting setting = setting_of_all(programs.runners, target_choice(options));
-  require_runnable(setting);
-  require_precision(workload.tasks, setting);
-  setting.device.name = options.device_name;
+  const Setting probed = setting_of_all(programs_for(options).runners, search.flags);
+  require_runnable(probed);
+  require_precision(workload.tasks, probed);
+  require_memory(workload, probed);
 
   Log log(options.log, Log::Mode::Write);
-  limits.lenders = lenders_for(options, log, setting);
+  Setting setting = continued_setting(log, probed, search.flags);
+  if (setting.threads != probed.threads)
+    fmt::print(stderr, "Going on with the log's {} threads; --threads {} suits this device better.\n",
+               setting.threads, probed.threads);
+  setting.device.name = options.device_name;
+  search.lenders = lenders_for(options, log, setting);
   catch_interrupts();
+
   // Without a cache of the user's, the winners are kept just long enough to time the model.
   const WorkFolder folder;
-  limits.cache = options.no_cache ? BuildCache(folder.path_of("cache")) : cache_for(options);
+  search.cache = options.no_cache ? BuildCache(folder.path_of("cache")) : cache_for(options);
   if (options.sram_bytes > 0)
-    workload = with_groups(workload, cover_within_sram(workload, setting, limits.cache));
-  if (workload.model && limits.seconds)
-    *limits.seconds -= all.seconds_taken() + std::min(kSecondsForWholeModel, *limits.seconds / 10);
+    workload = with_groups(workload, cover_within_sram(workload, setting, search.cache));
   std::vector<ListedTask> groups =
       options.sram_bytes > 0 ? std::vector<ListedTask>() : groups_worth_tuning(workload, target_of(setting));
   if (shard.count > 1) {
@@ -145,33 +192,34 @@ Result tune_own_code(const Options& options, const Limits& all) {
     // The first shard has the dearest task, so the last gets the dearest group.
     keep_shard(groups, {shard.count + 1 - shard.number, shard.count});
   }
-  TuneOptions for_groups = groups.empty() ? limits : split_off_for_groups(limits);
-  for_groups.subject_kind = "group";
+  if (workload.model && all.seconds) {
+    *search.limits.seconds -= std::min(kSecondsForWholeModel, *all.seconds / 10);
+    search.runs_kept = kRunsForWholeModel;
+  }
 
-  TuneReport report = tune_with_display(workload.tasks, log, setting, programs, limits);
-  const auto goes_on = [&] { return !report.was_interrupted && !report.has_no_device; };
-  if (!groups.empty() && goes_on())
-    add_totals(tune_with_display(groups, log, setting, programs_for(without_lost_devices(options, report)),
-                                 for_groups),
-               report);
+  const TuneReport report = tune_in_phases(workload.tasks, groups, log, setting, options, search, all);
   Result result = summarize(report);
-  if (workload.model && goes_on()) {
+  warn_of_short_time(report, options, result);
+  if (workload.model && !report.was_interrupted && !report.has_no_device) {
     const Options device{.devices = options.devices,
                          .cores = options.cores,
                          .credentials = options.credentials,
                          .gpu = setting.accelerator,
-                         .max_launch_ms = options.max_launch_ms};
-    time_whole_model(workload, log, report, limits.cache, without_lost_devices(device, report), all, result);
+                         .max_launch_ms = options.max_launch_ms,
+                         .cutoff = options.cutoff};
+    time_whole_model(workload, log, report, search.cache, without_lost_devices(device, report), all, result);
   }
   result.json["seconds"] = all.seconds_taken();
-  limits.cache.trim();
+  search.cache.trim();
   return result;
 }
 
 }  // namespace
 
-Result tune_tasks(const Options& options) {
-  const Limits limits = limits_from(options);
+Result tune_tasks(const Options& given) {
+  const Limits limits = limits_from(given);
+  Options options = given;
+  options.cutoff = limits.cutoff;
   if (is_address(options.device_name))
     throw InputError("--device-name '{}' would be taken for an address; choose another", options.device_name);
   if (options.retime && !std::filesystem::exists(options.log))

@@ -10,6 +10,7 @@
 #include "tools/cli/output.h"
 #include "tools/cli/progress.h"
 #include "tuner/cover.h"
+#include "tuner/memory.h"
 #include "tuner/overrides.h"
 
 namespace hone {
@@ -20,6 +21,11 @@ constexpr double kLeastRounds = 7;
 constexpr double kMostRounds = 41;
 constexpr int kRunsInTurn = 2;  // The first warms the caches.
 
+class NoRoomForModel : public Failure {
+ public:
+  using Failure::Failure;
+};
+
 // Ways to build one model from the log. The first has each task's best schedule, and nothing fused.
 class ModelContest {
  public:
@@ -27,18 +33,21 @@ class ModelContest {
     Cover cover;
     Overrides overrides;
     CompiledFolder model;
+    bool is_bound = false;
   };
 
   ModelContest(const Workload& workload, const Log& log, const Setting& setting, const BuildCache& cache,
-               const Options& device)
-      : workload_(workload), log_(log), setting_(setting), cache_(cache), device_(device) {
-    turn_ms_ = kRunsInTurn * std::max(enter({}, {}).model.sample_ms(), kLeastSampleMs);
+               const Options& device, const Limits& limits)
+      : workload_(workload), log_(log), setting_(setting), cache_(cache), device_(device), limits_(limits) {
+    first_ms_ = bound(enter({}, {})).sample_ms();
+    turn_ms_ = kRunsInTurn * std::max(first_ms_, kLeastSampleMs);
     rounds_ = static_cast<int>(std::clamp(kMsTimingEach / turn_ms_, kLeastRounds, kMostRounds));
   }
 
   const std::deque<Entry>& entries() const { return entries_; }
   double seconds_timing_each() const { return rounds_ * turn_ms_ / 1e3; }
 
+  // Throws NoRoomForModel.
   Entry& enter(Cover cover, Overrides overrides) {
     const Workload fused = with_groups(workload_, cover);
     const WorkFolder folder;
@@ -46,13 +55,20 @@ class ModelContest {
     bench.folder = folder.path();
     const std::vector<ChosenSchedule> schedules =
         choose_schedules(fused.tasks, &log_, {setting_, setting_}, cache_, overrides);
-    write_folder(
-        bench.folder,
-        compile_folder(fused, schedules, empty_library("model", setting_, target_choice(bench)), cache_));
-    Entry& entry =
-        entries_.emplace_back(Entry{std::move(cover), std::move(overrides), CompiledFolder(bench)});
-    entry.model.bind(entry.model.only_entry());
-    return entry;
+    const Files files =
+        compile_folder(fused, schedules, empty_library("model", setting_, target_choice(bench)),
+                       programs_for(bench), cache_);
+    write_folder(bench.folder, files);
+    const int64_t library_bytes = std::ssize(files.at(shared_library_name("model")));
+    const int64_t bytes =
+        model_bytes(fused.model.value().signature, library_bytes, read_manifest(bench.folder).arena_bytes);
+    if (libraries_bytes_ + bytes > usable_bytes())
+      throw NoRoomForModel("it needs {} on the device, which has {} to spare",
+                           format_mib(libraries_bytes_ + bytes), format_mib(usable_bytes()));
+    libraries_bytes_ += library_bytes;
+    all_bytes_ += bytes;
+    unbind_if_tight();
+    return entries_.emplace_back(Entry{std::move(cover), std::move(overrides), CompiledFolder(bench)});
   }
 
   // Enters the model with all of these, and with those that gain within it, which it gives.
@@ -61,21 +77,29 @@ class ModelContest {
     RoundTimes without(workload_.model.value().steps.size());
     RoundTimes with = without;
     for (int round = 0; round < rounds_; ++round) {
-      add_step_times(entries_[0].model, without);
-      add_step_times(overridden.model, with);
+      add_step_times(bound(entries_[0]), without);
+      add_step_times(bound(overridden), with);
     }
     Overrides gaining = those_that_gain(all, workload_, without, with);
     if (!gaining.empty() && gaining.size() < all.size()) enter({}, gaining);
     return gaining;
   }
 
+  // For as many rounds as the time allows. If that is too few to compare, it gives the first entry's alone.
   RoundTimes time_in_turns() {
-    if (entries_.size() == 1) return {entries_[0].model.time_ms(kMsTimingEach)};
+    constexpr size_t kLeastRoundsToCompare = 3;
     RoundTimes times(entries_.size());
-    for (int round = 0; round < rounds_; ++round) {
-      for (size_t k = 0; k < entries_.size(); ++k) times[k].push_back(entries_[k].model.sample_ms());
+    const auto has_time = [&] {
+      return limits_.seconds_taken() + static_cast<double>(times.size()) * turn_ms_ / 1e3 <
+                 limits_.seconds.value_or(INFINITY) ||
+             limits_.cutoff == Deadline::max();
+    };
+    for (int round = 0; round < rounds_ && has_time(); ++round) {
+      for (size_t k = 0; k < entries_.size(); ++k) times[k].push_back(bound(entries_[k]).sample_ms());
     }
-    return times;
+    if (times[0].size() >= kLeastRoundsToCompare) return times;
+    times[0].push_back(first_ms_);
+    return {times[0]};
   }
 
  private:
@@ -84,12 +108,33 @@ class ModelContest {
     for (size_t k = 0; k < times.size(); ++k) times[k].push_back(steps.at(k).ms.back());
   }
 
+  int64_t usable_bytes() const { return hone::usable_bytes(setting_.device.memory, setting_.threads, false); }
+
+  // Where the entries' arenas do not fit the device together, each has one only for its turn.
+  void unbind_if_tight() {
+    for (Entry& entry : entries_) {
+      if (all_bytes_ > usable_bytes() && std::exchange(entry.is_bound, false)) entry.model.unbind();
+    }
+  }
+
+  CompiledFolder& bound(Entry& entry) {
+    if (entry.is_bound) return entry.model;
+    unbind_if_tight();
+    entry.model.bind(entry.model.only_entry());
+    entry.is_bound = true;
+    return entry.model;
+  }
+
   const Workload& workload_;
   const Log& log_;
   const Setting& setting_;
   const BuildCache& cache_;
   const Options& device_;
+  const Limits& limits_;
   std::deque<Entry> entries_;
+  int64_t libraries_bytes_ = 0;
+  int64_t all_bytes_ = 0;
+  double first_ms_ = 0;
   double turn_ms_ = 0;
   int rounds_ = 0;
 };
@@ -111,27 +156,22 @@ std::string configuration_of(const ModelContest::Entry& entry) {
          (entry.overrides.empty() ? "" : fmt::format(" overrides={}", entry.overrides.size()));
 }
 
-}  // namespace
-
-void time_whole_model(const Workload& workload, Log& log, const TuneReport& report, const BuildCache& cache,
-                      const Options& device, const Limits& limits, Result& result) {
-  result.json["model_ms"] = nullptr;
-  if (std::ranges::any_of(report.tasks, [](const TunedTask& task) {
-        return task.state.best_ms <= 0 && !task.problem_is_input;
-      })) {
-    result.text += "Not every task has a verified kernel yet, so the whole model was not timed.\n";
-    return;
-  }
+void hold_contest(const Workload& workload, Log& log, const TuneReport& report, const BuildCache& cache,
+                  const Options& device, const Limits& limits, Result& result) {
   const double began_seconds = limits.seconds_taken();
-  ModelContest contest(workload, log, report.setting, cache, device);
+  ModelContest contest(workload, log, report.setting, cache, device, limits);
   // Overrides take two more builds, and five more timings.
   const double needed_seconds =
       2 * (limits.seconds_taken() - began_seconds) + 5 * contest.seconds_timing_each();
   const bool has_time = limits.seconds_taken() + needed_seconds < limits.seconds.value_or(INFINITY);
   const Overrides defaults = back_to_defaults(workload, report);
-  const Overrides gaining = has_time && !defaults.empty() ? contest.enter_overrides(defaults) : Overrides();
-  if (Cover fused = fastest_cover(workload, log, report.setting); !fused.empty())
-    contest.enter(std::move(fused), gaining);
+  try {
+    const Overrides gaining = has_time && !defaults.empty() ? contest.enter_overrides(defaults) : Overrides();
+    if (Cover fused = fastest_cover(workload, log, report.setting); !fused.empty())
+      contest.enter(std::move(fused), gaining);
+  } catch (const NoRoomForModel& lack) {
+    result.text += fmt::format("Another way to build the model was left out: {}.\n", lack.what());
+  }
 
   const RoundTimes times = contest.time_in_turns();
   const size_t fastest = fastest_of(times);
@@ -145,7 +185,9 @@ void time_whole_model(const Workload& workload, Log& log, const TuneReport& repo
                    .details = details_of(winner.overrides)};
   for (size_t k = 0; k < times.size(); ++k)
     round.entrants.push_back({configuration_of(contest.entries()[k]), times[k]});
-  log.add_final_round(subject_of_model(workload), report.setting, round);
+  // A contest that was cut short must not replace one that was held.
+  if (times.size() == contest.entries().size())
+    log.add_final_round(subject_of_model(workload), report.setting, round);
 
   result.json["model_ms"] = model_ms;
   result.text += fmt::format("The whole model takes {}, and its tasks timed apart add up to {}.\n",
@@ -154,6 +196,26 @@ void time_whole_model(const Workload& workload, Log& log, const TuneReport& repo
     result.text += fmt::format(
         "That is with {} fused segment(s), and {} task(s) back at their default; without that it takes {}.\n",
         winner.cover.size(), winner.overrides.size(), format_ms(first_ms));
+}
+
+}  // namespace
+
+void time_whole_model(const Workload& workload, Log& log, const TuneReport& report, const BuildCache& cache,
+                      const Options& device, const Limits& limits, Result& result) {
+  result.json["model_ms"] = nullptr;
+  if (std::ranges::any_of(report.tasks, [](const TunedTask& task) {
+        return task.state.best_ms <= 0 && !task.problem_is_input;
+      })) {
+    result.text += "Not every task has a verified kernel yet, so the whole model was not timed.\n";
+    return;
+  }
+  try {
+    hold_contest(workload, log, report, cache, device, limits, result);
+  } catch (const OutOfTime&) {
+    result.text += "--time ran out before the whole model was timed; `hone tune --retime` does that.\n";
+  } catch (const NoRoomForModel& lack) {
+    warn(result, fmt::format("The whole model was not timed: {}.", lack.what()));
+  }
 }
 
 }  // namespace hone

@@ -1,7 +1,7 @@
 """Starts hone-agent on loopback."""
 
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,8 +27,10 @@ class Agent:
 
 
 @contextmanager
-def running_agent(folder: Path, *flags: object, port: int = 0) -> Iterator[Agent]:
-    command = [BIN / "hone-agent", "--listen", f"127.0.0.1:{port}", "--folder", folder, *flags]
+def running_agent(
+    folder: Path, *flags: object, port: int = 0, program: Sequence[object] = (BIN / "hone-agent",)
+) -> Iterator[Agent]:
+    command = [*program, "--listen", f"127.0.0.1:{port}", "--folder", folder, *flags]
     with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
         try:
             assert process.stdout is not None

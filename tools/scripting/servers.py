@@ -8,27 +8,20 @@ import shlex
 import shutil
 import socket
 import subprocess
-import sys
 import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from tests.support.namespaces import unshare
 from tools.scripting.command import BIN, ROOT
+from tools.scripting.namespaces import unshare
 
 UNPACKED = ROOT / "build/unpacked"
-STAND_IN = [sys.executable, ROOT / "tests/support/stand_in_runner.py", BIN / "hone-runner"]
 
 
-def runners_of(agent):
-    return [
-        int(pid)
-        for file in Path(f"/proc/{agent.process.pid}/task").glob("*/children")
-        for pid in file.read_text().split()
-    ]
-
-
-def wait_until(condition, seconds=60):
+def wait_until(condition: Callable[[], Any], seconds: float = 60) -> Any:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline
@@ -37,7 +30,7 @@ def wait_until(condition, seconds=60):
 
 
 @contextmanager
-def running(command, **options):
+def running(command: Sequence[object], **options: Any) -> Iterator[subprocess.Popen[Any]]:
     with subprocess.Popen(list(map(str, command)), **options) as process:
         try:
             yield process
@@ -45,19 +38,22 @@ def running(command, **options):
             process.kill()
 
 
-def write_wrapper(file, command):
+def write_wrapper(file: Path, command: Sequence[object]) -> None:
     file.parent.mkdir(exist_ok=True)
     file.write_text(f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')
     file.chmod(0o700)
 
 
-def free_port():
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+        return int(probe.getsockname()[1])
 
 
 @contextmanager
-def running_sshd(folder, tools):
+def running_sshd(
+    folder: Path, tools: Path, within: Sequence[object] = (), prologue: str = "true"
+) -> Iterator[str]:
+    """Each command runs as an argument of `within`, and after `prologue`."""
     for key in ("host", "user"):
         subprocess.check_call(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key])
     port = free_port()
@@ -74,6 +70,7 @@ def running_sshd(folder, tools):
             f"-oUserKnownHostsFile={folder / 'known'}",
         ],
     )
+    start = shlex.join(map(str, within))
     settings = {
         "ListenAddress": f"127.0.0.1:{port}",
         "HostKey": folder / "host",
@@ -83,7 +80,7 @@ def running_sshd(folder, tools):
         "PidFile": folder / "pid",
         "SetEnv": f'"XDG_CACHE_HOME={folder}/a cache"',
         # As many login scripts do, this prints something first.
-        "ForceCommand": 'printf welcome; eval "$SSH_ORIGINAL_COMMAND"',
+        "ForceCommand": f'printf welcome; {prologue}; exec {start} sh -c "$SSH_ORIGINAL_COMMAND"',
     }
     # It sees accounts of the test's own, among them the one that it separates privileges with.
     (folder / "passwd").write_text(
@@ -97,44 +94,42 @@ def running_sshd(folder, tools):
     if os.geteuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)
     options = [f"-o{key}={value}" for key, value in settings.items()]
-    with running([UNPACKED / "sshd/usr/sbin/sshd", "-D", "-e", "-f/dev/null", *options], env=accounts):
+    with running([UNPACKED / "sshd/usr/sbin/sshd", "-D", "-q", "-f/dev/null", *options], env=accounts):
         wait_until((folder / "pid").exists)
         yield f"ssh://tester@127.0.0.1:{port}"
 
 
+ADBD = [
+    "/usr/bin/env",
+    f"LD_LIBRARY_PATH={UNPACKED / 'adbd/usr/lib/x86_64-linux-gnu/android'}",
+    "ADBD_PORT=6555",
+    BIN / "without-vsock",
+    UNPACKED / "adbd/usr/lib/android-sdk/platform-tools/adbd",
+]
+
+
 @contextmanager
-def running_adbd(folder, tools):
-    """adbd is a shell without a password, so it never runs where anything but loopback exists."""
+def running_adbd(folder: Path, tools: Path, adbd: Sequence[object] = ADBD) -> Iterator[str]:
+    """adbd is a shell without a password, so it never runs where anything but loopback exists.
+
+    The command `adbd` listens on port 6555.
+    """
     home = ["env", f"HOME={folder}", f"XDG_CACHE_HOME={folder}", f"TMPDIR={folder}"]
-    libraries = f"LD_LIBRARY_PATH={UNPACKED / 'adbd/usr/lib/x86_64-linux-gnu/android'}"
-    quiet = {"stderr": subprocess.DEVNULL}
     with ExitStack() as stack:
-        start = "ip link set lo up && echo up && exec sleep 3600"
+        start = "ip link set lo up && echo up && exec sleep 36000"
         isolated = unshare("--net")
         holder = stack.enter_context(running([*isolated, "sh", "-c", start], stdout=subprocess.PIPE))
-        assert holder.stdout.readline() == b"up\n"
+        assert holder.stdout is not None and holder.stdout.readline() == b"up\n"
         user = ["--user", "--preserve-credentials"] if "--map-root-user" in isolated else []
         inside = ["nsenter", f"--target={holder.pid}", "--net", *user, *home]
-        stack.enter_context(
-            running(
-                [
-                    *inside,
-                    libraries,
-                    "ADBD_PORT=6555",
-                    BIN / "without-vsock",
-                    UNPACKED / "adbd/usr/lib/android-sdk/platform-tools/adbd",
-                ],
-                **quiet,
-            )
-        )
-        stack.enter_context(running([*inside, shutil.which("adb"), "nodaemon", "server"], **quiet))
-        wait_until(
-            lambda: all(
-                f":{port:04X} "
-                in Path(f"/proc/{holder.pid}/net/tcp").read_text()
-                + Path(f"/proc/{holder.pid}/net/tcp6").read_text()
-                for port in (5037, 6555)
-            )
-        )
+        for server in (adbd, [shutil.which("adb"), "nodaemon", "server"]):
+            stack.enter_context(running([*inside, *server], stderr=subprocess.DEVNULL))
+        tables = [Path(f"/proc/{holder.pid}/net/{name}") for name in ("tcp", "tcp6")]
+        for port in (f":{5037:04X} ", f":{6555:04X} "):
+            wait_until(partial(is_listed, port, tables))
         write_wrapper(tools / "adb", [*inside, shutil.which("adb")])
         yield "adb://127.0.0.1:6555"
+
+
+def is_listed(port: str, tables: list[Path]) -> bool:
+    return any(port in table.read_text() for table in tables)
