@@ -101,7 +101,8 @@ class StripEvaluator {
     Node& node = nodes_[number];
     if (std::exchange(node.stamp, stamp_) == stamp_) return node;
     const auto fill = [&](const auto& element) {
-      for (int64_t k = 0; k < std::min(count_, std::ssize(node.values)); ++k) node.values[k] = element(k);
+      for (int64_t k = 0; k < std::min<int64_t>(count_, std::ssize(node.values)); ++k)
+        node.values[k] = element(k);
     };
     const Op op = node.expr.op();
     const DType dtype = node.expr.dtype();
