@@ -134,14 +134,14 @@ Files android_files(const Library& library, const Files& compiled, bool is_model
   const std::string& prefix = library.prefix;
   const std::string folder =
       fmt::format("android/jniLibs/{}/", library.host.pointer_bytes() == 8 ? "arm64-v8a" : "armeabi-v7a");
-  const std::string& shared = compiled.at(shared_library_name(prefix));
+  const Blob& shared = compiled.at(shared_library_name(prefix));
   Files files{{folder + shared_library_name(prefix), shared}};
   if (!is_model) return files;
 
   const std::string name = class_name(prefix);
   const std::string source = fmt::format(kJni, fmt::arg("prefix", prefix), fmt::arg("name", name));
   const std::string bridge = shared_library_name(prefix + "_jni");
-  const std::string object = compile_c(source, library.host, {{prefix + ".h", compiled.at(prefix + ".h")}});
+  const Blob object = compile_c(source, library.host, {{prefix + ".h", compiled.at(prefix + ".h")}});
   files[folder + bridge] = link_for(library.host, {object, shared}, bridge, {"Java_*"});
   files[prefix + "_jni.c"] = source;
   files[fmt::format("android/java/hone/{}.java", name)] =

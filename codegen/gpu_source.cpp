@@ -201,7 +201,7 @@ std::string gpu_model_driver(const Library& library, const Model& model, const W
   }
   const std::string definitions = fmt::format(kModelDefinitions, kWeightsFile, tensor_infos(model.signature),
                                               model.steps.size(), boundary_of(model, arena));
-  return table.driver(library, std::ssize(weights.bytes), arena_bytes(library, model, 1), definitions) +
+  return table.driver(library, weights.block.size(), arena_bytes(library, model, 1), definitions) +
          fmt::format(kModelFunctions, library.prefix);
 }
 

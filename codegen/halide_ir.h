@@ -24,7 +24,7 @@ inline Halide::Type halide_type(DType dtype, int lanes = 1) {
   const int bits = 8 * bytes_of(dtype);
   if (dtype == DType::Bool) return Halide::Bool(lanes);
   if (is_float(dtype)) return Halide::Float(bits, lanes);
-  return dtype == DType::U8 ? Halide::UInt(bits, lanes) : Halide::Int(bits, lanes);
+  return is_unsigned(dtype) ? Halide::UInt(bits, lanes) : Halide::Int(bits, lanes);
 }
 
 // In memory a bool is a byte.

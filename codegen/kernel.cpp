@@ -139,7 +139,7 @@ std::string compile_kernel(const KernelPlan& plan) {
       });
   std::string object = object_for(plan, halide_target(isa, wants_vnni));
   if (wants_vnni && has_sse4a(object)) object = object_for(plan, halide_target(isa, false));
-  return with_helpers(std::move(object), isa, {"kernel_pack", "kernel_run"});
+  return with_helpers(std::move(object), isa, {"kernel_pack", "kernel_run"}).bytes();
 }
 
 }  // namespace hone

@@ -28,8 +28,7 @@ set_target_properties({prefix}::static {prefix}::shared PROPERTIES
   INTERFACE_INCLUDE_DIRECTORIES "${{CMAKE_CURRENT_LIST_DIR}}" INTERFACE_LINK_LIBRARIES "{libraries}")
 )";
 
-Files package(const Library& library, std::string header, std::string driver,
-              std::vector<std::string> functions) {
+Files package(const Library& library, std::string header, Blob driver, std::vector<std::string> functions) {
   const bool is_gpu = library.target.isa.is_gpu();
   if (is_gpu) functions.insert(functions.end(), {"create_on", "device_ms", "read_arena"});
   const std::string& prefix = library.prefix;
@@ -37,10 +36,10 @@ Files package(const Library& library, std::string header, std::string driver,
   for (const std::string& function : functions) exported.push_back(fmt::format("{}_{}", prefix, function));
   std::vector<std::string> defined = exported;
   defined.insert(defined.end(), {prefix + "_parallel", prefix + "_copy", prefix + "_fill"});
-  std::vector<std::string> objects;
+  std::vector<Blob> objects;
   objects.push_back(with_helpers(std::move(driver), library.host, defined));
   for (const LibraryEntry& entry : library.entries) {
-    if (!is_gpu) objects.push_back(entry.object);
+    if (!is_gpu) objects.emplace_back(entry.object);
   }
 
   Files files;
@@ -83,22 +82,21 @@ std::string shared_library_name(const std::string& prefix) {
 }
 
 Files build_list_library(const Library& library) {
-  const std::string driver =
-      library.target.isa.is_gpu()
-          ? compile_c(gpu_list_driver(library), library.host, {{kProgramFile, gpu_program(library, true)}})
-          : compile_c(list_driver(library), library.host);
+  const Blob driver = library.target.isa.is_gpu() ? compile_c(gpu_list_driver(library), library.host,
+                                                              {{kProgramFile, gpu_program(library, true)}})
+                                                  : compile_c(list_driver(library), library.host);
   return package(library, list_header(library), driver, {"create", "destroy", "task", "pack", "run"});
 }
 
 Files build_model_library(const Library& library, const Model& model) {
   std::vector<const KernelPlan*> plans;
   for (const LibraryEntry& entry : library.entries) plans.push_back(&entry.plan);
-  Weights weights = pack_weights(model, plans);
+  const Weights weights = pack_weights(model, plans);
   const bool is_gpu = library.target.isa.is_gpu();
   const std::string driver = (is_gpu ? gpu_model_driver : model_driver)(library, model, weights);
   Files included;
   if (is_gpu) included[kProgramFile] = gpu_program(library, false);
-  included[kWeightsFile] = std::move(weights.bytes);
+  included[kWeightsFile] = weights.block;
   return package(library, model_header(library, model), compile_c(driver, library.host, included),
                  {"info", "arena_bytes", "create", "destroy", "run", "run_steps"});
 }

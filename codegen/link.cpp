@@ -6,7 +6,7 @@
 
 namespace hone {
 
-std::string with_helpers(std::string object, const Isa& isa, const std::vector<std::string>& defined) {
+Blob with_helpers(Blob object, const Isa& isa, const std::vector<std::string>& defined) {
   if (isa.arch != Arch::Armv7) return object;
   std::map<std::string, std::string> names;
   for (const std::string name :
@@ -14,8 +14,8 @@ std::string with_helpers(std::string object, const Isa& isa, const std::vector<s
     names["__aeabi_" + name] = "hone_aeabi_" + name;
   for (const std::string name : {"nearbyint", "nearbyintf", "floorf", "ceilf"}) names[name] = "hone_" + name;
   // Few kernels need any, and a name in the object's bytes is enough of a sign.
-  if (std::ranges::none_of(names,
-                           [&](const auto& name) { return object.find(name.first) != std::string::npos; }))
+  if (const std::string bytes = object.bytes(); std::ranges::none_of(
+          names, [&](const auto& name) { return bytes.find(name.first) != std::string::npos; }))
     return object;
   std::map<std::string, std::string> unchanged;
   for (const std::string& name : defined) unchanged[name] = names[name] = name;
@@ -23,8 +23,8 @@ std::string with_helpers(std::string object, const Isa& isa, const std::vector<s
       combine_objects({rename_symbols(object, names), compile_c("#include \"armv7.c\"", isa)}), unchanged);
 }
 
-std::string link_for(const Isa& isa, std::vector<std::string> objects, const std::string& soname,
-                     const std::vector<std::string>& exported, bool uses_dlopen) {
+Blob link_for(const Isa& isa, std::vector<Blob> objects, const std::string& soname,
+              const std::vector<std::string>& exported, bool uses_dlopen) {
   if (isa.is_android) objects.push_back(link_shared({compile_c("", isa)}, "libc.so", {"nothing"}));
   // Before 2.34, glibc too kept dlopen in a library of its own.
   if (uses_dlopen)

@@ -68,7 +68,7 @@ constexpr std::string_view kFreestanding = R"(#define HONE_ARENA_BYTES {bytes}
 // huge page. Phones and boards seldom grant those.
 int64_t copied_weight_bytes(const Library& library, const Weights& weights) {
   constexpr Interval kAboutL2Bytes{int64_t{512} << 10, int64_t{2} << 20};
-  const int64_t bytes = std::ssize(weights.bytes);
+  const int64_t bytes = weights.block.size();
   const bool has_huge_pages = library.target.isa.arch == Arch::X86_64 && !library.is_freestanding;
   return has_huge_pages && kAboutL2Bytes.contains({bytes, bytes}) ? bytes : 0;
 }

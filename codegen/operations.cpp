@@ -154,6 +154,21 @@ class FloatMath {
     return keeping_nan(x, from_bits(bits(add(turn, series)) | (bits(x) & INT32_MIN)));
   }
 
+  // C's fmod. In doubles, a quotient below 2^29 times the divisor is exact; so multiples are taken off in
+  // steps of 28 bits, over the whole range of exponents.
+  Value remainder(const Value& a, const Value& b) {
+    const Halide::Type wide = Halide::Float(64, lanes_);
+    const Value unit = code_.bind(hl::Cast::make(wide, abs(b)));
+    Value rest = code_.bind(hl::Cast::make(wide, abs(a)));
+    for (int bits = 252; bits >= 0; bits -= 28) {
+      const Value step = mul(unit, hl::make_const(wide, std::ldexp(1.0, bits)));
+      rest = sub(rest, mul(Halide::round(div(rest, step)), step));
+    }
+    const Value size =
+        code_.bind(hl::Cast::make(a.type(), choose(less(rest, hl::make_zero(wide)), add(rest, unit), rest)));
+    return choose(less(abs(a), abs(b)), a, from_bits(bits(abs(size)) | (bits(a) & INT32_MIN)));
+  }
+
  private:
   // The high part has few enough bits that its product with an exponent is exact.
   static constexpr double kLn2High = 0.693359375;
@@ -216,6 +231,7 @@ Value on_floats(const Expr& node, const Value& a, const Value& b, Sequence& code
     case Op::Sin: return math.sin(a, 0);
     case Op::Cos: return math.sin(a, 1);
     case Op::Atan: return math.atan(a);
+    case Op::Fmod: return math.remainder(a, b);
     case Op::Erf: return math.erf(a);
     case Op::Sigmoid: return math.div(math.number(1), math.add(math.number(1), math.exp(math.negate(a))));
     default: bug("no float code for an operation");

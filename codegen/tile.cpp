@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "codegen/long_sums.h"
 #include "codegen/operations.h"
 #include "codegen/values.h"
 #include "schedules/access.h"
@@ -25,12 +26,35 @@ std::string accumulator_name(size_t number) {
   return "accumulator" + std::to_string(number);
 }
 
+std::string total_name(size_t number) {
+  return "total" + std::to_string(number);
+}
+
 Expr reduced_leaf(DType dtype, size_t number) {
   return {Op::Reduced, dtype, {}, static_cast<int64_t>(number)};
 }
 
+// A NaN among the terms makes the result one.
 Expr combine(Reduce reduce, const Expr& total, const Expr& term) {
-  return apply(combiner_of(reduce), {total, term});
+  const Expr joined = apply(combiner_of(reduce), {total, term});
+  const bool drops_nan = is_float(term.dtype()) && (reduce == Reduce::Max || reduce == Reduce::Min);
+  return drops_nan ? select(equal(term, term), joined, term) : joined;
+}
+
+// `formula` is of literals and of reduced_leaf(k), which stands for `leaves[k]`.
+Value emit_formula(const Expr& formula, const std::vector<Value>& leaves, Sequence& code) {
+  if (formula.op() == Op::Reduced) return leaves[formula.id()];
+  if (formula.op() == Op::Literal) return broadcast(emit_literal(formula), leaves[0].type().lanes());
+  std::vector<Value> operands;
+  for (const Expr& operand : formula.args()) operands.push_back(emit_formula(operand, leaves, code));
+  return code.bind(emit_operation(formula, operands, code));
+}
+
+// An allocation of its own with constant indices, which LLVM keeps in a register.
+Stmt with_register(const std::string& name, const Value& first, const Value& lanes, const Stmt& body) {
+  return hl::Allocate::make(name, first.type(), Halide::MemoryType::Register, {lanes.type().lanes()},
+                            hl::const_true(),
+                            hl::Block::make({store(name, first, lanes), body, hl::Free::make(name)}));
 }
 
 bool computes_integers(const Nest& nest) {
@@ -48,7 +72,8 @@ class TileEmitter {
         buffers_(buffers),
         body_(body),
         case_(std::move(which)),
-        reduces_lanes_(tiling_.vector_axis >= nest_.spatial_count) {
+        reduces_lanes_(tiling_.vector_axis >= nest_.spatial_count),
+        carry_(carry_in(nest_, tiling_)) {
     results_ = copies_along(result_axes(), {{.position = Shape(nest_.axes.size(), 0)}});
     for (int k = nest_.axis_count() - 1; k >= nest_.spatial_count; --k) {
       if (loops_of(nest_, tiling_, k).whole_tiles() > 1) paced_by_ = k;
@@ -58,18 +83,12 @@ class TileEmitter {
 
   Stmt emit() {
     if (nest_.reduce == Reduce::None) return hl::Block::make(prefetches(), epilogue());
-    Stmt start = paced_by_ < 0 ? prefetches() : hl::Evaluate::make(0);
-    const Value identity = as_accumulated(emit_literal(identity_of(nest_.reduce, body_.term.dtype())));
-    const size_t count = results_.size() * accumulators_per_result_;
-    for (size_t k = 0; k < count; ++k)
-      start = hl::Block::make(store(accumulator_name(k), identity, all_lanes_of(k)), start);
-    const Stmt reduction = reduction_from(nest_.spatial_count);
-    // Each accumulator is an allocation of its own with constant indices, which LLVM keeps in a register.
-    Stmt tile = hl::Block::make({start, reduction, epilogue()});
-    for (size_t k = 0; k < count; ++k) {
-      tile = hl::Allocate::make(accumulator_name(k), identity.type(), Halide::MemoryType::Register,
-                                {all_lanes_of(k).type().lanes()}, hl::const_true(),
-                                hl::Block::make(tile, hl::Free::make(accumulator_name(k))));
+    const Value identity = emit_literal(identity_of(nest_.reduce, body_.term.dtype()));
+    Stmt tile = hl::Block::make({paced_by_ < 0 ? prefetches() : hl::Evaluate::make(0),
+                                 reduction_from(nest_.spatial_count), epilogue()});
+    for (size_t k = 0; k < accumulator_count(); ++k) {
+      tile = with_register(accumulator_name(k), as_accumulated(identity), all_lanes_of(k), tile);
+      if (carry_) tile = with_register(total_name(k), identity, all_lanes_of(k), tile);
     }
     return tile;
   }
@@ -136,6 +155,8 @@ class TileEmitter {
     return lanes;
   }
 
+  size_t accumulator_count() const { return results_.size() * accumulators_per_result_; }
+
   Value all_lanes_of(size_t accumulator) const {
     return ramp(0, 1, reduces_lanes_ ? tiling_.lanes : lanes_in_reduction(results_[accumulator].lanes).width);
   }
@@ -145,6 +166,22 @@ class TileEmitter {
     const Value held = load(planned_.sums_in_half ? type.with_bits(16) : type, accumulator_name(number),
                             all_lanes_of(number));
     return Halide::cast(type.with_lanes(held.type().lanes()), held);
+  }
+
+  Value read_total(size_t number, Sequence& code) const {
+    return code.bind(load(Halide::Float(32), total_name(number), all_lanes_of(number)));
+  }
+
+  // With what has been carried.
+  Value final_value_of(size_t number, Sequence& code) const {
+    const Value part = code.bind(read_accumulator(number));
+    return carry_ ? join(read_total(number, code), part, code) : part;
+  }
+
+  Value join(const Value& a, const Value& b, Sequence& code) const {
+    const DType dtype = body_.term.dtype();
+    return emit_formula(combine(nest_.reduce, reduced_leaf(dtype, 0), reduced_leaf(dtype, 1)),
+                        {code.bind(a), code.bind(b)}, code);
   }
 
   // Conversions between the steps of a sum cancel in the driver's compiler.
@@ -185,12 +222,32 @@ class TileEmitter {
     counter = indices_of(loops.whole_tiles());
     Stmt whole = reduction_from(number + 1);
     if (number == paced_by_) whole = hl::Block::make(prefetches(), whole);
-    if (loops.whole_tiles() > 1)
-      whole = loop(axis_variable(counter_of(number)), 0, int32(loops.whole_tiles()), whole);
+    const std::string variable = axis_variable(counter_of(number));
+    if (carry_ && carry_->axis_number == number) {
+      whole = in_runs(variable, loops.whole_tiles(), carry_->turns, whole);
+    } else if (loops.whole_tiles() > 1) {
+      whole = loop(variable, 0, int32(loops.whole_tiles()), whole);
+    }
     if (loops.leftover == 0) return whole;
     case_.sizes[number] = loops.leftover;
     counter = {loops.whole_tiles(), loops.whole_tiles()};
     return hl::Block::make(whole, reduction_from(number + 1));
+  }
+
+  // A loop whose accumulators are carried after every `run` turns.
+  Stmt in_runs(const std::string& variable, int64_t turns, int64_t run, const Stmt& body) const {
+    const Value first = int_variable("run") * int32(run);
+    const Value count = turns % run == 0 ? int32(run) : Halide::min(int32(run), int32(turns) - first);
+    const Expr dropped = dropped_by_adding(reduced_leaf(DType::F32, 0), reduced_leaf(DType::F32, 1));
+    Sequence code;
+    code.add(loop(variable, first, count, body));
+    for (size_t k = 0; k < accumulator_count(); ++k) {
+      const std::vector both{read_total(k, code), code.bind(read_accumulator(k))};
+      const Value rest = emit_formula(dropped, both, code);
+      code.add(store(total_name(k), join(both[0], both[1], code), all_lanes_of(k)));
+      code.add(store(accumulator_name(k), as_accumulated(rest), all_lanes_of(k)));
+    }
+    return loop("run", 0, int32(ceil_div(turns, run)), code.finish());
   }
 
   // One pass of the innermost loop: each unrolled step updates every accumulator.
@@ -243,22 +300,19 @@ class TileEmitter {
 
   // Combines a result's accumulators, then their halves, down to one lane.
   Value fold_lanes(size_t result, Sequence& code) const {
-    const Expr leaf = reduced_leaf(body_.term.dtype(), 0);
-    const auto join = [&](const Value& a, const Value& b) {
-      return code.bind(emit_operation(combine(nest_.reduce, leaf, leaf), {code.bind(a), code.bind(b)}, code));
-    };
-    Value total = code.bind(read_accumulator(result * accumulators_per_result_));
+    Value total = final_value_of(result * accumulators_per_result_, code);
     for (size_t k = 1; k < accumulators_per_result_; ++k)
-      total = join(total, read_accumulator(result * accumulators_per_result_ + k));
+      total = join(total, final_value_of(result * accumulators_per_result_ + k, code), code);
     for (int half = tiling_.lanes / 2; half > 0; half /= 2) {
-      total = join(hl::Shuffle::make_slice(total, 0, 1, half), hl::Shuffle::make_slice(total, half, 1, half));
+      total = join(hl::Shuffle::make_slice(total, 0, 1, half), hl::Shuffle::make_slice(total, half, 1, half),
+                   code);
     }
     return total;
   }
 
   Value reduced_value(size_t result, Sequence& code) const {
     if (reduces_lanes_) return fold_lanes(result, code);
-    const Value all = read_accumulator(result);
+    const Value all = final_value_of(result, code);
     const int width = results_[result].lanes.width;
     return code.bind(all.type().lanes() == width ? all
                                                  : hl::Shuffle::make_slice(code.bind(all), 0, 1, width));
@@ -284,6 +338,7 @@ class TileEmitter {
   const TileBody& body_;
   TileCase case_;
   bool reduces_lanes_;
+  std::optional<Carry> carry_;
   std::vector<Copy> results_;
   size_t accumulators_per_result_ = 1;
   int paced_by_ = -1;

@@ -18,21 +18,27 @@ std::string run_tool(const WorkFolder& folder, std::vector<std::string> command)
   return tool.output;
 }
 
-void add_objects(const WorkFolder& folder, const std::vector<std::string>& objects,
-                 std::vector<std::string>& command) {
-  for (size_t k = 0; k < objects.size(); ++k) {
-    command.push_back(fmt::format("{}.o", k));
-    folder.write(command.back(), objects[k]);
+// Runs the command on the objects, and gives the file that it writes.
+Blob result_of(std::vector<std::string> command, const std::vector<Blob>& objects, std::string_view result,
+               const Files& others = {}) {
+  const auto folder = std::make_shared<const WorkFolder>();
+  Files inputs = others;
+  for (size_t k = 0; k < objects.size(); ++k)
+    inputs[command.emplace_back(fmt::format("{}.o", k))] = objects[k];
+  for (const auto& [name, contents] : inputs) contents.put_at(folder->path_of(name));
+  run_tool(*folder, std::move(command));
+  for (const auto& [name, contents] : inputs) {
+    if (name != result) std::filesystem::remove(folder->path_of(name));
   }
+  return {folder, result};
 }
 
 }  // namespace
 
-std::string compile_c(std::string_view source, const Isa& isa, const Files& others) {
-  const WorkFolder folder;
-  for (const auto& [name, text] : runtime_sources()) folder.write(name, text);
-  for (const auto& [name, bytes] : others) folder.write(name, bytes);
-  folder.write("driver.c", source);
+Blob compile_c(std::string_view source, const Isa& isa, const Files& others) {
+  Files sources = others;
+  for (const auto& [name, text] : runtime_sources()) sources[std::string(name)] = std::string(text);
+  sources["driver.c"] = std::string(source);
   std::vector<std::string> command{"clang",          "-std=c11",     "-O2", "-fPIC",
                                    "-ffreestanding", "-nostdlibinc", "-c",  "driver.c"};
   switch (isa.arch) {
@@ -50,34 +56,27 @@ std::string compile_c(std::string_view source, const Isa& isa, const Files& othe
            "-meabi", "gnu", "-fno-unwind-tables", "-fno-asynchronous-unwind-tables"});
       break;
   }
-  run_tool(folder, command);
-  return folder.read("driver.o");
+  return result_of(command, {}, "driver.o", sources);
 }
 
-std::string rename_symbols(std::string_view object, const std::map<std::string, std::string>& new_names) {
-  const WorkFolder folder;
-  folder.write("in.o", object);
-  std::vector<std::string> command{"llvm-objcopy", "in.o", "out.o"};
+Blob rename_symbols(const Blob& object, const std::map<std::string, std::string>& new_names) {
+  std::vector<std::string> command{"llvm-objcopy"};
   for (const auto& [from, to] : new_names)
     command.insert(command.end(),
                    {fmt::format("--redefine-sym={}={}", from, to), "--keep-global-symbol=" + from});
-  run_tool(folder, command);
-  return folder.read("out.o");
+  return result_of(command, {object}, "0.o");
 }
 
-std::string link_shared(const std::vector<std::string>& objects, const std::string& soname,
-                        const std::vector<std::string>& exported) {
-  const WorkFolder folder;
-  folder.write("exports", fmt::format("{{ global: {}; local: *; }};", fmt::join(exported, "; ")));
+Blob link_shared(const std::vector<Blob>& objects, const std::string& soname,
+                 const std::vector<std::string>& exported) {
+  const std::string script = fmt::format("{{ global: {}; local: *; }};", fmt::join(exported, "; "));
   std::vector<std::string> command{
       "ld.lld", "-shared", "--threads=1", "--undefined-version", "--version-script=exports", "-soname",
       soname,   "-o",      "out.so"};
   // Newer phones have pages of 16 KiB. For Arm, lld aligns segments to 64 KiB by itself; this ends the part
   // that turns read-only on such a page too.
   command.emplace_back("-zcommon-page-size=16384");
-  add_objects(folder, objects, command);
-  run_tool(folder, command);
-  return folder.read("out.so");
+  return result_of(command, objects, "out.so", {{"exports", script}});
 }
 
 std::string disassemble(std::string_view object) {
@@ -86,20 +85,12 @@ std::string disassemble(std::string_view object) {
   return run_tool(folder, {"llvm-objdump", "--disassemble", "--reloc", "--no-show-raw-insn", "kernel.o"});
 }
 
-std::string combine_objects(const std::vector<std::string>& objects) {
-  const WorkFolder folder;
-  std::vector<std::string> command{"ld.lld", "-r", "-o", "out.o"};
-  add_objects(folder, objects, command);
-  run_tool(folder, command);
-  return folder.read("out.o");
+Blob combine_objects(const std::vector<Blob>& objects) {
+  return result_of({"ld.lld", "-r", "-o", "out.o"}, objects, "out.o");
 }
 
-std::string make_archive(const std::vector<std::string>& objects) {
-  const WorkFolder folder;
-  std::vector<std::string> command{"llvm-ar", "rcsD", "out.a"};
-  add_objects(folder, objects, command);
-  run_tool(folder, command);
-  return folder.read("out.a");
+Blob make_archive(const std::vector<Blob>& objects) {
+  return result_of({"llvm-ar", "rcsD", "out.a"}, objects, "out.a");
 }
 
 }  // namespace hone

@@ -58,8 +58,8 @@ Value ValueEmitter::compute(const Expr& expr, Lanes lanes) {
   if (expr.op() == Op::ShiftRound) return emit_shift_round(operands[0], operands[1], code_);
   if (expr.op() == Op::ShiftRight) return emit_shift_right(operands[0], operands[1]);
   // Hone's own needs doubles, which few GPUs have.
-  if (arch_ == Arch::OpenCL && (expr.op() == Op::Sin || expr.op() == Op::Cos))
-    return hl::Call::make(operands[0].type(), expr.op() == Op::Sin ? "sin" : "cos", operands,
+  if (arch_ == Arch::OpenCL && (expr.op() == Op::Sin || expr.op() == Op::Cos || expr.op() == Op::Fmod))
+    return hl::Call::make(operands[0].type(), std::string(info_of(expr.op()).spelling), operands,
                           hl::Call::PureExtern);
   return emit_operation(expr, operands, code_);
 }

@@ -3,17 +3,18 @@
 #include <map>
 
 #include <cstring>
+#include <fstream>
 #include "ir/array_evaluator.h"
 #include "ir/builder.h"
 #include "ir/error.h"
+#include "ir/limits.h"
 #include "ir/scalar.h"
 #include "runtime/half.h"
 
 namespace hone {
 namespace {
 
-// Code reaches the block through 32-bit displacements.
-constexpr int64_t kMostWeightBytes = (int64_t{2} << 30) - (int64_t{64} << 20);
+constexpr const char* kBlockFile = "weights";
 
 // A nest that packs writes its whole buffer, in the order of its axes.
 std::string evaluate_nest(const Nest& nest, const std::vector<std::string_view>& buffers) {
@@ -41,14 +42,12 @@ std::string evaluate_nest(const Nest& nest, const std::vector<std::string_view>&
 }
 
 // Packing is evaluated in f32 throughout.
-std::string as_stored(std::string_view values, const Buffer& buffer) {
-  if (!buffer.is_half) return std::string(values);
-  std::string halves(values.size() / 2, '\0');
-  for (size_t k = 0; k < halves.size(); k += 2) {
+void store(std::string_view values, const Buffer& buffer, char* place) {
+  if (!buffer.is_half) values.copy(place, values.size());
+  for (size_t k = 0; buffer.is_half && k < values.size() / 2; k += 2) {
     const uint16_t half = hone_half_from(static_cast<float>(load_scalar(DType::F32, &values[2 * k]).real));
-    std::memcpy(&halves[k], &half, sizeof half);
+    std::memcpy(place + k, &half, sizeof half);
   }
-  return halves;
 }
 
 class Packer {
@@ -70,34 +69,45 @@ class Packer {
       const Buffer& buffer = plan.buffers[number];
       ensure(std::ssize(results[number]) == buffer.elements * bytes_of(buffer.dtype),
              "packing must fill its buffer");
-      if (buffer.storage == Storage::Packed)
-        packed.replace(buffer.position, buffer.bytes(), as_stored(results[number], buffer));
+      if (buffer.storage == Storage::Packed) store(results[number], buffer, &packed[buffer.position]);
     }
 
     StepWeights placed{offset_of(packed), std::vector<int64_t>(step.arguments.size())};
     const std::vector<bool> is_read = buffers_read_by_run(plan);
     for (size_t k = 0; k < buffers.size(); ++k) {
       const Buffer& buffer = plan.buffers[k];
-      if (buffer.storage == Storage::Caller && buffer.is_constant && is_read[k])
-        placed.argument_offsets[buffer.position] = offset_of(as_stored(buffers[k], buffer));
+      if (buffer.storage != Storage::Caller || !buffer.is_constant || !is_read[k]) continue;
+      std::string halves(buffer.is_half ? buffers[k].size() / 2 : 0, '\0');
+      if (buffer.is_half) store(buffers[k], buffer, halves.data());
+      placed.argument_offsets[buffer.position] = offset_of(buffer.is_half ? halves : buffers[k]);
     }
-    weights_.steps.push_back(std::move(placed));
+    steps_.push_back(std::move(placed));
   }
 
-  Weights finish() { return std::move(weights_); }
+  Weights finish() {
+    block_.close();
+    if (!block_)
+      throw Failure("cannot write {}: {}; set TMPDIR", folder_->path_of(kBlockFile),
+                    std::generic_category().message(errno));
+    return {{folder_, kBlockFile}, std::move(steps_)};
+  }
 
  private:
   int64_t offset_of(std::string_view piece) {
-    std::string& bytes = weights_.bytes;
-    const auto [entry, is_new] = offsets_.emplace(hash_of(piece), bytes.size());
-    if (is_new) bytes.append(piece).append(euclidean_mod(-std::ssize(piece), kCacheLineBytes), '\0');
-    if (std::ssize(bytes) > kMostWeightBytes)
+    const auto [entry, is_new] = offsets_.emplace(hash_of(piece), block_bytes_);
+    if (!is_new) return entry->second;
+    block_ << piece << std::string(euclidean_mod(-std::ssize(piece), kCacheLineBytes), '\0');
+    block_bytes_ += round_up(std::ssize(piece), kCacheLineBytes);
+    if (block_bytes_ > kMaxWeightBytes)
       throw InputError("the model's packed weights reach 2 GiB, the limit of a library; split the model");
     return entry->second;
   }
 
   const Model& model_;
-  Weights weights_;
+  std::shared_ptr<const WorkFolder> folder_ = std::make_shared<WorkFolder>();
+  std::ofstream block_{folder_->path_of(kBlockFile), std::ios::binary};
+  int64_t block_bytes_ = 0;
+  std::vector<StepWeights> steps_;
   std::map<Hash, int64_t> offsets_;
 };
 

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/blob.h"
 #include "ir/model.h"
 #include "schedules/plan.h"
 
@@ -16,7 +17,7 @@ struct StepWeights {
 };
 
 struct Weights {
-  std::string bytes;  // Each piece starts on a cache line, and equal pieces are held once.
+  Blob block;  // Each piece starts on a cache line, and equal pieces are held once.
   std::vector<StepWeights> steps;
 };
 

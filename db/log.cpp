@@ -91,6 +91,7 @@ Log::Log(const std::filesystem::path& file, Mode mode) : file_(file) {
   if (file.empty() || (mode == Mode::Read && !std::filesystem::exists(file))) {
     throw InputError("{}: no such log; `hone tune --log` makes one", file_);
   }
+  if (mode == Mode::Write) litter_ = std::make_unique<Litter>(Litter::Kind::Log, file);
   std::random_device entropy;
   run_ = fmt::format("{:08x}{:08x}{:08x}", entropy(), entropy(), entropy());
   guarded([&] {
@@ -111,6 +112,15 @@ Log::Log(const std::filesystem::path& file, Mode mode) : file_(file) {
     }
     database_->exec(mode == Mode::Read ? "PRAGMA query_only = ON" : "PRAGMA foreign_keys = ON");
   });
+}
+
+void roll_back(const std::filesystem::path& file) noexcept try {
+  constexpr int kWaitMs = 2000;
+  SQLite::Database database(std::filesystem::absolute(file).string(), SQLite::OPEN_READWRITE, kWaitMs);
+  // Reading plays a hot journal back. One that was not hot yet only goes with the next write.
+  const SQLite::Transaction undone(database, SQLite::TransactionBehavior::IMMEDIATE);
+  database.exec("PRAGMA user_version = 0");
+} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the journal still has all that is needed.
 }
 
 Log::Log(std::string label) : file_(std::move(label)) {

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "db/records.h"
+#include "ir/litter.h"
 
 namespace SQLite {
 class Database;
@@ -97,9 +98,14 @@ class Log {
                const Values&... values);
 
   std::string file_;
+  std::unique_ptr<Litter> litter_;
   std::unique_ptr<SQLite::Database> database_;
   std::string run_;
   int64_t rows_written_ = 0;
 };
+
+// Undoes a write that its process left unfinished, so that the log is one file again. If it cannot, the next
+// command that opens the log does.
+void roll_back(const std::filesystem::path& file) noexcept;
 
 }  // namespace hone

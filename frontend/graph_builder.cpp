@@ -32,7 +32,7 @@ std::vector<Scalar> elements_of(const Value& value, std::string_view what) {
 
 Tensor checked_stage(Reduce kind, const Shape& shape, const Shape& reduced, const GraphBuilder::Body& body) {
   require(std::ranges::count(shape, 0) + std::ranges::count(reduced, 0) == 0,
-          "tensors without elements are not supported");
+          "a result without elements is not supported");
   validate_shape("its result", shape);
   validate_shape("its reduction", reduced);
   std::vector<Axis> spatial;
@@ -70,7 +70,6 @@ Expr pick_among(std::span<const Value> parts, int dim, int64_t start, Indices at
 Expr Value::operator[](Indices indices) const {
   require(indices.size() == shape.size(), "an operand has {} dimension(s) where {} are needed", rank(),
           indices.size());
-  require(elements() > 0, "tensors without elements are not supported");
   if (rank() > 0 || !is_constant()) return read(position, dtype, std::move(indices));
   const Scalar value = elements_of(*this, "")[0];
   return is_float(dtype) ? Expr(value.real) : literal(dtype, value.integer);
@@ -124,17 +123,19 @@ void GraphBuilder::reserve_constant(int64_t bytes) {
           kMaxConstantBytes >> 30);
 }
 
-Value GraphBuilder::input(std::string name, DType dtype, Shape shape) {
-  validate_shape(name, shape);
+Value GraphBuilder::input(std::string name, DType dtype, Shape shape, std::string alias) {
+  validate_shape(name, with_ones_for_zeros(shape));
   graph_.inputs.push_back(graph_.size());
-  return add(
-      {{.name = std::move(name), .role = Role::Activation, .dtype = dtype, .shape = std::move(shape)}});
+  const Value added = add({{.name = std::move(name),
+                            .role = Role::Activation,
+                            .dtype = dtype,
+                            .shape = shape,
+                            .alias = std::move(alias)}});
+  return added.elements() > 0 ? added : constant(dtype, std::move(shape), {});
 }
 
 Value GraphBuilder::constant(DType dtype, Shape shape, std::string bytes) {
-  Shape without_zeros = shape;
-  std::ranges::replace(without_zeros, 0, 1);
-  validate_shape("a constant", without_zeros);
+  validate_shape("a constant", with_ones_for_zeros(shape));
   require(std::ssize(bytes) == element_count(shape) * bytes_of(dtype),
           "a constant of shape [{}] has {} bytes of data; the file is damaged", fmt::join(shape, ", "),
           bytes.size());
@@ -157,9 +158,17 @@ Value GraphBuilder::integers(Shape shape, const Shape& values, DType dtype) {
 }
 
 Value GraphBuilder::reduce(Reduce kind, const Shape& shape, const Shape& reduced, const Body& body) {
+  if (std::ranges::count(shape, 0) + std::ranges::count(reduced, 0) > 0) {
+    const DType dtype = body(first_axes(shape.size() + reduced.size())).dtype();
+    if (std::ranges::count(shape, 0) > 0) return constant(dtype, shape, {});
+    return compute(shape, [&](const Indices&) { return identity_of(kind, dtype); });
+  }
   Tensor stage = checked_stage(kind, shape, reduced, body);
+  const std::vector<int> operands = operands_of(stage);
+  for (const int operand : operands)
+    require(element_count(graph_.tensor(operand).shape) > 0, "it reads from a tensor that has no elements");
   int64_t operand_elements = 0;
-  for (const int operand : operands_of(stage)) {
+  for (const int operand : operands) {
     if (!graph_.nodes[operand].data) return add({std::move(stage)});
     operand_elements += element_count(graph_.tensor(operand).shape);
   }
@@ -194,10 +203,11 @@ void GraphBuilder::name(const Value& value, const std::string& name) {
   if (!tensor.is_input() && tensor.name.empty() && names_.insert(name).second) tensor.name = name;
 }
 
-void GraphBuilder::output(std::string name, const Value& value) {
+void GraphBuilder::output(std::string name, const Value& value, std::string alias) {
   graph_.outputs.push_back(add_copy(value).position);
   Node& added = graph_.nodes.back();
   added.tensor.name = std::move(name);
+  added.tensor.alias = std::move(alias);
   added.tensor.role = Role::Output;
   added.tensor.quantization = node(value).tensor.quantization;
   added.layer = node(value).tensor.role == Role::Activation ? -1 : node(value).layer;

@@ -9,6 +9,7 @@
 
 #include <utility>
 #include "ir/builder.h"
+#include "ir/edition.h"
 #include "ir/error.h"
 #include "ir/graph.h"
 
@@ -45,16 +46,19 @@ class GraphBuilder {
  public:
   using Body = std::function<Expr(const Indices&)>;
 
-  explicit GraphBuilder(std::vector<Layer> layers = {}) : graph_{.layers = std::move(layers)} {}
+  GraphBuilder(std::vector<Layer> layers, Edition edition)
+      : graph_{.layers = std::move(layers), .edition = edition} {}
+
+  Edition edition() const { return graph_.edition; }
+  void notice(std::string text) { graph_.notices.push_back(std::move(text)); }
 
   const std::vector<Layer>& layers() const { return graph_.layers; }
 
   // What is added from now on belongs to the layer of this number. Gives the number before.
   int enter_layer(int number) { return std::exchange(layer_, number); }
 
-  Value input(std::string name, DType dtype, Shape shape);
-
-  // Only a constant may have no elements.
+  // A value without elements is always a constant, also where it stands for an input.
+  Value input(std::string name, DType dtype, Shape shape, std::string alias = {});
   Value constant(DType dtype, Shape shape, std::string bytes);
   Value reals(Shape shape, const std::vector<float>& values);
   Value integers(Shape shape, const Shape& values, DType dtype = DType::I64);
@@ -70,7 +74,7 @@ class GraphBuilder {
   void annotate(const Value& value, Quantization quantization) {
     graph_.nodes[value.position].tensor.quantization = quantization;
   }
-  void output(std::string name, const Value& value);
+  void output(std::string name, const Value& value, std::string alias = {});
 
   const Node& node(const Value& value) const { return graph_.nodes[value.position]; }
   Value value_at(int position) {

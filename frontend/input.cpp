@@ -31,22 +31,27 @@ bool is_model_file(const std::filesystem::path& file) {
   return has_extension(file, ".onnx") || is_tflite_file(file);
 }
 
-Graph load_graph(const std::filesystem::path& file, const InputShapes& shapes) {
-  const std::string bytes = read_input_file(file, kMaxModelFileBytes);
+Graph load_graph(const std::filesystem::path& file, const ImportOptions& options) {
+  if (!options.signature.empty() && !is_tflite_file(file))
+    throw InputError("--signature is for TFLite files; leave it out");
+  std::string bytes = read_input_file(file, kMaxModelFileBytes);
   refuse_lfs_pointer(bytes, file.string());
   return concerning(file.string(), [&] {
     return has_extension(file, ".onnx")
-               ? import_onnx(bytes, std::filesystem::absolute(file).parent_path(), shapes)
-               : import_tflite(bytes, shapes);
+               ? import_onnx(std::move(bytes), std::filesystem::absolute(file).parent_path(), options)
+               : import_tflite(bytes, options);
   });
 }
 
-Workload load_workload(const std::filesystem::path& file, const InputShapes& shapes) {
+Workload load_workload(const std::filesystem::path& file, const ImportOptions& options) {
   if (is_model_file(file)) {
-    Graph graph = load_graph(file, shapes);
-    return concerning(file.string(), [&] { return extract_tasks(std::move(graph)); });
+    Graph graph = load_graph(file, options);
+    Workload workload = concerning(file.string(), [&] { return extract_tasks(std::move(graph)); });
+    workload.model->chosen_signature = options.signature;
+    return workload;
   }
-  if (!shapes.empty()) throw InputError("--shape is for models, and {} is a task list", file.string());
+  if (!options.shapes.empty() || !options.signature.empty())
+    throw InputError("--shape and --signature are for models, and {} is a task list", file.string());
   return {tasks_from_bytes(read_input_file(file, kMaxTaskFileBytes), file.string())};
 }
 

@@ -18,10 +18,10 @@ bool is_tflite_file(const std::filesystem::path& file);
 // All of these throw InputError.
 
 // A model as its file defines it, before any pass.
-Graph load_graph(const std::filesystem::path& file, const InputShapes& shapes);
+Graph load_graph(const std::filesystem::path& file, const ImportOptions& options);
 
 // Has at least one task.
-Workload load_workload(const std::filesystem::path& file, const InputShapes& shapes);
+Workload load_workload(const std::filesystem::path& file, const ImportOptions& options);
 
 // A task list from a file's bytes; `file` names it in messages.
 std::vector<ListedTask> tasks_from_bytes(std::string_view bytes, std::string_view file);

@@ -13,11 +13,12 @@ constexpr size_t kMostNodesNamed = 8;
 
 std::string pattern_of(const DeclaredInput& input) {
   std::vector<std::string> extents;
-  for (const int64_t extent : input.shape.value_or(Shape(4, 0)))
+  for (const int64_t extent : input.shape.value_or(Shape(4, -1)))
     extents.push_back(extent < 1 ? "?" : std::to_string(extent));
   return fmt::format("--shape {}={}", input.name, fmt::join(extents, "x"));
 }
 
+// Some exporters write 0 for an open extent.
 bool fits(const Shape& shape, const Shape& declared) {
   return std::ranges::equal(shape, declared,
                             [](int64_t extent, int64_t wanted) { return wanted < 1 || extent == wanted; });
@@ -36,7 +37,11 @@ std::string_view remark_on(std::string_view op) {
 std::vector<Shape> resolve_shapes(const std::vector<DeclaredInput>& inputs, InputShapes given) {
   if (inputs.size() == 1 && given.contains("")) given[inputs[0].name] = given.extract("").mapped();
   std::vector<std::string> names;
-  for (const DeclaredInput& input : inputs) names.push_back(input.name);
+  for (const DeclaredInput& input : inputs) {
+    names.push_back(input.name);
+    if (!input.alias.empty() && given.contains(input.alias))
+      given[input.name] = given.extract(input.alias).mapped();
+  }
   for (const auto& [name, shape] : given) {
     require(std::ranges::count(names, name) > 0, "--shape: it has no input '{}'; its inputs are: {}", name,
             fmt::join(names, ", "));
@@ -50,7 +55,8 @@ std::vector<Shape> resolve_shapes(const std::vector<DeclaredInput>& inputs, Inpu
               "input '{}' cannot be {}; the model allows {}", input.name, fmt::join(found->second, "x"),
               pattern_of(input));
       shapes.push_back(found->second);
-    } else if (input.shape && std::ranges::all_of(*input.shape, [](int64_t extent) { return extent >= 1; })) {
+    } else if (input.shape && std::ranges::all_of(*input.shape, [](int64_t extent) { return extent >= 0; }) &&
+               (input.shape->empty() || input.shape->front() > 0 || inputs.size() > 1)) {
       shapes.push_back(*input.shape);
     } else {
       wanted.push_back(pattern_of(input));

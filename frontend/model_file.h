@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/edition.h"
 #include "ir/error.h"
 #include "ir/task.h"
 
@@ -13,9 +14,18 @@ namespace hone {
 // What --shape says, by input name. The empty name means the only input.
 using InputShapes = std::map<std::string, Shape>;
 
+struct ImportOptions {
+  InputShapes shapes;
+  std::string signature;  // Of a TFLite file; by default its first.
+  // Whether all weights are to go into one library, so that too many are refused before they are read.
+  bool is_for_library = false;
+  Edition edition = Edition::Latest;
+};
+
 struct DeclaredInput {
   std::string name;
-  std::optional<Shape> shape;  // Absent if even the rank is open. An open extent is below 1.
+  std::optional<Shape> shape;  // Absent if even the rank is open. An open extent is below 0.
+  std::string alias;
 };
 
 // The shape of each input. Throws InputError, with the --shape to pass, if one stays open or contradicts the

@@ -51,12 +51,14 @@ std::string read_input_file(const std::filesystem::path& file, int64_t max_bytes
       throw InputError("{}: larger than the limit of {} MiB; split it", file.string(),
                        ceil_div(max_bytes, 1 << 20));
   };
+  std::string bytes;
   std::error_code is_stream;
-  if (const uintmax_t size = std::filesystem::file_size(file, is_stream); !is_stream)
+  if (const uintmax_t size = std::filesystem::file_size(file, is_stream); !is_stream) {
     require_within_limit(size);
+    bytes.reserve(size);
+  }
 
   std::ifstream stream(file, std::ios::binary);
-  std::string bytes;
   std::array<char, 1U << 16U> chunk{};
   while (stream.read(chunk.data(), chunk.size()).gcount() > 0) {
     bytes.append(chunk.data(), stream.gcount());

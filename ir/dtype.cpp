@@ -13,7 +13,7 @@ struct Facts {
   Interval limits;
 };
 
-constexpr std::array<Facts, 7> kFacts{{
+constexpr std::array<Facts, 8> kFacts{{
     {DType::F32, "f32", "float32", 4, {INT64_MIN, INT64_MAX}},
     {DType::I64, "i64", "int64", 8, {INT64_MIN, INT64_MAX}},
     {DType::I32, "i32", "int32", 4, {INT32_MIN, INT32_MAX}},
@@ -21,6 +21,7 @@ constexpr std::array<Facts, 7> kFacts{{
     {DType::I8, "i8", "int8", 1, {INT8_MIN, INT8_MAX}},
     {DType::U8, "u8", "uint8", 1, {0, UINT8_MAX}},
     {DType::Bool, "bool", "bool", 1, {0, 1}},
+    {DType::U16, "u16", "uint16", 2, {0, UINT16_MAX}},
 }};
 
 const Facts& facts_of(DType dtype) {

@@ -3,6 +3,7 @@
 
 #include <fmt/format.h>
 
+#include <chrono>
 #include <stdexcept>
 #include <utility>
 
@@ -23,6 +24,8 @@ class Failure : public std::runtime_error {
   explicit Failure(fmt::format_string<Args...> format, Args&&... args)
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
+
+using Deadline = std::chrono::steady_clock::time_point;
 
 // The run's --time is up, and work in flight was abandoned. It says nothing of that work, or of the device.
 class OutOfTime : public std::runtime_error {

@@ -4,40 +4,74 @@
 #include <array>
 #include <utility>
 
+#include "ir/affine.h"
 #include "ir/error.h"
+#include "ir/exactness.h"
 #include "ir/limits.h"
-#include "ir/work.h"
 
 namespace hone {
 
-Evaluator::Evaluator(const Task& task, InputSource inputs)
-    : task_(task), inputs_(std::move(inputs)), kept_(task.tensors.size()) {
+Evaluator::Evaluator(const Task& task, InputSource inputs, Jitter jitter, Deadline cutoff)
+    : task_(task), inputs_(std::move(inputs)), jitter_(jitter), cutoff_(cutoff) {
+  // A few operations are cheaper to redo than to look up.
+  constexpr int64_t kMostNodesRedone = 24;
   for (const Tensor& tensor : task.tensors) {
-    strides_.push_back(tensor.is_input() ? tensor.layout() : dense_strides(tensor.shape));
-    // Copies and padding are cheaper to redo than to look up.
-    const bool only_moves = tensor.reduce == Reduce::None && flops_of(tensor.body) == 0 &&
-                            find_all(tensor.body, Op::Read).size() <= 1 && tensor.body.dtype() != DType::I32;
-    worth_keeping_.push_back(!only_moves);
+    Node body = node_for(tensor.body);
+    const bool is_kept = tensor.reduce != Reduce::None || body.size > kMostNodesRedone;
+    stages_.push_back({std::move(body), is_kept,
+                       jitter != Jitter::None && is_float(tensor.dtype) && rounds_freely(tensor)});
+    elements_.push_back(tensor.is_input() ? tensor.storage_elements() : element_count(tensor.shape));
   }
+}
+
+Evaluator::Node Evaluator::node_for(const Expr& expr) const {
+  Node node{expr.op(), expr.dtype(), expr.id(), value_of(expr)};
+  if (expr.op() == Op::Read) {
+    const Tensor& source = task_.tensors[node.id];
+    const Affine offset =
+        to_affine(offset_of(expr.args(), source.is_input() ? source.layout() : dense_strides(source.shape)));
+    node.value.integer = offset.constant;
+    for (const auto& [term, factor] : offset.terms) {
+      node.args.push_back(node_for(term));
+      node.factors.push_back(factor);
+    }
+    if (!stages_[node.id].is_kept) node.size += stages_[node.id].body.size;
+  } else {
+    for (const Expr& operand : expr.args()) node.args.push_back(node_for(operand));
+  }
+  for (const Node& operand : node.args) node.size += operand.op == Op::Axis ? 0 : operand.size;
+  return node;
 }
 
 Scalar Evaluator::at(int tensor, int64_t offset) {
-  const Tensor& source = task_.tensors[tensor];
-  if (source.is_input()) return inputs_(tensor, offset);
-  if (!worth_keeping_[tensor]) return compute(source, offset);
-  if (const auto kept = kept_[tensor].find(offset); kept != kept_[tensor].end()) return kept->second;
-  return kept_[tensor].emplace(offset, compute(source, offset)).first->second;
+  if (offset < 0 || offset >= elements_[tensor]) bug("validation let a bad index through");
+  if (task_.tensors[tensor].is_input()) return inputs_(tensor, offset);
+  Stage& stage = stages_[tensor];
+  if (!stage.is_kept) return compute(tensor, offset);
+  if (const auto kept = stage.kept.find(offset); kept != stage.kept.end()) return kept->second;
+  return stage.kept.emplace(offset, compute(tensor, offset)).first->second;
 }
 
-Scalar Evaluator::compute(const Tensor& stage, int64_t offset) {
-  std::array<int64_t, size_t{2} * kMaxRank> point{};
-  for (int dim = stage.rank() - 1; dim >= 0; --dim) {
-    point[dim] = offset % stage.shape[dim];
-    offset /= stage.shape[dim];
-  }
-  ++steps_;
-  if (stage.reduce == Reduce::None) return evaluate(stage.body, point);
+Scalar Evaluator::step(const Node& body, std::span<const int64_t> point) {
+  constexpr int64_t kStepsBetweenLooks = 1 << 16;
+  if (++steps_ % kStepsBetweenLooks == 0 && std::chrono::steady_clock::now() > cutoff_) throw OutOfTime();
+  return evaluate(body, point);
+}
 
+Scalar Evaluator::compute(int tensor, int64_t offset) {
+  const Tensor& stage = task_.tensors[tensor];
+  const Stage& own = stages_[tensor];
+  std::array<int64_t, size_t{2} * kMaxRank> point{};
+  // Offsets fit 32 bits, in which dividing is quicker.
+  auto rest = static_cast<uint32_t>(offset);
+  for (int dim = stage.rank() - 1; rest > 0; --dim) {
+    const auto extent = static_cast<uint32_t>(stage.shape[dim]);
+    point[dim] = rest % extent;
+    rest /= extent;
+  }
+  const auto moved = [&](Scalar value, int64_t place) {
+    return own.is_jittered ? Scalar{jittered(value.real, jitter_, tensor, place)} : value;
+  };
   const auto next_point = [&] {
     for (auto k = std::ssize(stage.axes) - 1; k >= stage.rank(); --k) {
       if (++point[k] < stage.axes[k].extent) return true;
@@ -45,34 +79,33 @@ Scalar Evaluator::compute(const Tensor& stage, int64_t offset) {
     }
     return false;
   };
-  Scalar total = value_of(identity_of(stage.reduce, stage.dtype));
-  for (bool more = true; more; more = next_point(), ++steps_) {
-    total = accumulate(stage.reduce, stage.dtype, total, evaluate(stage.body, point));
+
+  Scalar total =
+      stage.reduce == Reduce::None ? step(own.body, point) : value_of(identity_of(stage.reduce, stage.dtype));
+  for (bool more = stage.reduce != Reduce::None; more; more = next_point()) {
+    const Scalar term = step(own.body, point);
+    total = accumulate(stage.reduce, stage.dtype, total, moved(term, -steps_));
   }
-  return {static_cast<float>(total.real), total.integer};
+  return {static_cast<float>(moved(total, offset).real), total.integer};
 }
 
-Scalar Evaluator::evaluate(const Expr& expr, std::span<const int64_t> point) {
-  const std::vector<Expr>& args = expr.args();
-  switch (expr.op()) {
-    case Op::Literal: return value_of(expr);
-    case Op::Axis: return {.integer = point[expr.id()]};
-    case Op::Cast: return convert(args[0].dtype(), expr.dtype(), evaluate(args[0], point));
+Scalar Evaluator::evaluate(const Node& node, std::span<const int64_t> point) {
+  const std::vector<Node>& args = node.args;
+  switch (node.op) {
+    case Op::Literal: return node.value;
+    case Op::Axis: return {.integer = point[node.id]};
+    case Op::Cast: return convert(args[0].dtype, node.dtype, evaluate(args[0], point));
     case Op::Select: return evaluate(args[evaluate(args[0], point).integer != 0 ? 1 : 2], point);
     case Op::Read: {
-      int64_t offset = 0;
-      for (size_t dim = 0; dim < args.size(); ++dim) {
-        const int64_t index = evaluate(args[dim], point).integer;
-        ensure(index >= 0 && index < task_.tensors[expr.id()].shape[dim],
-               "validation let a bad index through");
-        offset += index * strides_[expr.id()][dim];
-      }
-      return at(expr.id(), offset);
+      int64_t offset = node.value.integer;
+      for (size_t k = 0; k < args.size(); ++k)
+        offset +=
+            node.factors[k] * (args[k].op == Op::Axis ? point[args[k].id] : evaluate(args[k], point).integer);
+      return at(node.id, static_cast<int32_t>(offset));  // The form is exact modulo 2^32.
     }
     default: {
       const Scalar first = evaluate(args[0], point);
-      return operate(expr.op(), args[0].dtype(), first,
-                     args.size() > 1 ? evaluate(args[1], point) : Scalar{});
+      return operate(node.op, args[0].dtype, first, args.size() > 1 ? evaluate(args[1], point) : Scalar{});
     }
   }
 }

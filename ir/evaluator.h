@@ -8,6 +8,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "ir/error.h"
+#include "ir/jitter.h"
 #include "ir/scalar.h"
 #include "ir/task.h"
 
@@ -20,8 +22,9 @@ class Evaluator {
   // Gives an element of an input, by the tensor's position in the task and the offset in its storage.
   using InputSource = std::function<Scalar(int tensor, int64_t offset)>;
 
-  // `task` must be valid and outlive the evaluator.
-  Evaluator(const Task& task, InputSource inputs);
+  // `task` must be valid and outlive the evaluator. Past `cutoff`, evaluating throws OutOfTime.
+  Evaluator(const Task& task, InputSource inputs, Jitter jitter = Jitter::None,
+            Deadline cutoff = Deadline::max());
 
   // An element of a stage, by its row-major offset.
   Scalar at(int tensor, int64_t offset);
@@ -30,14 +33,35 @@ class Evaluator {
   int64_t steps() const { return steps_; }
 
  private:
-  Scalar compute(const Tensor& stage, int64_t offset);
-  Scalar evaluate(const Expr& expr, std::span<const int64_t> point);
+  // An expression, with what is the same at every point worked out.
+  struct Node {
+    Op op = Op::Literal;
+    DType dtype = DType::F32;
+    int id = 0;
+    Scalar value;            // Of a literal; of a read, its offset where all axes and `args` are 0.
+    std::vector<Node> args;  // Of a read, the terms of its offset,
+    Shape factors;           // and by what each is multiplied.
+    int64_t size = 1;        // In nodes, with the stages below that are not kept.
+  };
+
+  struct Stage {
+    Node body;
+    bool is_kept = false;
+    bool is_jittered = false;
+    std::unordered_map<int64_t, Scalar> kept;
+  };
+
+  Node node_for(const Expr& expr) const;
+  Scalar compute(int tensor, int64_t offset);
+  Scalar step(const Node& body, std::span<const int64_t> point);
+  Scalar evaluate(const Node& node, std::span<const int64_t> point);
 
   const Task& task_;
   InputSource inputs_;
-  std::vector<Shape> strides_;
-  std::vector<bool> worth_keeping_;
-  std::vector<std::unordered_map<int64_t, Scalar>> kept_;
+  Jitter jitter_;
+  Deadline cutoff_;
+  std::vector<Stage> stages_;  // For each tensor.
+  std::vector<int64_t> elements_;
   int64_t steps_ = 0;
 };
 

@@ -46,6 +46,7 @@ constexpr auto kSpelledOps = std::to_array<OpInfo>({
     {Op::Sin, "sin", 1, 0, 20},
     {Op::Cos, "cos", 1, 0, 20},
     {Op::Atan, "atan", 1, 0, 20},
+    {Op::Fmod, "fmod", 2, 0, 100},
 });
 
 constexpr int kSaturatedSize = 1 << 24;

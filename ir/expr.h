@@ -30,7 +30,7 @@ Cast, Select,
   Add, Sub, Mul, Div, Mod, Min, Max, Neg, Abs,
   FixedMul, ShiftRound, ShiftRight,
   Less, LessEqual, Equal, NotEqual, And, Or, Not,
-  Floor, Ceil, Round, Sqrt, Exp, Log, Tanh, FastTanh, Erf, Sigmoid, Sin, Cos, Atan,
+  Floor, Ceil, Round, Sqrt, Exp, Log, Tanh, FastTanh, Erf, Sigmoid, Sin, Cos, Atan, Fmod,
 };
 // clang-format on
 

@@ -25,6 +25,14 @@ std::vector<std::vector<int>> readers_in(const Graph& graph) {
   return readers;
 }
 
+void release_unread_constants(Graph& graph) {
+  const std::vector<std::vector<int>> readers = readers_in(graph);
+  const Bytes nothing = std::make_shared<const std::string>();
+  for (size_t position = 0; position < readers.size(); ++position) {
+    if (graph.nodes[position].data && readers[position].empty()) graph.nodes[position].data = nothing;
+  }
+}
+
 Bytes evaluate_constant(const Graph& graph, const Tensor& stage) {
   return std::make_shared<const std::string>(evaluate_stage(stage, [&](int operand) {
     return Operand{*graph.nodes[operand].data, graph.tensor(operand).layout()};
@@ -37,27 +45,6 @@ int add_folded(Graph& graph, const Shape& shape, const Expr& value) {
       Node{{.role = Role::Constant, .dtype = value.dtype(), .shape = shape}, std::move(data)});
   for (int dim = 0; dim < added.tensor.rank(); ++dim) added.order.push_back(dim);
   return graph.size() - 1;
-}
-
-void evaluate_graph(const Graph& graph, const std::vector<Bytes>& inputs,
-                    const std::function<void(int, Bytes&)>& observe) {
-  const std::vector<std::vector<int>> readers = readers_in(graph);
-  std::vector<Bytes> values(graph.nodes.size());
-  std::ranges::transform(graph.nodes, values.begin(), &Node::data);
-  for (size_t k = 0; k < inputs.size(); ++k) values[graph.inputs[k]] = inputs[k];
-  const auto operand_of = [&](int operand) {
-    const Tensor& tensor = graph.tensor(operand);
-    return Operand{*values[operand], tensor.is_input() ? tensor.layout() : dense_strides(tensor.shape)};
-  };
-  for (int position = 0; position < graph.size(); ++position) {
-    const Tensor& stage = graph.tensor(position);
-    if (stage.is_input() || (readers[position].empty() && stage.role != Role::Output)) continue;
-    values[position] = std::make_shared<const std::string>(evaluate_stage(stage, operand_of));
-    observe(position, values[position]);
-    for (const int operand : operands_of(stage)) {
-      if (readers[operand].back() == position) values[operand].reset();
-    }
-  }
 }
 
 Graph graph_of(const Task& task) {

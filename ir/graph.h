@@ -5,12 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "ir/edition.h"
 #include "ir/task.h"
 
 // A whole model as tensor expressions, before it is cut into tasks.
 namespace hone {
-
-using Bytes = std::shared_ptr<const std::string>;
 
 struct Node {
   // Its name is the model's own, which may be any text, or empty for a tensor that the model does not have.
@@ -32,6 +31,8 @@ struct Graph {
   // In the model's order. Each output is a stage of its own that nothing reads.
   std::vector<int> inputs;
   std::vector<int> outputs;
+  Edition edition = Edition::Latest;
+  std::vector<std::string> notices;  // For the user: what the importer chose or left out.
 
   const Tensor& tensor(int position) const { return nodes[position].tensor; }
   int size() const { return static_cast<int>(nodes.size()); }
@@ -43,16 +44,14 @@ std::vector<int> operands_of(const Tensor& stage);
 // For each node, the stages that read it, rising. Stages that no output needs are left out.
 std::vector<std::vector<int>> readers_in(const Graph& graph);
 
+// Lets go of the data of constants that nothing needs any more, as after folding. They must stay unread.
+void release_unread_constants(Graph& graph);
+
 // Evaluates a stage whose operands are all constants.
 Bytes evaluate_constant(const Graph& graph, const Tensor& stage);
 
 // Appends the constant whose elements are `value`, which reads only constants, and gives its position.
 int add_folded(Graph& graph, const Shape& shape, const Expr& value);
-
-// Evaluates the model on `inputs`, and shows `observe` each stage that an output needs, in order. Keeps only
-// what is still to be read. It goes on from any values that `observe` puts in their place.
-void evaluate_graph(const Graph& graph, const std::vector<Bytes>& inputs,
-                    const std::function<void(int position, Bytes& values)>& observe);
 
 // A task as a model whose inputs are all the task's, constants too.
 Graph graph_of(const Task& task);

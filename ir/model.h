@@ -40,13 +40,15 @@ struct Model {
   std::vector<Memory> memories;
   std::vector<Step> steps;
   bool is_quantized = false;
-  std::vector<Layer> layers;  // All of the file's, in its order.
+  std::vector<Layer> layers;     // All of the file's, in its order.
+  std::string chosen_signature;  // As --signature gave it.
 };
 
 // What every command takes as its INPUT.
 struct Workload {
   std::vector<ListedTask> tasks;
-  std::optional<Model> model;  // Absent for a task list.
+  std::optional<Model> model;        // Absent for a task list.
+  std::vector<std::string> notices;  // As a graph's.
 };
 
 }  // namespace hone

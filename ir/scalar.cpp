@@ -23,6 +23,7 @@ Scalar integer(DType dtype, uint64_t bits) {
     case DType::I16: return {.integer = static_cast<int16_t>(bits)};
     case DType::I8: return {.integer = static_cast<int8_t>(bits)};
     case DType::U8: return {.integer = static_cast<uint8_t>(bits)};
+    case DType::U16: return {.integer = static_cast<uint16_t>(bits)};
     case DType::Bool: return truth(bits != 0);
     default: return {.integer = static_cast<int64_t>(bits)};
   }
@@ -60,6 +61,7 @@ Scalar on_floats(Op op, double a, double b) {
     case Op::Sin: return real(std::sin(a));
     case Op::Cos: return real(std::cos(a));
     case Op::Atan: return real(std::atan(a));
+    case Op::Fmod: return real(std::fmod(a, b));
     case Op::Erf: return real(std::erf(a));
     case Op::Sigmoid: return real(1 / (1 + std::exp(-a)));
     default: return compare(op, a, b);
@@ -135,7 +137,7 @@ Scalar value_of(const Expr& number) {
 
 Scalar accumulate(Reduce reduce, DType dtype, Scalar total, Scalar term) {
   if (reduce == Reduce::Sum && is_float(dtype)) return {.real = total.real + term.real};
-  return operate(combiner_of(reduce), dtype, total, term);
+  return std::isnan(term.real) ? term : operate(combiner_of(reduce), dtype, total, term);
 }
 
 }  // namespace hone

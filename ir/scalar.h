@@ -22,7 +22,8 @@ Scalar convert(DType from, DType to, Scalar value);
 // Any operation from Op::Add on. One with a single operand ignores `b`.
 Scalar operate(Op op, DType operands, Scalar a, Scalar b);
 
-// One step of a reduction. A sum of floats is kept in double, for the caller to round when it ends.
+// One step of a reduction. A sum of floats is kept in double, for the caller to round when it ends. A NaN
+// always comes through.
 Scalar accumulate(Reduce reduce, DType dtype, Scalar total, Scalar term);
 
 }  // namespace hone

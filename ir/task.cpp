@@ -1,5 +1,6 @@
 #include "ir/task.h"
 
+#include <algorithm>
 #include <functional>
 #include <limits>
 #include <numeric>
@@ -22,6 +23,11 @@ std::vector<int> positions_where(const Task& task, Predicate wanted) {
 
 int64_t element_count(const Shape& shape) {
   return std::accumulate(shape.begin(), shape.end(), int64_t{1}, std::multiplies<>());
+}
+
+Shape with_ones_for_zeros(Shape shape) {
+  std::ranges::replace(shape, 0, 1);
+  return shape;
 }
 
 Shape dense_strides(const Shape& shape) {
@@ -61,6 +67,7 @@ Expr identity_of(Reduce reduce, DType dtype) {
 }
 
 int64_t Tensor::storage_elements() const {
+  if (element_count(shape) == 0) return 0;
   const Shape steps = layout();
   int64_t last = 0;
   for (int dim = 0; dim < rank(); ++dim) last += (shape[dim] - 1) * steps[dim];

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,8 +12,10 @@
 namespace hone {
 
 using Shape = std::vector<int64_t>;
+using Bytes = std::shared_ptr<const std::string>;
 
 int64_t element_count(const Shape& shape);
+Shape with_ones_for_zeros(Shape shape);   // For checking one that may be empty.
 Shape dense_strides(const Shape& shape);  // Row-major, in elements.
 
 // Where `indices` lie in a tensor with these strides.
@@ -70,6 +73,7 @@ struct Tensor {
   Expr body;
 
   std::optional<Quantization> quantization;  // Of a model's tensor, for people. Code gets its scales as data.
+  std::string alias;  // Of a model's input or output that has two names: its own, and its signature's.
 
   int rank() const { return static_cast<int>(shape.size()); }
   bool is_input() const { return role == Role::Activation || role == Role::Constant; }

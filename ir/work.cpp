@@ -31,10 +31,16 @@ int64_t flops_of(const Task& task) {
 }
 
 int64_t compulsory_bytes(const Task& task) {
-  int64_t bytes = 0;
+  Shape reads(task.tensors.size());
   for (const Tensor& tensor : task.tensors) {
-    if (tensor.role != Role::Temporary)
-      bytes += element_count(tensor.shape) * bytes_of(tensor.dtype) / (task.is_half(tensor.dtype) ? 2 : 1);
+    for (const Expr& access : find_all(tensor.body, Op::Read)) reads[access.id()] += tensor.iterations();
+  }
+  int64_t bytes = 0;
+  for (size_t k = 0; k < reads.size(); ++k) {
+    const Tensor& tensor = task.tensors[k];
+    if (tensor.role == Role::Temporary) continue;
+    const int64_t elements = std::min(element_count(tensor.shape), tensor.is_input() ? reads[k] : INT64_MAX);
+    bytes += elements * bytes_of(tensor.dtype) / (task.is_half(tensor.dtype) ? 2 : 1);
   }
   return bytes;
 }

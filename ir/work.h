@@ -13,7 +13,7 @@ int64_t flops_of(const Expr& expr);
 // Every stage computed once and directly, except those that depend on constants alone.
 int64_t flops_of(const Task& task);
 
-// Each input read once and each output written once.
+// Each input read once, or as much of it as a look-up takes, and each output written once.
 int64_t compulsory_bytes(const Task& task);
 
 // For each tensor, whether it is known ahead of time: a constant, or a temporary made from constants alone.

@@ -40,27 +40,24 @@ void inherit_variables(std::vector<std::string>& variables) {
   }
 }
 
-}  // namespace
-
-WorkFolder::WorkFolder() {
+std::filesystem::path new_folder() {
   std::string pattern = std::filesystem::absolute(std::filesystem::temp_directory_path()) / "hone-XXXXXX";
   if (mkdtemp(pattern.data()) == nullptr)
     throw Failure("cannot make {}: {}; set TMPDIR", pattern, describe_errno(errno));
-  path_ = pattern;
+  return pattern;
 }
 
-WorkFolder::~WorkFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
-}
+}  // namespace
+
+WorkFolder::WorkFolder() : folder_(Litter::Kind::Temporary, new_folder) {}
 
 std::string WorkFolder::write(std::string_view name, std::string_view bytes) const {
-  write_file(path_ / name, bytes);
+  write_file(path() / name, bytes);
   return path_of(name);
 }
 
 std::string WorkFolder::read(std::string_view name) const {
-  return read_file(path_ / name);
+  return read_file(path() / name);
 }
 
 std::string read_file(const std::filesystem::path& file) {
@@ -83,7 +80,7 @@ Finished WorkFolder::run(std::vector<std::string> command, std::vector<std::stri
   inherit_variables(variables);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, path_.c_str());
+  posix_spawn_file_actions_addchdir_np(&actions, path().c_str());
   for (const auto& [stream, name] : {std::pair(STDOUT_FILENO, kOutput), std::pair(STDERR_FILENO, kMessages)})
     posix_spawn_file_actions_addopen(&actions, stream, name, O_WRONLY | O_CREAT | O_TRUNC, S_IRUSR | S_IWUSR);
   if (!elsewhere.empty()) posix_spawn_file_actions_addchdir_np(&actions, elsewhere.c_str());

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "ir/litter.h"
+
 namespace hone {
 
 struct Finished {
@@ -18,12 +20,9 @@ struct Finished {
 class WorkFolder {
  public:
   WorkFolder();
-  ~WorkFolder();
-  WorkFolder(const WorkFolder&) = delete;
-  WorkFolder& operator=(const WorkFolder&) = delete;
 
-  const std::filesystem::path& path() const { return path_; }
-  std::string path_of(std::string_view name) const { return path_ / name; }
+  const std::filesystem::path& path() const { return folder_.path(); }
+  std::string path_of(std::string_view name) const { return path() / name; }
   std::string write(std::string_view name, std::string_view bytes) const;  // Gives the path.
   std::string read(std::string_view name) const;
 
@@ -33,7 +32,7 @@ class WorkFolder {
                const std::filesystem::path& elsewhere = {}) const;
 
  private:
-  std::filesystem::path path_;
+  Litter folder_;
 };
 
 std::string read_file(const std::filesystem::path& file);

@@ -23,7 +23,7 @@ TensorSpec spec_of(const Task& task, const Tensor& tensor) {
           .element_bytes = bytes_of(tensor.dtype),
           .elements = tensor.storage_elements(),
           .is_half = task.is_half(tensor.dtype),
-          .is_unsigned = tensor.dtype == DType::U8,
+          .is_unsigned = is_unsigned(tensor.dtype),
           .steps_allowed = tensor.is_input() ? 0 : steps_allowed(task, tensor)};
 }
 
@@ -59,8 +59,8 @@ AddTask describe_tensors(const Task& task, ValueRange usual, uint64_t seed) {
     const Tensor& input = task.tensors[position];
     const Interval limits = limits_of(input.dtype);
     const ValueRange integers{
-        static_cast<double>(input.dtype == DType::I16 ? limits.lo : std::max(limits.lo, kUsualIntegers.lo)),
-        static_cast<double>(input.dtype == DType::I16 ? limits.hi : std::min(limits.hi, kUsualIntegers.hi))};
+        static_cast<double>(is_narrow(input.dtype) ? limits.lo : std::max(limits.lo, kUsualIntegers.lo)),
+        static_cast<double>(is_narrow(input.dtype) ? limits.hi : std::min(limits.hi, kUsualIntegers.hi))};
     const ValueRange range = input.range.value_or(is_float(input.dtype) ? usual : integers);
     TensorSpec& spec = described.inputs.emplace_back(spec_of(task, input));
     spec.lo = range.lo;

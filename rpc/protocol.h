@@ -223,7 +223,7 @@ struct Offsets {
 struct OutputSummary {
   std::string samples;  // The elements asked for, as they lie in memory.
   // The rest is for floats; the last two also for integers of up to 16 bits.
-  double largest = 0;  // Finite magnitude.
+  double largest = 0;  // Finite magnitude, but for outliers such as a mask's.
   int64_t nans = 0;
   int64_t infinities = 0;
   int64_t at_least = 0;  // How many elements equal the least finite one,

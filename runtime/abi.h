@@ -25,7 +25,8 @@ typedef enum hone_dtype {
   HONE_INT16 = 3,
   HONE_INT8 = 4,
   HONE_UINT8 = 5,
-  HONE_BOOL = 6 /* One byte, 0 or 1. */
+  HONE_BOOL = 6, /* One byte, 0 or 1. */
+  HONE_UINT16 = 7
 } hone_dtype;
 
 typedef struct hone_tensor_info {

@@ -108,7 +108,7 @@ static void copy_piece(char* to, const char* mapped, size_t offset, size_t bytes
 /* The elements from `first` on, along the dimensions from `dim` on. */
 static void copy_rows(char* to, const char* mapped, const hone_tensor_info* tensor, int32_t dim,
                       int64_t first, int as_halves) {
-  static const int64_t bytes_of[] = {4, 8, 4, 2, 1, 1, 1};
+  static const int64_t bytes_of[] = {4, 8, 4, 2, 1, 1, 1, 2};
   int64_t count = 1;
   int32_t dense_from = tensor->rank;
   while (dense_from > dim && tensor->strides[dense_from - 1] == count) count *= tensor->shape[--dense_from];

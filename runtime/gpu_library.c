@@ -81,7 +81,7 @@ static hone_status write_inputs(hone_gpu_library* library, const hone_tensor_inf
                                 int constants) {
   hone_status status = HONE_OK;
   for (int32_t k = 0; k < count && status == HONE_OK; ++k) {
-    if (arguments[k].is_constant != constants) continue;
+    if (arguments[k].is_constant != constants || tensors[k]->bytes == 0) continue;
     if (inputs == NULL || inputs[k] == NULL) return HONE_BAD_ARGUMENT;
     status = hone_gpu_write(&library->gpu, place_of(library, arguments[k]), inputs[k],
                             (uint64_t)tensors[k]->bytes, arguments[k].is_half);

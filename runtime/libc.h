@@ -18,6 +18,7 @@ void free(void* memory);
 int madvise(void* start, size_t bytes, int advice);
 int pthread_create(hone_thread* thread, const void* attributes, void* (*start)(void*), void* argument);
 int pthread_join(hone_thread thread, void** result);
+int getpid(void);
 int sched_yield(void);
 int sem_init(hone_semaphore* semaphore, int shared, unsigned value);
 int sem_destroy(hone_semaphore* semaphore);

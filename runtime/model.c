@@ -60,9 +60,11 @@ void hone_model_destroy(hone_model* model) {
   if (model->taken_arena != NULL) hone_return_arena(model->taken_arena);
 }
 
-static int has_all_pointers(const void* const* pointers, int32_t count) {
+/* A tensor without elements needs none. */
+static int has_all_pointers(const void* const* pointers, const hone_tensor_info* const* tensors,
+                            int32_t count) {
   for (int32_t k = 0; k < count; ++k) {
-    if (pointers == NULL || pointers[k] == NULL) return 0;
+    if (pointers == NULL || (pointers[k] == NULL && tensors[k]->bytes > 0)) return 0;
   }
   return 1;
 }
@@ -80,8 +82,8 @@ hone_status hone_model_run(hone_model* model, const void* const* inputs, void* c
   if (model == NULL) return HONE_BAD_ARGUMENT;
   const hone_model_info* info = &model->table->info;
   if (first_step < 0 || step_count < 0 || step_count > info->step_count - first_step ||
-      !has_all_pointers(inputs, info->input_count) ||
-      !has_all_pointers((const void* const*)outputs, info->output_count)) {
+      !has_all_pointers(inputs, info->inputs, info->input_count) ||
+      !has_all_pointers((const void* const*)outputs, info->outputs, info->output_count)) {
     return HONE_BAD_ARGUMENT;
   }
   for (int32_t number = first_step; number < first_step + step_count; ++number) {

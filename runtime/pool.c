@@ -29,6 +29,7 @@ struct hone_pool {
   uint32_t phase;
   int32_t is_stopping;
   int32_t threads;
+  int process; /* That has the threads. */
   int32_t parts_per_claim;
   hone_step step;
   void* const* buffers;
@@ -100,7 +101,7 @@ static void wake_sleepers(hone_pool* pool) {
 hone_pool* hone_pool_create(int32_t threads) {
   hone_pool* pool = hone_allocate(sizeof(hone_pool) + (uint64_t)threads * sizeof(member));
   if (pool == NULL) return NULL;
-  *pool = (hone_pool){.threads = 1};
+  *pool = (hone_pool){.threads = 1, .process = getpid()};
   pool->members[0] = (member){.pool = pool};
   for (; pool->threads < threads; ++pool->threads) {
     member* worker = &pool->members[pool->threads];
@@ -117,6 +118,8 @@ hone_pool* hone_pool_create(int32_t threads) {
 
 void hone_pool_destroy(hone_pool* pool) {
   if (pool == NULL) return;
+  /* A forked child has none of the threads, and their handles may by now stand for threads of its own. */
+  if (pool->process != getpid()) pool->threads = 1;
   EXCHANGE(pool->is_stopping, 1);
   ADD(pool->phase, 2);
   wake_sleepers(pool);

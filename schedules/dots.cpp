@@ -28,7 +28,8 @@ Expr widened(const Expr& value) {
 
 std::optional<Factors> factors_of(const Task& task, const Tensor& stage) {
   const auto is_widened_read = [](const Expr& factor) {
-    return factor.op() == Op::Cast && factor.arg(0).op() == Op::Read && is_narrow(factor.arg(0).dtype());
+    return factor.op() == Op::Cast && factor.arg(0).op() == Op::Read && is_narrow(factor.arg(0).dtype()) &&
+           factor.arg(0).dtype() != DType::U16;
   };
   if (stage.reduce != Reduce::Sum || stage.dtype != DType::I32 || stage.body.op() != Op::Mul ||
       !std::ranges::all_of(stage.body.args(), is_widened_read))

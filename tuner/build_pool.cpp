@@ -5,7 +5,9 @@
 namespace hone {
 
 BuildPool::BuildPool(std::vector<std::string> command, Deadline cutoff)
-    : command_(std::move(command)), cutoff_(cutoff), workers_(host_workers()) {}
+    : command_(std::move(command)), cutoff_(cutoff), workers_(host_workers()) {
+  command_.insert(command_.begin(), {"env", "TMPDIR=" + folder_.path().string()});
+}
 
 std::vector<Built> BuildPool::build_all(const std::vector<BuildJob>& jobs,
                                         std::chrono::milliseconds timeout_each) {

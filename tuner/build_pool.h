@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/work_folder.h"
 #include "rpc/child.h"
 #include "tuner/worker.h"
 
@@ -23,6 +24,7 @@ class BuildPool {
   std::vector<Built> build_all(const std::vector<BuildJob>& jobs, std::chrono::milliseconds timeout_each);
 
  private:
+  WorkFolder folder_;  // For the workers' files, which one that is killed leaves.
   std::vector<std::string> command_;
   Deadline cutoff_;
   std::vector<std::unique_ptr<Child>> workers_;

@@ -19,25 +19,39 @@ void apply_override(const Overrides& overrides, const Task& task, Lookup& record
   record.is_overridden = true;
 }
 
+std::optional<ScheduledTask> schedule_in(const Lookup& record, Space& space, const Setting& setting,
+                                         const BuildCache& cache) {
+  if (!record.best) return std::nullopt;
+  if (record.former == nullptr) return revive(space, record.best->winner);
+  Space former = make_space(*record.former, setting);
+  const std::optional<ScheduledTask> winner = revive(former, record.best->winner);
+  if (!winner) return std::nullopt;
+  // It has not been timed on this task, so the prior may veto it.
+  constexpr double kMostDearer = 1.25;
+  const ScheduledTask adapted = space.adapted(*winner);
+  const ScheduledTask standard = cache.default_schedule(space);
+  return space.fits(*adapted.program) && space.total_cost(adapted) <= kMostDearer * space.total_cost(standard)
+             ? adapted
+             : standard;
+}
+
 }  // namespace
 
 std::vector<ChosenSchedule> choose_schedules(const std::vector<ListedTask>& tasks, const Log* log,
                                              const ChosenSetting& setting, const BuildCache& cache,
                                              const Overrides& overrides) {
   std::optional<RecordFinder> finder;
-  if (log != nullptr) finder.emplace(*log, setting.records_of);
+  if (log != nullptr) finder.emplace(*log, setting.records_of, setting.former_tasks);
   std::vector<ChosenSchedule> chosen;
   for (const ListedTask& listed : tasks) {
     if (listed.task)
-      chosen.push_back(
-          {&listed, {}, finder ? finder->find(*listed.task) : Lookup{.miss = "no log was given"}});
+      chosen.push_back({&listed, {}, finder ? finder->find(listed) : Lookup{.miss = "no log was given"}});
   }
   for_each_in_parallel(chosen.size(), [&](size_t k, size_t /*worker*/) {
     auto& [listed, scheduled, record] = chosen[k];
     apply_override(overrides, listed->task.value(), record);
     Space space = make_space(listed->task.value(), setting.compile_for);
-    const std::optional<ScheduledTask> revived =
-        record.best ? revive(space, record.best->winner) : std::nullopt;
+    const std::optional<ScheduledTask> revived = schedule_in(record, space, setting.compile_for, cache);
     if (record.best && !revived)
       record = {.miss = fmt::format("its record does not fit {} or needs a newer Hone",
                                     setting.compile_for.target)};
@@ -85,7 +99,8 @@ Library with_kernels(Library library, const std::vector<ChosenSchedule>& schedul
     // From the same text as the worker's plan, as the order of the tensors decides where their buffers lie.
     entry.plan = plan_kernel(
         apply_schedule(parse_task(canonical_text(entry.task)), schedules[k].scheduled.schedule(), isa), isa);
-    if (!isa.is_gpu()) entry.object = rename_symbols(entry.object, names_in_library(library, entry.index));
+    if (!isa.is_gpu())
+      entry.object = rename_symbols(entry.object, names_in_library(library, entry.index)).bytes();
   });
   return library;
 }

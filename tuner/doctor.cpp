@@ -137,9 +137,10 @@ class Doctor {
   void verify(RunnerClient& runner) const {
     const std::vector<Offsets> points = sample_points(task_);
     const CheckResult result = runner.call(SetReference{kId, points}, kPatience);
-    const std::string fault = result.fault.empty()
-                                  ? departure_from_evaluator(task_, tensors_, points, result.outputs)
-                                  : result.fault;
+    const std::string fault =
+        result.fault.empty()
+            ? Expectation(task_, tensors_, kStepsForReference, Deadline::max()).departure_of(result.outputs)
+            : result.fault;
     if (!fault.empty()) throw Failure("the kernel's result is wrong: {}", fault);
   }
 

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <sstream>
 
 #include "ir/error.h"
 #include "ir/printer.h"
+#include "ir/work.h"
 
 namespace hone {
 namespace {
@@ -59,6 +61,23 @@ size_t distance_between(const std::vector<std::string>& a, const std::vector<std
     if (a[k] != b[k]) distance += without_digits(a[k]) == without_digits(b[k]) ? 1 : kOtherForm;
   }
   return distance;
+}
+
+// The former tasks that computed some of its layers, those with the most of them and the most work first. A
+// copy has no layers, and may follow from any change.
+std::vector<const Task*> predecessors_of(const ListedTask& listed, std::span<const ListedTask> former) {
+  std::set<int> own;
+  for (const Layer& layer : listed.layers) own.insert(layer.number);
+  std::multimap<std::pair<int64_t, int64_t>, const Task*, std::greater<>> ranked;
+  for (const ListedTask& each : former) {
+    const int64_t shared =
+        std::ranges::count_if(each.layers, [&](const Layer& layer) { return own.contains(layer.number); });
+    if (shared > 0 || own.empty())
+      ranked.emplace(std::pair(shared, flops_of(each.task.value())), &each.task.value());
+  }
+  std::vector<const Task*> tasks;
+  for (const auto& [rank, task] : ranked) tasks.push_back(task);
+  return tasks;
 }
 
 }  // namespace
@@ -127,11 +146,21 @@ Setting continued_setting(const Log& log, Setting setting, const TargetChoice& c
   return setting;
 }
 
-Lookup RecordFinder::find(const Task& task) {
+Lookup RecordFinder::record_of(const Task& task) const {
   const std::string key = task_key(task);
   Lookup found{log_.best(key, setting_)};
   for (const auto& [status, count] : log_.trial_counts(key, setting_)) found.trials += count;
-  return found.best ? found : Lookup{.miss = explain_miss(task)};
+  return found;
+}
+
+Lookup RecordFinder::find(const ListedTask& listed) {
+  if (Lookup own = record_of(listed.task.value()); own.best) return own;
+  for (const Task* former : predecessors_of(listed, former_)) {
+    Lookup carried = record_of(*former);
+    carried.former = former;
+    if (carried.best) return carried;
+  }
+  return {.miss = explain_miss(*listed.task)};
 }
 
 std::string RecordFinder::explain_miss(const Task& task) {

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,7 +22,8 @@ struct RecordChoice {
 
 struct ChosenSetting {
   Setting compile_for;
-  Setting records_of;  // Another device's only with `records_from`.
+  Setting records_of;                    // Another device's only with `records_from`.
+  std::vector<ListedTask> former_tasks;  // As RecordFinder takes them.
 };
 
 // The one setting that fits the flags and has records of these tasks; if none does, the device's own. Throws
@@ -41,22 +43,28 @@ Device device_named(const std::vector<Setting>& settings, const std::string& nam
 struct Lookup {
   std::optional<FinalRound> best;  // Set when the task counts as tuned.
   int64_t trials = 0;
-  std::string miss;            // Otherwise why not, with the nearest record and what differs.
-  bool is_overridden = false;  // Within its model; then `best` has that schedule and its time.
+  std::string miss;              // Otherwise why not, with the nearest record and what differs.
+  const Task* former = nullptr;  // If set, the record is this task's: see ir/edition.h.
+  bool is_overridden = false;    // Within its model; then `best` has that schedule and its time.
 };
 
 // Looks up many tasks in one setting.
 class RecordFinder {
  public:
-  RecordFinder(const Log& log, Setting setting) : log_(log), setting_(std::move(setting)) {}
+  // `former` are the model's tasks that an earlier release had and this one has not. They must outlive the
+  // lookups.
+  RecordFinder(const Log& log, Setting setting, std::span<const ListedTask> former = {})
+      : log_(log), setting_(std::move(setting)), former_(former) {}
 
-  Lookup find(const Task& task);
+  Lookup find(const ListedTask& listed);
 
  private:
+  Lookup record_of(const Task& task) const;
   std::string explain_miss(const Task& task);
 
   const Log& log_;
   Setting setting_;
+  std::span<const ListedTask> former_;
   std::optional<std::vector<Subject>> subjects_;  // Read at the first miss.
 };
 

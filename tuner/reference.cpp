@@ -1,57 +1,24 @@
 #include "tuner/reference.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <set>
 
-#include "ir/evaluator.h"
 #include "ir/exactness.h"
-#include "rpc/client.h"
-#include "rpc/seeded.h"
 #include "schedules/space.h"
+#include "tuner/test_inputs.h"
 
 namespace hone {
 namespace {
 
 constexpr int kRandomPoints = 48;
 constexpr int64_t kLongestTail = 17;  // Past the widest vector.
-// Where one point depends on a whole layer, the evaluator stops after about a second and the first few
-// points.
-constexpr int64_t kMostEvaluatorSteps = 10'000'000;
-constexpr size_t kLeastPoints = 4;
 constexpr int64_t kEnoughToJudge = 32;
 constexpr double kMostly = 0.9;
 constexpr double kNearlyAll = 0.99;  // Each integer that is left is compared exactly.
-
-constexpr uint64_t kInputSeed = 1;
-// For float inputs that declare no range.
-constexpr auto kUsualRanges =
-    std::to_array<ValueRange>({{-1, 1}, {-0.125, 0.125}, {0.25, 1}, {-0.01, 0.01}, {0.01, 0.05}, {-8, 8}});
-
-// A real layer's dead channels have such biases and scales that a mix of them saturates every result. This
-// gives each constant of several elements the range that its use calls for, with sums scaled by about
-// 2^-bits.
-Task with_even_channels(Task task, int bits) {
-  const auto set_range = [&](const Expr& operand, ValueRange range) {
-    if (operand.op() != Op::Read) return;
-    Tensor& tensor = task.tensors[operand.id()];
-    if (tensor.role == Role::Constant && element_count(tensor.shape) > 1) tensor.range = range;
-  };
-  const double factor = std::ldexp(1, -bits);
-  for (const int position : task.stages()) {
-    visit(task.tensors[position].body, [&](const Expr& node) {
-      if (node.op() == Op::ShiftRound) set_range(node.arg(1), {bits - 1.0, bits + 1.0});
-      if (node.op() == Op::Cast && node.arg(0).dtype() == DType::I8) set_range(node.arg(0), {-127, 127});
-      for (const Expr& operand : node.args()) {
-        if (node.op() == Op::Add && !is_float(node.dtype())) set_range(operand, {-32 / factor, 32 / factor});
-        if (node.op() == Op::Mul && is_float(node.dtype())) set_range(operand, {factor / 2, factor});
-      }
-    });
-  }
-  return task;
-}
 
 Offsets points_of(const Shape& shape) {
   const Shape strides = dense_strides(shape);
@@ -82,17 +49,32 @@ Offsets points_of(const Shape& shape) {
   return points;
 }
 
-}  // namespace
-
-std::vector<AddTask> inputs_to_try(const Task& task) {
-  std::vector<AddTask> all;
-  for (const ValueRange usual : kUsualRanges) all.push_back(describe_tensors(task, usual, kInputSeed));
-  if (!std::ranges::any_of(task.at(task.stages()), is_narrow, &Tensor::dtype)) return all;
-  for (const int bits : {14, 11, 8})
-    all.insert(all.begin() + 1,
-               describe_tensors(with_even_channels(task, bits), kUsualRanges[0], kInputSeed));
-  return all;
+Evidence evidence_in(const Tensor& output, const OutputSummary& summary) {
+  const int64_t elements = element_count(output.shape);
+  const auto exceeds = [&](int64_t count, double share) {
+    return static_cast<double>(count) > share * static_cast<double>(elements);
+  };
+  if (exceeds(summary.nans + summary.infinities, kMostly)) return Evidence::NotFinite;
+  if (elements >= kEnoughToJudge && summary.at_least == elements) return Evidence::OneValue;
+  // An output with just two values, such as a mask, is informative as long as both are common.
+  const bool has_one_number = summary.at_least + summary.nans + summary.infinities == elements;
+  const bool has_two = has_one_number || summary.at_least + summary.at_most == elements;
+  const int64_t pinned =
+      has_two ? std::max(summary.at_least, summary.at_most) : summary.at_least + summary.at_most;
+  if (elements >= kEnoughToJudge && output.dtype != DType::Bool &&
+      exceeds(pinned, is_float(output.dtype) ? kMostly : kNearlyAll))
+    return Evidence::Saturated;
+  return summary.nans > 0 ? Evidence::SomeNans : Evidence::Enough;
 }
+
+// 0 for two NaNs, or two equal infinities.
+double distance(Scalar a, Scalar b) {
+  if (std::isnan(a.real) || std::isnan(b.real))
+    return std::isnan(a.real) == std::isnan(b.real) ? 0 : INFINITY;
+  return a.real == b.real ? 0 : std::abs(a.real - b.real);
+}
+
+}  // namespace
 
 std::vector<Offsets> sample_points(const Task& task) {
   std::vector<Offsets> points;
@@ -100,57 +82,87 @@ std::vector<Offsets> sample_points(const Task& task) {
   return points;
 }
 
-std::string weakness_of(const Task& task, const std::vector<OutputSummary>& outputs) {
-  const std::vector<int> positions = task.outputs();
-  for (size_t k = 0; k < positions.size(); ++k) {
-    const Tensor& output = task.tensors[positions[k]];
-    const OutputSummary& summary = outputs.at(k);
-    const int64_t elements = element_count(output.shape);
-    if (!is_float(output.dtype) && !is_narrow(output.dtype)) continue;
-    if (summary.nans > 0 || 2 * summary.infinities > elements)
-      return fmt::format("'{}' is not finite", output.name);
-
-    // An output with just two values, such as a mask, is informative as long as both are common.
-    const bool is_two_valued = summary.at_least + summary.at_most == elements;
-    const int64_t pinned =
-        is_two_valued ? std::max(summary.at_least, summary.at_most) : summary.at_least + summary.at_most;
-    if (elements >= kEnoughToJudge &&
-        static_cast<double>(pinned) >
-            (is_float(output.dtype) ? kMostly : kNearlyAll) * static_cast<double>(elements)) {
-      return fmt::format("'{}' is mostly saturated", output.name);
-    }
-  }
-  return {};
+Evidence evidence_in(const Task& task, const std::vector<OutputSummary>& outputs) {
+  Evidence least = Evidence::Enough;
+  auto summary = outputs.begin();
+  for (const Tensor& output : task.at(task.outputs()))
+    least = std::min(least, evidence_in(output, *summary++));
+  return least;
 }
 
-std::string departure_from_evaluator(const Task& task, const AddTask& tensors,
-                                     const std::vector<Offsets>& points,
-                                     const std::vector<OutputSummary>& outputs) {
-  std::vector<const TensorSpec*> specs(task.tensors.size());
-  const std::vector<int> inputs = task.inputs();
-  for (size_t k = 0; k < inputs.size(); ++k) specs[inputs[k]] = &tensors.inputs[k];
-  Evaluator evaluator(task, [&](int tensor, int64_t offset) {
-    const double value = seeded_value(*specs[tensor], offset);
-    return specs[tensor]->is_float ? Scalar{.real = value} : Scalar{.integer = static_cast<int64_t>(value)};
-  });
+Expectation::Expectation(const Task& task, AddTask tensors, int64_t most_steps, Deadline cutoff)
+    : task_(&task),
+      tensors_(std::move(tensors)),
+      cutoff_(cutoff),
+      points_(sample_points(task)),
+      wanted_(evaluate(Jitter::None, most_steps)) {
+  for (size_t k = 0; k < points_.size(); ++k) points_[k].values.resize(wanted_[k].size());
+}
 
-  const std::vector<int> positions = task.outputs();
-  for (size_t k = 0; k < positions.size(); ++k) {
-    const Tensor& output = task.tensors[positions[k]];
-    const std::vector<int64_t>& offsets = points[k].values;
-    for (size_t n = 0; n < offsets.size() && (n < kLeastPoints || evaluator.steps() < kMostEvaluatorSteps);
-         ++n) {
-      const Scalar wanted = evaluator.at(positions[k], offsets[n]);
-      const Scalar got = load_scalar(output.dtype, &outputs.at(k).samples.at(n * bytes_of(output.dtype)));
-      const bool is_close = got.real == wanted.real ||
-                            std::abs(got.real - wanted.real) <= tensors.tolerance * outputs[k].largest;
-      if (!is_close || !is_within_steps(got.integer, wanted.integer, tensors.outputs[k].steps_allowed)) {
-        const auto text = [&](Scalar value) {
-          return is_float(output.dtype) ? fmt::format("{:g}", value.real) : fmt::format("{}", value.integer);
-        };
-        return fmt::format("element {} of '{}' is {}, and the evaluator gives {}", offsets[n], output.name,
-                           text(got), text(wanted));
-      }
+Expectation::Values Expectation::evaluate(Jitter jitter, int64_t most_steps) const {
+  std::vector<const TensorSpec*> specs(task_->tensors.size());
+  const std::vector<int> inputs = task_->inputs();
+  for (size_t k = 0; k < inputs.size(); ++k) specs[inputs[k]] = &tensors_.inputs[k];
+  Evaluator evaluator(
+      *task_,
+      [&](int tensor, int64_t offset) {
+        return element_of(*specs[tensor], task_->tensors[tensor].dtype, offset);
+      },
+      jitter, cutoff_);
+
+  Values values;
+  for (const int position : task_->outputs()) {
+    const std::vector<int64_t>& offsets = points_[values.size()].values;
+    std::vector<Scalar>& own = values.emplace_back();
+    while (own.size() < offsets.size() && (own.empty() || evaluator.steps() < most_steps))
+      own.push_back(evaluator.at(position, offsets[own.size()]));
+  }
+  return values;
+}
+
+bool Expectation::is_finite() const {
+  return std::ranges::all_of(wanted_ | std::views::join,
+                             [](Scalar value) { return std::isfinite(value.real); });
+}
+
+double Expectation::rounding_error(Jitter jitter, size_t output) {
+  if (!jittered_.contains(jitter)) jittered_[jitter] = evaluate(jitter, INT64_MAX);
+  double most = 0;
+  for (size_t n = 0; n < wanted_[output].size(); ++n)
+    most = std::max(most, distance(jittered_[jitter][output][n], wanted_[output][n]));
+  return kTimesJitter * most;
+}
+
+double Expectation::share_for_rounding(const std::vector<OutputSummary>& outputs) {
+  double share = 0;
+  for (size_t k = 0; k < outputs.size(); ++k) {
+    if (outputs[k].largest > 0)
+      share = std::max(share, rounding_error(Jitter::OneWay, k) / outputs[k].largest);
+  }
+  return share;
+}
+
+std::string Expectation::departure_of(const std::vector<OutputSummary>& outputs) {
+  const std::vector<Tensor> tensors = task_->at(task_->outputs());
+  for (size_t k = 0; k < tensors.size(); ++k) {
+    const DType dtype = tensors[k].dtype;
+    for (size_t n = 0; n < wanted_[k].size(); ++n) {
+      const Scalar wanted = wanted_[k][n];
+      const Scalar got = load_scalar(dtype, &outputs.at(k).samples.at(n * bytes_of(dtype)));
+      const double error = distance(got, wanted);
+      const double scale =
+          std::max(outputs[k].largest, std::isfinite(wanted.real) ? std::abs(wanted.real) : 0);
+      if ((error <= tensors_.tolerance * scale || error <= rounding_error(Jitter::OneWay, k) ||
+           error <= rounding_error(Jitter::OtherWay, k)) &&
+          is_within_steps(got.integer, wanted.integer, tensors_.outputs[k].steps_allowed))
+        continue;
+      const auto text = [&](Scalar value) {
+        return is_float(dtype) ? fmt::format("{:g}", value.real) : fmt::format("{}", value.integer);
+      };
+      // A model's task has one output, whose name is not the model's.
+      return fmt::format("element {} of {} is {}, and the evaluator gives {}", points_[k].values[n],
+                         tensors.size() == 1 ? "the result" : fmt::format("'{}'", tensors[k].name), text(got),
+                         text(wanted));
     }
   }
   return {};

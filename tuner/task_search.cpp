@@ -32,10 +32,12 @@ std::string text_of(const ScheduledTask& scheduled) {
 
 }  // namespace
 
-TaskSearch::TaskSearch(const Task& task, const std::string& subject_kind, Workshop& shop)
+TaskSearch::TaskSearch(const Task& task, std::vector<Bytes> samples, const std::string& subject_kind,
+                       Workshop& shop)
     : shop_(shop),
       space_(make_space(task, shop.setting)),
-      subject_{task_key(task), task.name, canonical_text(task), subject_kind} {}
+      subject_{task_key(task), task.name, canonical_text(task), subject_kind},
+      specimen_{.task = &space_.task(), .samples = std::move(samples)} {}
 
 BuildJob TaskSearch::job_for(const ScheduledTask& scheduled) const {
   return {subject_.text, text_of(scheduled), shop_.setting.target};
@@ -51,6 +53,37 @@ Verdict TaskSearch::verify(Testbed& testbed, const Kernel& kernel, OnLoss on_los
   if (!kernel->error.empty())
     return {kernel->timed_out ? Status::BuildTimedOut : Status::BuildFailed, kernel->error};
   return shop_.waiting([&] { return testbed.check(specimen_, kernel, on_loss); });
+}
+
+Verdict TaskSearch::stress(Testbed& testbed, const Kernel& kernel) {
+  const auto fault_of = [&](const Kernel& each) {
+    StressTests tests = stress_tests_;  // Another device may be at them too.
+    std::string fault = shop_.waiting([&] { return tests.fault_of(each, testbed); });
+    if (state_.warning.empty()) stress_tests_ = std::move(tests);  // With what the evaluator added.
+    return fault;
+  };
+  const std::string fault = fault_of(kernel);
+  if (fault.empty()) return {};
+  if (fault_of(specimen_.plain).empty()) return {Status::WrongOutput, fault};
+  // No schedule is to blame.
+  state_.warning = fmt::format("{}; check the model on real inputs with `hone validate --inputs`", fault);
+  stress_tests_ = {};
+  return {};
+}
+
+Verdict TaskSearch::verify_winner(Testbed& testbed, const Kernel& kernel) {
+  const Verdict verdict = verify(testbed, kernel);
+  return verdict.status == Status::Ok ? stress(testbed, kernel) : verdict;
+}
+
+// Such inputs would let a wrong candidate pass, so there is no search.
+void TaskSearch::note_weak_evidence() {
+  state_.is_exhausted = true;
+  if (specimen_.is_constant) return;
+  state_.warning = fmt::format(
+      "its result is {} on all inputs tried, so it keeps its default schedule; to search it, give real "
+      "inputs with --inputs",
+      specimen_.evidence == Evidence::NotFinite ? "not finite" : "mostly saturated");
 }
 
 void TaskSearch::tidy(Testbed& testbed) {
@@ -90,7 +123,7 @@ void TaskSearch::add_logged_winners() {
 }
 
 bool TaskSearch::passes(Testbed& testbed, const Contender& contender) {
-  const Verdict verdict = verify(testbed, contender.kernel);
+  const Verdict verdict = verify_winner(testbed, contender.kernel);
   if (verdict.status != Status::Ok)
     record({.configuration = text_of(contender.scheduled),
             .status = verdict.status,
@@ -118,9 +151,13 @@ void TaskSearch::prepare(std::span<TaskSearch* const> searches, Workshop& shop) 
 void TaskSearch::start(Testbed& testbed) {
   const Contender& plain = opening_.at(0);
   if (!plain.kernel->error.empty()) throw Untunable("building the plain kernel", plain.kernel->error);
-  specimen_ = {&task(), plain.kernel};
+  specimen_.plain = plain.kernel;
   const std::unique_lock device = shop_.occupy(testbed.device().boot);
-  shop_.waiting([&] { testbed.establish(specimen_); });
+  shop_.waiting([&] {
+    testbed.establish(specimen_);
+    stress_tests_ = StressTests(task(), testbed.cutoff());
+  });
+  if (specimen_.evidence < Evidence::SomeNans) note_weak_evidence();
   recall();
 
   // If the default fails, the log must lead `compile` away from it, so the plain kernel takes its place.
@@ -207,6 +244,10 @@ void TaskSearch::try_out(Testbed& testbed, const Proposal& proposal, const Kerne
       trial.message = lost.what();
     }
   }
+  if (trial.status == Status::Ok && outcome.wins) {
+    const Verdict stressed = stress(testbed, kernel);
+    std::tie(trial.status, trial.message) = std::pair(stressed.status, stressed.message);
+  }
   if (trial.status == Status::WrongOutput) space_.note_wrong_output(*proposal.scheduled.program);
   if (trial.status != Status::Ok) {
     record(std::move(trial));
@@ -251,7 +292,8 @@ void TaskSearch::run_final(Testbed& testbed, int rounds) {
   const std::unique_lock device = shop_.occupy(testbed.device().boot);
   std::vector<Contender> finalists;
   for (size_t k = 0; k < schedules.size(); ++k) {
-    if (verify(testbed, kernels[k]).status == Status::Ok) finalists.push_back({schedules[k], kernels[k]});
+    if (verify_winner(testbed, kernels[k]).status == Status::Ok)
+      finalists.push_back({schedules[k], kernels[k]});
   }
   hold_final(testbed, std::move(finalists), rounds);
 }

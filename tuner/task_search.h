@@ -8,6 +8,7 @@
 
 #include "tuner/history.h"
 #include "tuner/race.h"
+#include "tuner/stress.h"
 #include "tuner/workshop.h"
 
 namespace hone {
@@ -21,6 +22,7 @@ struct SearchState {
   int64_t failures = 0;
   int64_t trials_since_gain = 0;
   bool is_exhausted = false;
+  std::string warning;           // What could not be verified.
   std::string default_schedule;  // Both have been verified.
   std::string best_schedule;
   // Of the rounds that those times come from; see race.h.
@@ -36,7 +38,8 @@ struct SearchState {
 // every change of the best is in the log before the next begins.
 class TaskSearch {
  public:
-  TaskSearch(const Task& task, const std::string& subject_kind, Workshop& shop);
+  // `samples` are real inputs to verify on, or none.
+  TaskSearch(const Task& task, std::vector<Bytes> samples, const std::string& subject_kind, Workshop& shop);
   TaskSearch(const TaskSearch&) = delete;
   TaskSearch& operator=(const TaskSearch&) = delete;
 
@@ -70,6 +73,9 @@ class TaskSearch {
   std::vector<Kernel> build(const std::vector<ScheduledTask>& schedules);
   bool passes(Testbed& testbed, const Contender& contender);
   Verdict verify(Testbed& testbed, const Kernel& kernel, OnLoss on_loss = OnLoss::Repeat);
+  Verdict verify_winner(Testbed& testbed, const Kernel& kernel);
+  Verdict stress(Testbed& testbed, const Kernel& kernel);
+  void note_weak_evidence();
   void tidy(Testbed& testbed);
   void add_logged_winners();
   void recall();
@@ -83,6 +89,7 @@ class TaskSearch {
   Space space_;
   Subject subject_;
   Specimen specimen_;
+  StressTests stress_tests_;
   std::vector<Contender> opening_;  // The plain kernel, the default, and other logged winners.
   Contender default_;
   Contender incumbent_;

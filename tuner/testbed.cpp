@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <set>
 #include <utility>
 
 #include "ir/error.h"
 #include "ir/work.h"
 #include "tuner/memory.h"
-#include "tuner/reference.h"
+#include "tuner/test_inputs.h"
 
 namespace hone {
 namespace {
@@ -197,21 +198,28 @@ int64_t Testbed::id_of(Resident& resident, const Kernel& kernel, const std::vect
 }
 
 void Testbed::find_inputs(Specimen& specimen) {
-  const Task& task = *specimen.task;
-  std::string weakness;
-  for (AddTask& tensors : inputs_to_try(task)) {
+  std::optional<Specimen> best;
+  std::set<double> results;
+  bool has_one_value = true;
+  try_inputs(*specimen.task, specimen.samples, [&](AddTask tensors) {
     specimen.tensors = std::move(tensors);
     const CheckResult result = admit(specimen);
     if (!result.fault.empty()) throw Untunable("running the plain kernel", result.fault);
     specimen.plain_ms = result.ms;
     specimen.outputs = result.outputs;
-    const std::string found = weakness_of(task, result.outputs);
-    if (found.empty()) return;
-    weakness = weakness.empty() ? found : weakness;
+    specimen.evidence = evidence_in(*specimen.task, result.outputs);
+    if (specimen.evidence == Evidence::Enough) return true;
     evict(residents_.begin());
-  }
-  throw Untunable(weakness + " on the inputs tried, so no kernel can be verified",
-                  "in a task list, give the inputs suitable ranges, as in `input x: f32[8] in [0, 1]`", true);
+    if (!best || specimen.evidence > best->evidence) best = specimen;
+    has_one_value = has_one_value && specimen.evidence == Evidence::OneValue;
+    const Scalar first = load_scalar(specimen.task->tensors[specimen.task->outputs()[0]].dtype,
+                                     result.outputs[0].samples.data());
+    if (has_one_value) results.insert(first.real + static_cast<double>(first.integer));
+    return false;
+  });
+  if (specimen.evidence == Evidence::Enough) return;
+  specimen = std::move(best).value();
+  specimen.is_constant = has_one_value && results.size() == 1;
 }
 
 void Testbed::establish(Specimen& specimen) {
@@ -223,9 +231,16 @@ void Testbed::establish(Specimen& specimen) {
     reset();
     throw Untunable("loading the plain kernel", refusal.what());
   }
-  const std::string departure = departure_from_evaluator(*specimen.task, specimen.tensors,
-                                                         sample_points(*specimen.task), specimen.outputs);
+  Expectation expected(*specimen.task, specimen.tensors, kStepsForReference, cutoff());
+  const std::string departure = expected.departure_of(specimen.outputs);
   if (!departure.empty()) throw Untunable("checking the plain kernel", departure);
+
+  // Real inputs may be ill-conditioned, and then right kernels differ by more.
+  constexpr double kMostTolerance = 0.02;
+  const double needed = specimen.samples.empty() ? 0 : expected.share_for_rounding(specimen.outputs);
+  if (needed <= specimen.tensors.tolerance) return;
+  specimen.tensors.tolerance = std::min(needed, kMostTolerance);
+  reset();
 }
 
 Verdict Testbed::check(const Specimen& specimen, const Kernel& kernel, OnLoss on_loss) {
@@ -247,6 +262,23 @@ Verdict Testbed::check(const Specimen& specimen, const Kernel& kernel, OnLoss on
   } catch (const Failure& refusal) {
     reset();
     return {Status::Refused, refusal.what()};
+  }
+}
+
+std::string Testbed::departure_on(const Task& task, const Kernel& kernel, Expectation& expected) {
+  const Specimen visitor{.task = &task, .plain = kernel, .tensors = expected.tensors()};
+  try {
+    const CheckResult result = attempt(OnLoss::Repeat, [&] {
+      CheckResult own = admit(visitor);
+      evict(residents_.begin());
+      return own;
+    });
+    return result.fault.empty() ? expected.departure_of(result.outputs) : result.fault;
+  } catch (const ChildLost& lost) {
+    return lost.what();
+  } catch (const Failure& refusal) {
+    reset();
+    return refusal.what();
   }
 }
 

@@ -11,6 +11,7 @@
 #include "ir/error.h"
 #include "rpc/client.h"
 #include "tuner/device.h"
+#include "tuner/reference.h"
 #include "tuner/worker.h"
 
 namespace hone {
@@ -22,10 +23,13 @@ using Kernel = std::shared_ptr<const Built>;
 struct Specimen {
   const Task* task = nullptr;
   Kernel plain;
+  std::vector<Bytes> samples;  // Real inputs, if there are any.
   // Set by Testbed::establish().
   AddTask tensors;
   std::vector<OutputSummary> outputs;
   double plain_ms = 0;
+  Evidence evidence = Evidence::NotFinite;
+  bool is_constant = false;  // It gave one and the same value on all inputs.
 };
 
 struct Verdict {
@@ -39,12 +43,8 @@ Verdict verdict_on(const ChildLost& lost);
 // No kernel of a task can be verified or timed, though those of other tasks may.
 class Untunable : public std::runtime_error {
  public:
-  Untunable(std::string_view stage, std::string_view cause, bool is_input = false)
-      : std::runtime_error(fmt::format("{}: {}", stage, cause)), is_input_(is_input) {}
-  bool is_input() const { return is_input_; }  // Whether it is the task that must change.
-
- private:
-  bool is_input_;
+  Untunable(std::string_view stage, std::string_view cause)
+      : std::runtime_error(fmt::format("{}: {}", stage, cause)) {}
 };
 
 // A device has not come back, or is no longer to be trusted.
@@ -81,15 +81,20 @@ class Testbed {
   explicit Testbed(Reach reach);
 
   const DeviceReport& device() const { return device_; }
+  Deadline cutoff() const { return reach_.endpoint.cutoff; }
   double time_arithmetic();
   Roofline measure_roofline();
 
-  // Picks inputs on which the plain kernel's output is informative, and checks it against the evaluator.
+  // Picks the inputs on which the plain kernel's output proves the most, and checks it against the evaluator.
   // Throws Untunable.
   void establish(Specimen& specimen);
 
   // A kernel that is wrong, crashes or hangs gives a verdict, and the testbed goes on.
   Verdict check(const Specimen& specimen, const Kernel& kernel, OnLoss on_loss);
+
+  // Runs a kernel that has passed check() on other inputs. Gives where it departs from what is expected, or
+  // an empty string.
+  std::string departure_on(const Task& task, const Kernel& kernel, Expectation& expected);
 
   // For each kernel, which has passed check(), a sample from each round. Kernels that do not fit the device's
   // memory together are loaded in turn. Throws ChildLost, and goes on.

@@ -40,6 +40,12 @@ std::string label_of(const ListedTask& listed) {
                                 : fmt::format("tasks {} fused", fmt::join(listed.members, "+"));
 }
 
+// With the model's own name for the first node that it computes.
+std::string long_label_of(const ListedTask& listed) {
+  if (listed.layers.empty()) return label_of(listed);
+  return fmt::format("{} ({}, from node '{}')", label_of(listed), listed.name, listed.layers[0].name);
+}
+
 // One distinct task.
 struct Job {
   std::unique_ptr<TaskSearch> search;
@@ -49,7 +55,6 @@ struct Job {
   double search_seconds = 0;
   double final_round_seconds = 0;
   std::string problem;
-  bool problem_is_input = false;
 
   const SearchState& state() const { return search->state(); }
   bool is_open() const { return problem.empty() && state().best_ms > 0; }
@@ -87,11 +92,20 @@ class Tuning {
     for (const ListedTask& listed : tasks) {
       if (!listed.task) continue;
       const auto [place, is_new] = by_key.emplace(task_key(*listed.task), jobs_.size());
-      if (is_new)
+      if (is_new) {
+        const auto samples = options.samples.find(place->first);
         jobs_.push_back(
-            {std::make_unique<TaskSearch>(*listed.task, options.subject_kind, shop_), label_of(listed)});
+            {std::make_unique<TaskSearch>(
+                 *listed.task, samples == options.samples.end() ? std::vector<Bytes>() : samples->second,
+                 options.subject_kind, shop_),
+             label_of(listed)});
+      }
       jobs_[place->second].search->add_weight(listed.weight);
-      entries_.emplace_back(TunedTask{listed.index, listed.name, listed.weight}, place->second);
+      entries_.emplace_back(TunedTask{.index = listed.index,
+                                      .name = listed.name,
+                                      .weight = listed.weight,
+                                      .label = long_label_of(listed)},
+                            place->second);
       keys_.insert(place->first);
     }
   }
@@ -175,7 +189,6 @@ class Tuning {
       step();
     } catch (const Untunable& reason) {
       job.problem = reason.what();
-      job.problem_is_input = reason.is_input();
     }
   }
 
@@ -274,8 +287,8 @@ class Tuning {
     for (const Job& job : jobs_) result.failures += job.state().failures;
     for (const auto& [entry, position] : entries_) {
       const Job& job = jobs_[position];
-      result.tasks.push_back({entry.index, entry.name, entry.weight, job.state(), job.roofline_ms,
-                              job.problem, job.problem_is_input});
+      result.tasks.push_back(
+          {entry.index, entry.name, entry.weight, job.state(), job.roofline_ms, job.problem, entry.label});
     }
     return result;
   }

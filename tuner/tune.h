@@ -12,6 +12,7 @@
 #include "ir/task.h"
 #include "tuner/device.h"
 #include "tuner/limits.h"
+#include "tuner/samples.h"
 #include "tuner/task_search.h"
 
 namespace hone {
@@ -23,7 +24,7 @@ struct TunedTask {
   SearchState state;  // Entries with equal keys share one search.
   double roofline_ms = 0;
   std::string problem;  // Why it could not be tuned.
-  bool problem_is_input = false;
+  std::string label;    // For messages.
 };
 
 struct TuneReport {
@@ -48,6 +49,7 @@ struct TuneOptions {
   double patience_seconds = 180;  // With a device that is away, as for a reboot.
   std::vector<Setting> lenders;   // Whose best records are checked and timed here, before any search.
   std::string subject_kind = "task";
+  TaskSamples samples;
   Ranker ranker = Ranker::Model;
   std::chrono::milliseconds build_timeout = std::chrono::seconds(30);
   BuildCache cache;  // Gets each winner, so that compiling from the log builds nothing.

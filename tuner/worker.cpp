@@ -28,7 +28,8 @@ std::vector<GpuLaunch> launches_of(const KernelPlan& plan, bool packs) {
 }
 
 std::string code_for_runner(const KernelPlan& plan, const std::string& object) {
-  if (!plan.isa.is_gpu()) return link_for(plan.isa, {object}, "kernel", {"kernel_pack", "kernel_run"});
+  if (!plan.isa.is_gpu())
+    return link_for(plan.isa, {object}, "kernel", {"kernel_pack", "kernel_run"}).bytes();
   return encode(GpuCode{opencl_prelude(true) + object, launches_of(plan, true), launches_of(plan, false)});
 }
 

@@ -28,6 +28,15 @@ Expr with_sign_of(const Expr& x, const Expr& size) {
   return select(x < 0, -size, size);
 }
 
+// It is still finite where exp(x) is not.
+Expr half_of_exp(const Expr& x) {
+  return exp(x * 0.5) * 0.5 * exp(x * 0.5);
+}
+
+Expr without_overflow(const OnnxNode& node, const Expr& x, const Expr& far, const Expr& near) {
+  return node.graph().edition() == Edition::First ? near : select(abs(x) > 20, far, near);
+}
+
 // Before opset 7, the second operand is matched to the first from `axis` on.
 Value second_operand(OnnxNode& node) {
   Value b = node.input(1);
@@ -58,7 +67,13 @@ void add_binary(OnnxOperators& table, const std::string& name, const Binary& for
 Value fold_inputs(OnnxNode& node, Op op) {
   const std::vector<Value> inputs = node.inputs();
   Value result = inputs[0];
-  for (size_t k = 1; k < inputs.size(); ++k) result = ops::zip(result, inputs[k], op);
+  // The task language's min and max keep only a NaN in their first operand.
+  const auto keeping_nan = [&](const Expr& a, const Expr& b) {
+    const bool may_lose_one =
+        op != Op::Add && is_float(b.dtype()) && !b.as_float() && node.graph().edition() != Edition::First;
+    return may_lose_one ? select(equal(b, b), apply(op, {a, b}), b) : apply(op, {a, b});
+  };
+  for (size_t k = 1; k < inputs.size(); ++k) result = ops::zip(result, inputs[k], keeping_nan);
   return result;
 }
 
@@ -174,8 +189,13 @@ void add_functions(OnnxOperators& table) {
   add_unary(table, "Tan", [](const Expr& x) { return apply(Op::Sin, {x}) / apply(Op::Cos, {x}); });
   add_unary(table, "Asin", [](const Expr& x) { return atan(x / sqrt((1 - x) * (1 + x))); });
   add_unary(table, "Acos", [](const Expr& x) { return atan(sqrt((1 - x) / (1 + x))) * 2; });
-  add_unary(table, "Sinh", [](const Expr& x) { return (ops::expm1(x) - ops::expm1(-x)) * 0.5; });
-  add_unary(table, "Cosh", [](const Expr& x) { return (exp(x) + exp(-x)) * 0.5; });
+  add_unary(table, "Sinh", [](const Expr& x, OnnxNode& node) {
+    return without_overflow(node, x, with_sign_of(x, half_of_exp(abs(x))),
+                            (ops::expm1(x) - ops::expm1(-x)) * 0.5);
+  });
+  add_unary(table, "Cosh", [](const Expr& x, OnnxNode& node) {
+    return without_overflow(node, x, half_of_exp(abs(x)), (exp(x) + exp(-x)) * 0.5);
+  });
   // Past 1e9 the 1 beside the square is lost, and later the square overflows.
   const auto log_of_twice = [](const Expr& x) { return apply(Op::Log, {x}) + std::numbers::ln2; };
   add_unary(table, "Asinh", [=](const Expr& x) {
@@ -197,13 +217,10 @@ void add_arithmetic(OnnxOperators& table) {
   table.add(
       "Pow", [](OnnxNode& node) { return ops::power(node.input(0), second_operand(node)); },
       "no float power of an integer");
-  table.add(
-      "Mod",
-      [](OnnxNode& node) {
-        return ops::zip(node.input(0), node.input(1),
-                        node.flag("fmod") ? ops::truncated_remainder : ops::floored_remainder);
-      },
-      "integers only");
+  table.add("Mod", [](OnnxNode& node) {
+    return ops::zip(node.input(0), node.input(1),
+                    node.flag("fmod") ? ops::truncated_remainder : ops::floored_remainder);
+  });
   table.add("Sum", [](OnnxNode& node) { return fold_inputs(node, Op::Add); });
   table.add("Min", [](OnnxNode& node) { return fold_inputs(node, Op::Min); });
   table.add("Max", [](OnnxNode& node) { return fold_inputs(node, Op::Max); });

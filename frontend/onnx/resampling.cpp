@@ -1,9 +1,11 @@
 #include "frontend/ops/resampling.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "frontend/onnx/node.h"
+#include "frontend/ops/elementwise.h"
 #include "frontend/ops/reductions.h"
 #include "ir/limits.h"
 
@@ -42,13 +44,14 @@ float source_of(float place, const Stretch& along, Mapping mapping) {
   return along.region_start * last + place * (along.region_end - along.region_start) * last / (along.to - 1);
 }
 
-float rounded(float coordinate, Rounding rounding) {
+// As in ONNX Runtime, what is within a millionth of a half is a tie.
+float rounded(float coordinate, Rounding rounding, Edition edition) {
   const float below = std::floor(coordinate);
   const float fraction = coordinate - below;
-  const bool goes_up = (rounding == Rounding::HalfDown && fraction > 0.5F) ||
-                       (rounding == Rounding::HalfUp && fraction >= 0.5F) ||
-                       (rounding == Rounding::Up && fraction > 0);
-  return goes_up ? below + 1 : below;
+  const bool is_tie = std::abs(fraction - 0.5F) <= (edition == Edition::First ? 0 : 1e-6F);
+  if (rounding == Rounding::Down || rounding == Rounding::Up)
+    return rounding == Rounding::Up ? std::ceil(coordinate) : below;
+  return (is_tie ? rounding == Rounding::HalfUp : fraction > 0.5F) ? below + 1 : below;
 }
 
 Kind kind_of(OnnxNode& node) {
@@ -83,16 +86,57 @@ std::vector<Stretch> sized(const Value& x, const Shape& dims, const Shape& sizes
   return stretches;
 }
 
+void require_resizable(const Stretch& along) {
+  constexpr float kLongest = 1 << 24;  // Floats count no further.
+  require(along.to >= 1 && along.to <= kLongest, "it cannot resize an extent of {} to {}", along.from,
+          along.to);
+}
+
 Value stretched(const Value& x, const Stretch& along, Mapping mapping, Rounding rounding,
                 const ops::Filter& filter) {
-  require(along.to >= 1 && along.to <= kMaxElements, "it cannot resize an extent of {} to {}", along.from,
-          along.to);
+  require_resizable(along);
   if (along.scale == 1 && mapping != Mapping::Crop) return x;
   const auto coordinate_of = [&](float place) {
     const float coordinate = source_of(place, along, mapping);
-    return filter.kind == Kind::Nearest ? rounded(coordinate, rounding) : coordinate;
+    return filter.kind == Kind::Nearest ? rounded(coordinate, rounding, x.graph->edition()) : coordinate;
   };
   return ops::resample(x, along.dim, static_cast<int64_t>(along.to), coordinate_of, filter);
+}
+
+// ONNX Runtime resizes pictures of bytes whose channels come last with weights of 10 bits, and rounds towards
+// zero.
+std::optional<Value> as_picture_of_bytes(const Value& x, const std::vector<Stretch>& stretches,
+                                         Mapping mapping) {
+  constexpr int kOne = 1024;
+  if (bytes_of(x.dtype) > 1 || x.rank() != 4 || mapping == Mapping::Crop) return std::nullopt;
+  std::array<Stretch, 4> all;
+  for (int dim = 0; dim < 4; ++dim)
+    all.at(dim) = {dim, static_cast<float>(x.shape[dim]), static_cast<float>(x.shape[dim])};
+  for (const Stretch& along : stretches) all.at(along.dim) = along;
+  if (all[0].scale != 1 || all[1].scale == 1 || all[3].scale != 1) return std::nullopt;
+
+  const auto taps_of = [&](const Stretch& along) {
+    require_resizable(along);
+    std::vector<ops::FixedPointTap> taps;
+    for (int place = 0; place < static_cast<int>(along.to); ++place) {
+      const auto own = static_cast<float>(place);
+      const float source =
+          std::clamp(along.scale == 1 ? own : source_of(own, along, mapping), 0.F, along.from - 1);
+      const auto fine = static_cast<int64_t>(source * kOne);
+      taps.push_back({fine / kOne, fine / kOne + 1, fine % kOne});
+    }
+    return taps;
+  };
+  return ops::map(ops::bilinear_in_fixed_point(x, taps_of(all[1]), taps_of(all[2])),
+                  [&](const Expr& sum) { return cast(x.dtype, ops::divide(sum, kOne * kOne)); });
+}
+
+// ONNX Runtime rounds a linear result towards zero. The small push keeps a whole one from falling a step
+// short.
+Value back_to_integers(const Value& x, DType dtype, bool truncates) {
+  return ops::map(x, [&](const Expr& value) {
+    return cast(dtype, truncates ? value * 1.0000005 : apply(Op::Round, {value}));
+  });
 }
 
 // Upsample, and Resize of opset 10.
@@ -164,15 +208,20 @@ Value resize(OnnxNode& node) {
           std::pair(ends[k], ends[k + dims.size()]);
   }
 
+  const bool is_plain_linear = filter.kind == Kind::Linear && !smooths;
+  if (const std::optional<Value> picture =
+          is_plain_linear ? as_picture_of_bytes(x, stretches, mapping) : std::nullopt)
+    return *picture;
+
+  const DType dtype = x.dtype;
+  if (filter.kind != Kind::Nearest) x = ops::converted(x, DType::F32);
   for (const Stretch& along : stretches) {
-    require(has_sizes || mapping != Mapping::AlignCorners || along.from * along.scale == along.to,
-            "runtimes disagree on align_corners with a scale that gives no whole extent; give it sizes");
     filter.width = smooths ? std::max(1.0, 1.0 / along.scale) : 1;
     x = stretched(x, along, mapping, rounding, filter);
   }
-  if (mapping != Mapping::Crop) return x;
-  for (const Stretch& along : stretches) x = with_outside_filled(x, along, fill);
-  return x;
+  for (const Stretch& along : mapping == Mapping::Crop ? stretches : std::vector<Stretch>())
+    x = with_outside_filled(x, along, fill);
+  return x.dtype == dtype ? x : back_to_integers(x, dtype, is_plain_linear);
 }
 
 Value grid_sample(OnnxNode& node) {
@@ -201,7 +250,8 @@ Value affine_grid(OnnxNode& node) {
 void add_resampling(OnnxOperators& table) {
   table.begin_family("Resampling");
   table.add("Resize", resize,
-            "interpolates float32 only; needs sizes to crop, or to align corners at a fractional extent");
+            "needs sizes to crop; as in ONNX Runtime, corners align to the whole extent, and linear integers "
+            "are rounded towards zero");
   table.add("Upsample", early_resize);
   table.add("GridSample", grid_sample);
   table.add("AffineGrid", affine_grid);

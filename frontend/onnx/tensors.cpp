@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "frontend/model_file.h"
+#include "frontend/onnx/doubles.h"
 #include "frontend/onnx/node.h"
 #include "frontend/text_file.h"
 #include "ir/limits.h"
@@ -30,9 +31,9 @@ std::string bytes_of_numbers(const auto& numbers, size_t size) {
   return bytes;
 }
 
-std::string inline_bytes(const TensorProto& tensor) {
+std::string take_inline_bytes(TensorProto& tensor) {
   const int64_t size = stored_bytes_of(tensor.data_type());
-  if (tensor.has_raw_data()) return tensor.raw_data();
+  if (tensor.has_raw_data()) return std::move(*tensor.mutable_raw_data());
   switch (tensor.data_type()) {
     case TensorProto::FLOAT: return bytes_of_numbers(tensor.float_data(), size);
     case TensorProto::DOUBLE: return bytes_of_numbers(tensor.double_data(), size);
@@ -60,6 +61,7 @@ DType dtype_from_onnx(int64_t type) {
     case TensorProto::INT64: return DType::I64;
     case TensorProto::INT32: return DType::I32;
     case TensorProto::INT16: return DType::I16;
+    case TensorProto::UINT16: return DType::U16;
     case TensorProto::INT8: return DType::I8;
     case TensorProto::UINT8: return DType::U8;
     case TensorProto::BOOL: return DType::Bool;
@@ -108,17 +110,40 @@ std::string TensorReader::external_bytes(const TensorProto& tensor, int64_t coun
   return bytes;
 }
 
-Value TensorReader::read(const TensorProto& tensor) const {
+int64_t held_bytes(const TensorProto& tensor) {
   const Shape shape(tensor.dims().begin(), tensor.dims().end());
-  Shape without_zeros = shape;
-  std::ranges::replace(without_zeros, 0, 1);
-  validate_shape(tensor.name(), without_zeros);
-  require(!tensor.has_segment(), "tensors in segments are not supported");
-
+  validate_shape(tensor.name(), with_ones_for_zeros(shape));
   const int type = tensor.data_type();
-  std::string bytes = tensor.data_location() == TensorProto::EXTERNAL
-                          ? external_bytes(tensor, element_count(shape) * stored_bytes_of(type))
-                          : inline_bytes(tensor);
+  const bool becomes_float =
+      type == TensorProto::FLOAT16 || type == TensorProto::BFLOAT16 || type == TensorProto::DOUBLE;
+  return element_count(shape) * bytes_of(becomes_float ? DType::F32 : dtype_from_onnx(type));
+}
+
+std::string TensorReader::take_bytes(TensorProto& tensor) const {
+  const Shape shape(tensor.dims().begin(), tensor.dims().end());
+  validate_shape(tensor.name(), with_ones_for_zeros(shape));
+  require(!tensor.has_segment(), "tensors in segments are not supported");
+  return tensor.data_location() == TensorProto::EXTERNAL
+             ? external_bytes(tensor, element_count(shape) * stored_bytes_of(tensor.data_type()))
+             : take_inline_bytes(tensor);
+}
+
+std::optional<Value> TensorReader::double_bits(const TensorProto& tensor) const {
+  if (tensor.data_type() != TensorProto::DOUBLE ||
+      held_bytes(tensor) > kMostExactDoubles * bytes_of(DType::F32))
+    return std::nullopt;
+  TensorProto copy = tensor;
+  return graph_.constant(DType::I64, {tensor.dims().begin(), tensor.dims().end()}, take_bytes(copy));
+}
+
+Value TensorReader::read(TensorProto tensor) const {
+  return take(tensor);
+}
+
+Value TensorReader::take(TensorProto& tensor) const {
+  const Shape shape(tensor.dims().begin(), tensor.dims().end());
+  const int type = tensor.data_type();
+  std::string bytes = take_bytes(tensor);
   switch (type) {
     case TensorProto::FLOAT16: return graph_.constant(DType::F32, shape, widen_halves(bytes));
     case TensorProto::BFLOAT16:

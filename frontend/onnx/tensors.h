@@ -10,6 +10,9 @@ class TensorProto;
 
 namespace hone {
 
+// What a tensor takes as a constant.
+int64_t held_bytes(const onnx::TensorProto& tensor);
+
 // Makes constants of ONNX tensors. Those of other float types become float32.
 class TensorReader {
  public:
@@ -18,9 +21,14 @@ class TensorReader {
       : graph_(graph), folder_(std::move(folder)) {}
 
   GraphBuilder& graph() const { return graph_; }
-  Value read(const onnx::TensorProto& tensor) const;
+  // Takes the tensor's data out of it, so that it is held once.
+  Value take(onnx::TensorProto& tensor) const;
+  Value read(onnx::TensorProto tensor) const;
+  // Of a small tensor of float64; see doubles.h.
+  std::optional<Value> double_bits(const onnx::TensorProto& tensor) const;
 
  private:
+  std::string take_bytes(onnx::TensorProto& tensor) const;
   std::string external_bytes(const onnx::TensorProto& tensor, int64_t count) const;
 
   GraphBuilder& graph_;

@@ -46,13 +46,17 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
 }
 
 Expr broadcast_at(const Value& x, const Indices& at) {
-  Indices own(at.end() - x.rank(), at.end());
-  for (int dim = 0; dim < x.rank(); ++dim) own[dim] = x.shape[dim] == 1 ? 0 : own[dim];
+  Indices own(x.shape.size(), 0);
+  for (int dim = 0; dim < x.rank(); ++dim) {
+    if (x.shape[dim] == 1) continue;
+    require(x.rank() - dim <= std::ssize(at), "the shape [{}] does not broadcast to {} dimension(s)",
+            fmt::join(x.shape, ", "), at.size());
+    own[dim] = at[at.size() - x.rank() + dim];
+  }
   return x[own];
 }
 
 Value map(const Value& x, const std::function<Expr(const Expr&)>& formula) {
-  if (x.elements() == 0) return x.graph->constant(formula(literal(x.dtype, 1)).dtype(), x.shape, {});
   return x.graph->compute(x.shape, [&](const Indices& at) { return formula(x[at]); });
 }
 
@@ -139,7 +143,7 @@ Expr log1p(const Expr& x) {
 }
 
 Expr sign(const Expr& x) {
-  return select(x > 0, literal(x.dtype(), 1), x.dtype() == DType::U8 ? x : select(x < 0, -1, x));
+  return select(x > 0, literal(x.dtype(), 1), is_unsigned(x.dtype()) ? x : select(x < 0, -1, x));
 }
 
 Expr divide(const Expr& a, const Expr& b) {
@@ -147,11 +151,18 @@ Expr divide(const Expr& a, const Expr& b) {
 }
 
 Expr truncated_remainder(const Expr& a, const Expr& b) {
+  if (is_float(a.dtype())) return apply(Op::Fmod, {a, b});
   return select(a < 0 && a % b > 0, a % b - apply(Op::Abs, {b}), a % b);
 }
 
 Expr floored_remainder(const Expr& a, const Expr& b) {
-  return select(b < 0 && a % b > 0, a % b + b, a % b);
+  if (!is_float(a.dtype())) return select(b < 0 && a % b > 0, a % b + b, a % b);
+  const Expr rest = truncated_remainder(a, b);
+  return select((rest < 0 && b > 0) || (rest > 0 && b < 0), rest + b, rest);
+}
+
+Expr unfused(const Expr& product) {
+  return min(product, std::numeric_limits<float>::max());
 }
 
 }  // namespace hone::ops

@@ -36,8 +36,10 @@ Expr sign(const Expr& x);
 
 // Integers round towards zero, as in C.
 Expr divide(const Expr& a, const Expr& b);
-// Of integers, with the sign of the dividend or of the divisor.
+// With the sign of the dividend or of the divisor.
 Expr truncated_remainder(const Expr& a, const Expr& b);
 Expr floored_remainder(const Expr& a, const Expr& b);
+// A finite product that is rounded before it is added to, for the reference's own bits.
+Expr unfused(const Expr& product);
 
 }  // namespace hone::ops

@@ -1,6 +1,7 @@
 #include "frontend/ops/fixed_point.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "frontend/ops/elementwise.h"
@@ -10,9 +11,50 @@ namespace {
 
 constexpr int kFractionBits = 31;
 
+constexpr int kBitsOfDouble = 53;
+
 // A constant that broadcasts against `x`.
 Value data_for(const Value& x, const Shape& values, DType dtype) {
   return x.graph->integers(x.rank() == 0 ? Shape() : Shape{std::ssize(values)}, values, dtype);
+}
+
+Value column_of(const Value& x, const std::vector<FixedPoint>& factors, DType dtype,
+                const std::function<int64_t(FixedPoint)>& part) {
+  Shape values(factors.size());
+  std::ranges::transform(factors, values.begin(), part);
+  return data_for(x, values, dtype);
+}
+
+// A sum past this saturates 16 bits anyway, and below it its product with a fraction fits an i64.
+int64_t limit_for(int exponent) {
+  return int64_t{1} << std::clamp(18 - exponent, 0, 62);
+}
+
+// round(x * factor) as doubles give it, with a half going away from zero. The factor's 53 bits are multiplied
+// in two parts.
+Value rescale_in_doubles(const Value& x, const std::vector<double>& factors) {
+  std::array<Shape, 5> columns;
+  for (const double factor : factors) {
+    const int exponent = to_fixed_point(factor).fraction == 0 ? -kFractionBits : std::ilogb(factor) + 1;
+    const int high_bits = std::min(kFractionBits, 44 + exponent);
+    const int low_bits = std::min(kBitsOfDouble - high_bits, 44 + exponent);
+    const auto bits = static_cast<int64_t>(std::ldexp(factor, high_bits + low_bits - exponent));
+    const std::array<int64_t, 5> own{limit_for(exponent), bits >> low_bits, bits % (int64_t{1} << low_bits),
+                                     low_bits - 1, high_bits - 1 - exponent};
+    for (size_t k = 0; k < own.size(); ++k) columns.at(k).push_back(own.at(k));
+  }
+  std::vector<Value> data;
+  for (const Shape& column : columns) data.push_back(data_for(x, column, DType::I64));
+  return x.graph->compute(x.shape, [&](const Indices& at) {
+    const auto column = [&](size_t k) { return broadcast_at(data[k], at); };
+    const auto rounded = [](const Expr& value, const Expr& bits_less_one) {
+      return shift_right(shift_right(value, bits_less_one) + 1, 1);
+    };
+    const Expr size = min(apply(Op::Abs, {cast(DType::I64, x[at])}), column(0));
+    const Expr result =
+        cast(DType::I32, rounded(size * column(1) + rounded(size * column(2), column(3)), column(4)));
+    return select(x[at] < 0, -result, result);
+  });
 }
 
 }  // namespace
@@ -30,36 +72,38 @@ FixedPoint to_fixed_point(double factor) {
 Value rescale(const Value& x, const std::vector<double>& factors, Rescaling how) {
   require(factors.size() == 1 || (x.rank() > 0 && std::ssize(factors) == x.shape.back()),
           "its weights' scales are not along its filters; quantize the model again");
-  const auto column = [&](const std::function<int64_t(FixedPoint)>& part) {
-    Shape values;
-    for (const double factor : factors) values.push_back(part(to_fixed_point(factor)));
-    return data_for(x, values, how == Rescaling::Twice ? DType::I32 : DType::I64);
+  if (how == Rescaling::InDoubles) return rescale_in_doubles(x, factors);
+  std::vector<FixedPoint> fixed(factors.size());
+  std::ranges::transform(factors, fixed.begin(), to_fixed_point);
+  if (how == Rescaling::Twice) return rescale_twice(x, fixed);
+
+  const auto bits_of = [&](FixedPoint each) {
+    return how == Rescaling::OnceWith15Bits ? 15 : std::min(kFractionBits, 44 + each.exponent);
   };
-  if (how != Rescaling::Twice) {
-    // A sum past `limits` saturates 16 bits anyway, and below them its product with the fraction fits.
-    const auto bits_of = [&](FixedPoint each) {
-      return how == Rescaling::OnceWith15Bits ? 15 : std::min(kFractionBits, 44 + each.exponent);
-    };
-    const Value limits =
-        column([](FixedPoint each) { return int64_t{1} << std::max(18 - each.exponent, 0); });
-    const Value fractions = column([&](FixedPoint each) {
-      const int bits = bits_of(each);
-      return std::min<int64_t>(
-          std::llround(std::ldexp(static_cast<double>(each.fraction), bits - kFractionBits)),
-          (int64_t{1} << bits) - 1);
-    });
-    const Value shifts = column([&](FixedPoint each) { return bits_of(each) - 1 - each.exponent; });
-    return x.graph->compute(x.shape, [&](const Indices& at) {
-      const Expr sum = clamp(cast(DType::I64, x[at]), -broadcast_at(limits, at), broadcast_at(limits, at));
-      return cast(
-          DType::I32,
-          shift_right(shift_right(sum * broadcast_at(fractions, at), broadcast_at(shifts, at)) + 1, 1));
-    });
-  }
-  const bool grows = to_fixed_point(std::ranges::max(factors)).exponent > 0;
-  const Value gains = column([](FixedPoint each) { return int64_t{1} << std::max(each.exponent, 0); });
-  const Value fractions = column([](FixedPoint each) { return each.fraction; });
-  const Value shifts = column([](FixedPoint each) { return std::max(-each.exponent, 0); });
+  const Value limits =
+      column_of(x, fixed, DType::I64, [](FixedPoint each) { return limit_for(each.exponent); });
+  const Value fractions = column_of(x, fixed, DType::I64, [&](FixedPoint each) {
+    const int bits = bits_of(each);
+    return std::min<int64_t>(
+        std::llround(std::ldexp(static_cast<double>(each.fraction), bits - kFractionBits)),
+        (int64_t{1} << bits) - 1);
+  });
+  const Value shifts =
+      column_of(x, fixed, DType::I64, [&](FixedPoint each) { return bits_of(each) - 1 - each.exponent; });
+  return x.graph->compute(x.shape, [&](const Indices& at) {
+    const Expr sum = clamp(cast(DType::I64, x[at]), -broadcast_at(limits, at), broadcast_at(limits, at));
+    return cast(DType::I32,
+                shift_right(shift_right(sum * broadcast_at(fractions, at), broadcast_at(shifts, at)) + 1, 1));
+  });
+}
+
+Value rescale_twice(const Value& x, const std::vector<FixedPoint>& factors) {
+  const bool grows = std::ranges::max(factors, {}, &FixedPoint::exponent).exponent > 0;
+  const Value gains = column_of(x, factors, DType::I32,
+                                [](FixedPoint each) { return int64_t{1} << std::max(each.exponent, 0); });
+  const Value fractions = column_of(x, factors, DType::I32, [](FixedPoint each) { return each.fraction; });
+  const Value shifts =
+      column_of(x, factors, DType::I32, [](FixedPoint each) { return std::max(-each.exponent, 0); });
   return x.graph->compute(x.shape, [&](const Indices& at) {
     return shift_round(
         fixed_mul(grows ? x[at] * broadcast_at(gains, at) : x[at], broadcast_at(fractions, at)),

@@ -17,11 +17,15 @@ enum class Rescaling : uint8_t {
   Twice,  // For i32 only.
   Once,
   OnceWith15Bits,
+  InDoubles,
 };
 
 // x times one factor, or one for each index of its last dimension. Gives i32, which is right as far as 16
 // bits reach.
 Value rescale(const Value& x, const std::vector<double>& factors, Rescaling how = Rescaling::Twice);
+
+// The same for factors that are in fixed point already, rounding twice.
+Value rescale_twice(const Value& x, const std::vector<FixedPoint>& factors);
 
 // x + the zero point, within `range` and in the zero point's type.
 Value offset_and_clamp(const Value& x, const Value& zero_point, Interval range);

@@ -40,7 +40,11 @@ void require_blocks(const Value& x, int64_t block) {
 Value reshape(const Value& x, Shape shape) {
   const std::string mismatch =
       fmt::format("[{}] cannot be reshaped to [{}]", fmt::join(x.shape, ", "), fmt::join(shape, ", "));
-  require(x.elements() > 0, "tensors without elements are not supported");
+  if (x.elements() == 0) {
+    require(std::ranges::count(shape, 0) > 0 || std::ranges::count(shape, -1) == 1, "{}", mismatch);
+    std::ranges::replace(shape, -1, 0);
+    return x.graph->constant(x.dtype, shape, {});
+  }
   require(std::ranges::all_of(shape, [](int64_t extent) { return extent > 0 || extent == -1; }), "{}",
           mismatch);
   const auto open = std::ranges::find(shape, -1);

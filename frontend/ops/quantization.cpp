@@ -90,7 +90,7 @@ Value annotated(const Value& x, const Scaling& scaling) {
 }
 
 Value centred(const Value& x, const Value& zero_point) {
-  if (x.dtype != DType::U8 && zero_point.is_constant() &&
+  if (!is_unsigned(x.dtype) && zero_point.is_constant() &&
       std::ranges::count(zero_point.integers(""), 0) == zero_point.elements())
     return x;
   const DType wider = bytes_of(x.dtype) == 1 ? DType::I16 : DType::I32;

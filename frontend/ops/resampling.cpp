@@ -45,6 +45,34 @@ Expr look_up(const Shape& table, const Expr& place, const Value& x, int dim) {
 
 }  // namespace
 
+Value bilinear_in_fixed_point(const Value& x, const std::vector<FixedPointTap>& rows,
+                              const std::vector<FixedPointTap>& columns) {
+  constexpr int kOne = 1024;
+  const auto along_dim = [](const Value& from, int dim, const std::vector<FixedPointTap>& taps, DType dtype) {
+    const auto table_of = [&](int64_t FixedPointTap::* field) {
+      Shape values;
+      for (const FixedPointTap& tap : taps) values.push_back(tap.*field);
+      return from.graph->integers({std::ssize(taps)}, values, DType::I32);
+    };
+    const Value lowers = table_of(&FixedPointTap::lower);
+    const Value uppers = table_of(&FixedPointTap::upper);
+    const Value fractions = table_of(&FixedPointTap::fraction);
+    Shape shape = from.shape;
+    shape[dim] = std::ssize(taps);
+    return from.graph->compute(shape, [&](const Indices& at) {
+      const auto element = [&](const Value& places) {
+        Indices source = at;
+        source[dim] = clamp(places[{at[dim]}], 0, from.shape[dim] - 1);
+        return cast(dtype, from[source]);
+      };
+      const Expr fraction = cast(dtype, fractions[{at[dim]}]);
+      return element(lowers) * (kOne - fraction) + element(uppers) * fraction;
+    });
+  };
+  return along_dim(along_dim(x, 2, columns, DType::I32), 1, rows,
+                   bytes_of(x.dtype) == 1 ? DType::I32 : DType::I64);
+}
+
 Value resample(const Value& x, int dim, int64_t count, const Coordinates& coordinate_of,
                const Filter& filter) {
   const double reach = std::ceil(radius_of(filter.kind) * filter.width);

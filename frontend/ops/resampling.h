@@ -20,6 +20,17 @@ using Coordinates = std::function<float(float place)>;
 Value resample(const Value& x, int dim, int64_t count, const Coordinates& coordinate_of,
                const Filter& filter);
 
+// Where one result of a bilinear resize of integers lies: between two elements, at so many 1024ths of the
+// way.
+struct FixedPointTap {
+  int64_t lower = 0;
+  int64_t upper = 0;
+  int64_t fraction = 0;
+};
+// The exact results for dimensions 1 and 2 of `x`, times 2^20. They are i32 for bytes, else i64.
+Value bilinear_in_fixed_point(const Value& x, const std::vector<FixedPointTap>& rows,
+                              const std::vector<FixedPointTap>& columns);
+
 // `grid` is batch, space, then coordinates from -1 to 1, of which the first is for the last dimension of `x`.
 Value grid_sample(const Value& x, const Value& grid, Filter::Kind kind, Border border, bool aligns_corners);
 

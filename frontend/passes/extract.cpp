@@ -77,11 +77,12 @@ class Extraction {
                                             .role = tensor.role,
                                             .dtype = tensor.dtype,
                                             .shape = tensor.shape,
-                                            .quantization = tensor.quantization});
+                                            .quantization = tensor.quantization,
+                                            .alias = tensor.alias});
       }
     }
     model_.memories = std::move(placed_.memories);
-    return {std::move(tasks_), std::move(model_)};
+    return {std::move(tasks_), std::move(model_), graph_.notices};
   }
 
  private:
@@ -115,7 +116,8 @@ class Extraction {
                 .dtype = tensor.dtype,
                 .shape = tensor.shape,
                 .strides = location.strides,
-                .range = node.data && (model_.is_quantized || !is_float(tensor.dtype))
+                .range = node.data && (model_.is_quantized || !is_float(tensor.dtype) ||
+                                       element_count(tensor.shape) == 1)
                              ? std::optional(range_of(node))
                              : std::nullopt};
     } else {
@@ -239,7 +241,9 @@ class Extraction {
 }  // namespace
 
 Workload extract_tasks(Graph graph) {
+  release_unread_constants(graph);
   fold_scales(graph);
+  release_unread_constants(graph);
   choose_layouts(graph);
   bypass_copies(graph);
   arrange_constants(graph);

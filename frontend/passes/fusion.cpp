@@ -1,6 +1,7 @@
 #include "frontend/passes/fusion.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "frontend/passes/copies.h"
@@ -34,8 +35,10 @@ class Fusion {
     }
     std::vector<bool> ends(graph_.nodes.size());
     for (const int position : stages) {
-      if (task_of_[position] == kNoTask)
+      if (task_of_[position] == kNoTask) {
         join(position, can_join_readers(position) ? task_of_[readers_[position][0]] : position);
+        if (graph_.edition != Edition::First) gather_side_branches(position, 1);
+      }
       ends[position] = task_of_[position] == position;
     }
     return ends;
@@ -80,6 +83,20 @@ class Fusion {
     members.resize(closed);
     for (const int member : members) join(member, members.back());
     tasks_[members.back()].core = core;
+  }
+
+  // A long chain, such as a sum of many terms, would fill its task alone, and leave each term a task of its
+  // own. So all operands but the `spared` latest join at once.
+  void gather_side_branches(int position, size_t spared) {
+    std::vector<int> operands = operands_of(graph_.tensor(position));
+    std::ranges::sort(operands, std::greater());
+    for (const int operand : operands | std::views::drop(spared)) {
+      const bool is_free =
+          !graph_.tensor(operand).is_input() && task_of_[operand] == kNoTask && readers_[operand].size() == 1;
+      if (!is_free || !can_join_readers(operand)) continue;
+      join(operand, task_of_[position]);
+      gather_side_branches(operand, 0);
+    }
   }
 
   bool can_join_readers(int position) const {

@@ -134,6 +134,13 @@ void arrange_constants(Graph& graph) {
       return read(entry->second, access.dtype(), picked(access.args(), order));
     });
     graph.nodes[position].tensor.body = body;
+    // At once, so that the weights are never all held twice.
+    const std::vector<int> still_read = operands_of(graph.tensor(position));
+    for (const int operand : operands_of(stage)) {
+      if (graph.nodes[operand].data && readers[operand].size() == 1 &&
+          std::ranges::count(still_read, operand) == 0)
+        graph.nodes[operand].data = std::make_shared<const std::string>();
+    }
   }
 }
 

@@ -144,6 +144,13 @@ std::vector<Group> groups_in(const Workload& workload) {
   return groups;
 }
 
+std::vector<ListedTask> tasks_and_groups(const Workload& workload) {
+  std::vector<ListedTask> tasks = workload.tasks;
+  for (const Group& group : groups_in(workload))
+    tasks.push_back({.task = group.task, .layers = step_of(group, workload.model.value()).layers});
+  return tasks;
+}
+
 Workload with_groups(const Workload& workload, const std::vector<Group>& groups) {
   if (groups.empty()) return workload;
   const Model& model = workload.model.value();

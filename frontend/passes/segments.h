@@ -22,6 +22,9 @@ struct Group {
 // length.
 std::vector<Group> groups_in(const Workload& workload);
 
+// The tasks, and after them every group as one.
+std::vector<ListedTask> tasks_and_groups(const Workload& workload);
+
 // Each of the groups, which are in order and apart, becomes one step. Their tasks get the indices after the
 // last, and tasks that no step runs any more are dropped.
 Workload with_groups(const Workload& workload, const std::vector<Group>& groups);

@@ -6,6 +6,7 @@
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/fixed_point.h"
 #include "frontend/ops/reductions.h"
+#include "ir/scalar.h"
 
 namespace hone {
 namespace {
@@ -14,6 +15,9 @@ constexpr int kOne = 1 << 15;
 
 int64_t saturated(int64_t value) {
   return std::clamp<int64_t>(value, INT16_MIN, INT16_MAX);
+}
+int64_t saturated_float(float value) {
+  return convert(DType::F32, DType::I16, {.real = value}).integer;
 }
 int64_t fraction_in_16_bits(ops::FixedPoint factor) {
   return saturated((factor.fraction + kOne) >> 16);
@@ -26,32 +30,102 @@ int64_t halved(int64_t value, int times) {
 }
 
 // `function` from `first` to `last` in 512 straight pieces, each moved so that it errs as much at its ends as
-// in its middle. The argument is an int16 over that range, as an i32; the result is in steps of 2^-15.
-Value interpolated(const Value& x, float (*function)(float), float first, float last) {
+// in its middle. The argument is an int16 over that range, as an i32; the result has `steps` in 1.
+Value interpolated(const Value& x, const std::function<float(float)>& function, float first, float last,
+                   float steps = kOne) {
   constexpr int kPieces = 512;
   constexpr int kBitsInPiece = 7;
   const float width = (last - first) / kPieces;
-  const auto steps_at = [&](float place) { return function(first + place * width) * kOne; };
   Shape knots;
-  for (int piece = 0; piece <= kPieces; ++piece) {
-    const auto place = static_cast<float>(piece);
-    const float own = std::round(steps_at(place));
-    const float error =
-        piece == kPieces ? 0
-                         : std::round((steps_at(place + 1) + own) / 2) - std::round(steps_at(place + 0.5F));
-    knots.push_back(saturated(std::llround(own - std::round(error / 2))));
+  for (int piece = 0; piece < kPieces; ++piece) {
+    const float start = first + static_cast<float>(piece) * width;
+    const float own = std::round(function(start) * steps);
+    const float next = function(first + static_cast<float>(piece + 1) * width) * steps;
+    const float error = std::round((next + own) / 2) - std::round(function(start + width / 2) * steps);
+    knots.push_back(saturated_float(own - std::round(error / 2)));
   }
+  knots.push_back(saturated_float(std::round(function(last) * steps)));
+  const bool jumps = std::ranges::adjacent_find(knots, [](int64_t a, int64_t b) {
+                       return saturated(b - a) != b - a;
+                     }) != knots.end();
   const Value table = x.graph->integers({kPieces + 1}, knots, DType::I32);
   return ops::map(x, [&](const Expr& value) {
     const Expr place = clamp(value, INT16_MIN, INT16_MAX) + kOne;
     const Expr piece = place / (1 << kBitsInPiece);
-    const Expr slope = table[{piece + 1}] - table[{piece}];
+    const Expr rise = table[{piece + 1}] - table[{piece}];
+    // The reference's wraps, where a function jumps.
+    const Expr slope = jumps ? cast(DType::I32, cast(DType::I16, rise)) : rise;
     return table[{piece}] +
            shift_right(slope * (place % (1 << kBitsInPiece)) + (1 << kBitsInPiece) / 2, kBitsInPiece);
   });
 }
 
+// The sigmoid of x / 24 in 16 bits, each entry moved by half of what the line to the next one misses.
+Shape sigmoid_knots() {
+  const auto exact = [](double place) { return 2 * kOne / (1 + std::exp(-place / 24)); };
+  Shape knots;
+  for (int k = 0; k < 255; ++k)
+    knots.push_back(std::llround(exact(k) + (exact(k + 0.5) - (exact(k) + exact(k + 1)) / 2) / 2));
+  knots.push_back(UINT16_MAX);
+  return knots;
+}
+
+// `finish` gets the argument, and the sigmoid of its size with 16 + `bits` bits; or `beyond`, past the table.
+Value through_sigmoid(const Value& x, float scale, int bits, int beyond,
+                      const std::function<Expr(const Expr&, const Expr&)>& finish) {
+  // The argument is counted in steps of 1 / (3 * 4096).
+  double factor = scale * 4096.0 * 3;
+  int64_t shift = 0;
+  for (; factor <= INT16_MAX / 2.0 && shift <= 30; ++shift) factor *= 2;
+  const Value data =
+      x.graph->integers({3}, {static_cast<int64_t>(factor), (int64_t{1} << shift) / 2, shift}, DType::I32);
+  const Value arguments = ops::map(x, [&](const Expr& value) {
+    return shift_right(cast(DType::I32, value) * data[{0}] + data[{1}], data[{2}]);
+  });
+  const Value table = x.graph->integers({256}, sigmoid_knots(), DType::I32);
+  return ops::map(arguments, [&](const Expr& argument) {
+    const Expr size = apply(Op::Abs, {argument});
+    const Expr piece = clamp(size / (1 << bits), 0, 254);
+    const Expr line =
+        table[{piece}] * (1 << bits) + size % (1 << bits) * (table[{piece + 1}] - table[{piece}]);
+    return cast(DType::I16, finish(argument, select(size >= 255 << bits, beyond, line)));
+  });
+}
+
 }  // namespace
+
+std::optional<int> exponent_of(float scale) {
+  const float exponent = std::log2(scale);
+  return std::abs(exponent - std::round(exponent)) < 1e-3
+             ? std::optional(static_cast<int>(std::lround(exponent)))
+             : std::nullopt;
+}
+
+Value function_of_int16(const Value& x, const std::function<float(float)>& function, float input_scale,
+                        float output_scale) {
+  const float steps = 2 * kOne / (output_scale * INT16_MAX - output_scale * INT16_MIN);
+  return ops::converted(interpolated(ops::converted(x, DType::I32), function, input_scale * INT16_MIN,
+                                     input_scale * INT16_MAX, steps),
+                        DType::I16);
+}
+
+// tanh(x) = 2 sigmoid(2x) - 1.
+Value tanh_of_int16(const Value& x, float scale) {
+  const int exponent = exponent_of(scale).value_or(0);
+  return through_sigmoid(x, exponent == -12 || exponent == -11 ? std::ldexp(1.F, exponent) : scale, 8,
+                         UINT16_MAX << 8, [](const Expr& argument, const Expr& sigmoid) {
+                           const Expr size = sigmoid - (1 << 23);
+                           return shift_right(select(argument >= 0, size + 128, 127 - size), 8);
+                         });
+}
+
+Value sigmoid_of_int16(const Value& x, float scale) {
+  return through_sigmoid(x, exponent_of(scale) == -12 ? 0x1p-12F : scale, 9, INT16_MAX << 10,
+                         [](const Expr& argument, const Expr& sigmoid) {
+                           return shift_right(select(argument >= 0, sigmoid + 512, (1 << 25) + 511 - sigmoid),
+                                              10);
+                         });
+}
 
 // x times a gate that runs from 0 at -3 to 1 at 3.
 Value hard_swish_table(const ops::Scaling& input, const ops::Scaling& output) {

@@ -19,6 +19,7 @@ struct TfliteCall {
   // Of the operands and the outputs that are quantized.
   std::vector<std::optional<ops::Scaling>> scalings;
   std::vector<std::optional<ops::Scaling>> output_scalings;
+  std::optional<Shape> output_shape;  // Of the first, if the converter knew all of it.
 
   Value input(size_t number) const;
   std::optional<Value> optional_input(size_t number) const {
@@ -52,6 +53,11 @@ const Table& or_defaults(const Table* options) {
 DType dtype_from_tflite(tfl::Type type);
 
 Shape shape_from(const flatbuffers::Vector<int32_t>* numbers);
+
+// What the float and the integer form of an operator share.
+Value reduced_along_axes(const TfliteCall& call, const std::function<Value(const Shape& dims)>& reduction);
+std::pair<Value, Value> matrices_of(const TfliteCall& call, const Value& a,
+                                    const Value& b);  // Transposed as asked.
 
 using TfliteOperators = OperatorTable<const TfliteCall>;
 

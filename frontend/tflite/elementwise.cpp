@@ -16,7 +16,8 @@ void add_binary(TfliteOperators& table, const std::string& name,
   table.add(name, [=](const TfliteCall& call) { return ops::zip(call.input(0), call.input(1), formula); });
 }
 
-Value arithmetic(Op op, const tfl::Activated* (tfl::Operator::*options)() const, const TfliteCall& call) {
+template <typename Options>
+Value arithmetic(Op op, const Options* (tfl::Operator::*options)() const, const TfliteCall& call) {
   return call.activated(ops::zip(call.input(0), call.input(1), op),
                         or_defaults((call.op.*options)()).activation());
 }
@@ -82,20 +83,19 @@ void add_arithmetic(TfliteOperators& table) {
   add_unary(table, "SIGN", ops::sign);
 
   table.begin_family("Arithmetic");
-  table.add("ADD", std::bind_front(arithmetic, Op::Add, &tfl::Operator::options_as_Add));
-  table.add("SUB", std::bind_front(arithmetic, Op::Sub, &tfl::Operator::options_as_Sub));
-  table.add("MUL", std::bind_front(arithmetic, Op::Mul, &tfl::Operator::options_as_Mul));
-  table.add("DIV", std::bind_front(arithmetic, Op::Div, &tfl::Operator::options_as_Div));
+  table.add("ADD", std::bind_front(arithmetic<tfl::Additive>, Op::Add, &tfl::Operator::options_as_Add));
+  table.add("SUB", std::bind_front(arithmetic<tfl::Additive>, Op::Sub, &tfl::Operator::options_as_Sub));
+  table.add("MUL", std::bind_front(arithmetic<tfl::Activated>, Op::Mul, &tfl::Operator::options_as_Mul));
+  table.add("DIV", std::bind_front(arithmetic<tfl::Activated>, Op::Div, &tfl::Operator::options_as_Div));
   table.add("ADD_N", add_n);
   table.add("POW", [](const TfliteCall& call) { return ops::power(call.input(0), call.input(1)); });
   add_binary(table, "MINIMUM", min);
   add_binary(table, "MAXIMUM", max);
   add_binary(table, "SQUARED_DIFFERENCE", [](const Expr& a, const Expr& b) { return (a - b) * (a - b); });
   add_binary(table, "FLOOR_DIV", floor_divide);
-  table.add(
-      "FLOOR_MOD",
-      [](const TfliteCall& call) { return ops::zip(call.input(0), call.input(1), ops::floored_remainder); },
-      "integers only");
+  table.add("FLOOR_MOD", [](const TfliteCall& call) {
+    return ops::zip(call.input(0), call.input(1), ops::floored_remainder);
+  });
 }
 
 void add_logic(TfliteOperators& table) {

@@ -22,10 +22,48 @@ const Table& item(const flatbuffers::Vector<flatbuffers::Offset<Table>>* list, i
   return *list->Get(number);
 }
 
+std::vector<std::string> keys_in(const tfl::Model& model) {
+  std::vector<std::string> keys;
+  for (size_t k = 0; k < flatbuffers::VectorLength(model.signatures()); ++k)
+    keys.push_back(flatbuffers::GetString(model.signatures()->Get(k)->key()));
+  return keys;
+}
+
+const tfl::Signature* signature_in(const tfl::Model& model, const std::string& key) {
+  const std::vector<std::string> keys = keys_in(model);
+  for (size_t k = 0; k < keys.size(); ++k) {
+    const tfl::Signature* each = model.signatures()->Get(k);
+    if (key.empty() ? each->subgraph() == 0 : keys[k] == key) return each;
+  }
+  require(key.empty(), "it has no signature '{}'; {}", key,
+          keys.empty() ? "leave --signature out" : fmt::format("choose one of: {}", fmt::join(keys, ", ")));
+  return nullptr;
+}
+
 }  // namespace
 
-TfliteFile::TfliteFile(std::string_view bytes)
-    : bytes_(bytes), model_(verified(bytes)), subgraph_(item(model_.subgraphs(), 0, "subgraph")) {}
+TfliteFile::TfliteFile(std::string_view bytes, const std::string& signature)
+    : bytes_(bytes),
+      model_(verified(bytes)),
+      signature_(signature_in(model_, signature)),
+      subgraph_(item(model_.subgraphs(), signature_ != nullptr ? signature_->subgraph() : 0, "subgraph")) {}
+
+std::vector<std::string> TfliteFile::signature_keys() const {
+  return keys_in(model_);
+}
+
+std::string TfliteFile::signature_key() const {
+  return signature_ != nullptr ? flatbuffers::GetString(signature_->key()) : "";
+}
+
+std::string TfliteFile::signature_name_of(int64_t tensor_number, bool is_output) const {
+  const auto* named =
+      signature_ == nullptr ? nullptr : (is_output ? signature_->outputs() : signature_->inputs());
+  for (size_t k = 0; k < flatbuffers::VectorLength(named); ++k) {
+    if (named->Get(k)->tensor() == tensor_number) return flatbuffers::GetString(named->Get(k)->name());
+  }
+  return {};
+}
 
 const tfl::Operator& TfliteFile::op(int64_t number) const {
   return item(subgraph_.operators(), number, "operator");

@@ -1,4 +1,4 @@
-// Checked access to a TFLite file's first subgraph. Private to the frontend; everything throws InputError.
+// Checked access to one subgraph of a TFLite file. Private to the frontend; everything throws InputError.
 #pragma once
 
 #include <string>
@@ -12,7 +12,13 @@ namespace hone {
 
 class TfliteFile {
  public:
-  explicit TfliteFile(std::string_view bytes);  // They must outlive it.
+  // The bytes must outlive it. Without a signature's key, it is the first subgraph.
+  explicit TfliteFile(std::string_view bytes, const std::string& signature = {});
+
+  std::vector<std::string> signature_keys() const;
+  std::string signature_key() const;  // Of this subgraph; empty if it has none.
+  // What that signature calls an input or an output; empty if nothing.
+  std::string signature_name_of(int64_t tensor_number, bool is_output) const;
 
   const tfl::SubGraph& subgraph() const { return subgraph_; }
   const tfl::Operator& op(int64_t number) const;
@@ -25,6 +31,7 @@ class TfliteFile {
  private:
   std::string_view bytes_;
   const tfl::Model& model_;
+  const tfl::Signature* signature_;
   const tfl::SubGraph& subgraph_;
 };
 

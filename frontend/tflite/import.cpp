@@ -21,25 +21,41 @@ const TfliteOperators& operators() {
 
 class Importer {
  public:
-  explicit Importer(std::string_view bytes) : file_(bytes), builder_(file_.layers()) {}
+  Importer(std::string_view bytes, const ImportOptions& options)
+      : options_(options), file_(bytes, options.signature), builder_(file_.layers(), options.edition) {}
 
-  Graph run(const InputShapes& shapes) {
+  Graph run() {
+    if (const std::vector<std::string> keys = file_.signature_keys();
+        keys.size() > 1 && options_.signature.empty())
+      builder_.notice(
+          fmt::format("The model has the signatures {}, and this is '{}'; choose with --signature.",
+                      fmt::join(keys, ", "), file_.signature_key()));
     std::vector<Layer> unsupported = builder_.layers();
     std::erase_if(unsupported, [](const Layer& layer) { return operators().find(layer.op) != nullptr; });
     refuse_unsupported(unsupported);
 
-    add_inputs(shapes);
+    add_inputs(options_.shapes);
     for (const Layer& layer : builder_.layers())
       concerning(fmt::format("node '{}' ({})", layer.name, layer.op),
                  [&] { lower(file_.op(layer.number), layer); });
-    for (const int64_t number : shape_from(file_.subgraph().outputs()))
-      builder_.output(name_of(number), value_of(number));
+    for (const int64_t number : shape_from(file_.subgraph().outputs())) {
+      const auto [name, alias] = names_of(number, true);
+      builder_.output(name, value_of(number), alias);
+    }
     return builder_.finish();
   }
 
  private:
   const tfl::Tensor& tensor(int64_t number) const { return file_.tensor(number); }
   std::string name_of(int64_t number) const { return file_.name_of(number); }
+
+  // An input's or output's name and alias. Either is taken; the signature's is shown to whoever asked for
+  // one.
+  std::pair<std::string, std::string> names_of(int64_t number, bool is_output) const {
+    const std::string in_signature = file_.signature_name_of(number, is_output);
+    if (in_signature.empty() || options_.signature.empty()) return {name_of(number), in_signature};
+    return {in_signature, name_of(number)};
+  }
 
   void require_plain(int64_t number) const {
     const tfl::Tensor& described = tensor(number);
@@ -80,13 +96,14 @@ class Importer {
       // An open batch is commonly 1; any other open extent has only a placeholder.
       const bool is_open = signature.size() == usual.size() && !usual.empty() &&
                            std::count(signature.begin() + 1, signature.end(), -1) > 0;
-      const bool is_given = given.contains(name_of(number)) || given.contains("");
-      inputs.push_back({name_of(number), is_given ? Shape(usual.size(), 0) : (is_open ? signature : usual)});
+      const auto [name, alias] = names_of(number, false);
+      const bool is_given = given.contains(name) || given.contains(alias) || given.contains("");
+      inputs.push_back({name, is_given ? Shape(usual.size(), -1) : (is_open ? signature : usual), alias});
     }
     const std::vector<Shape> shapes = resolve_shapes(inputs, given);
     for (size_t k = 0; k < inputs.size(); ++k)
-      define(numbers[k],
-             builder_.input(inputs[k].name, dtype_from_tflite(tensor(numbers[k]).type()), shapes[k]));
+      define(numbers[k], builder_.input(inputs[k].name, dtype_from_tflite(tensor(numbers[k]).type()),
+                                        shapes[k], inputs[k].alias));
   }
 
   void define(int64_t number, const Value& value) {
@@ -119,6 +136,8 @@ class Importer {
 
     for (const int64_t number : shape_from(op.inputs())) call.scalings.push_back(scaling_of(number));
     for (const int64_t number : outputs) call.output_scalings.push_back(scaling_of(number));
+    if (std::ranges::count(shape_from(tensor(outputs[0]).shape_signature()), -1) == 0)
+      call.output_shape = shape_from(tensor(outputs[0]).shape());
     builder_.enter_layer(layer.number);
     const std::vector<Value> results = lower_with_scalings(operators(), layer.op, call);
     require(results.size() == outputs.size(), "it has {} outputs, not {}; the file is damaged",
@@ -132,6 +151,7 @@ class Importer {
     }
   }
 
+  const ImportOptions& options_;
   TfliteFile file_;
   GraphBuilder builder_;
   std::map<int64_t, Value> values_;
@@ -139,8 +159,8 @@ class Importer {
 
 }  // namespace
 
-Graph import_tflite(std::string_view bytes, const InputShapes& shapes) {
-  return Importer(bytes).run(shapes);
+Graph import_tflite(std::string_view bytes, const ImportOptions& options) {
+  return Importer(bytes, options).run();
 }
 
 std::vector<OperatorInfo> tflite_operators() {

@@ -6,7 +6,7 @@
 namespace hone {
 
 // Throws InputError; the caller adds the file's name. `bytes` must be aligned as a string's own are.
-Graph import_tflite(std::string_view bytes, const InputShapes& shapes);
+Graph import_tflite(std::string_view bytes, const ImportOptions& options);
 
 std::vector<OperatorInfo> tflite_operators();
 

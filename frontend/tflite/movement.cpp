@@ -63,44 +63,80 @@ Results split_unevenly(const TfliteCall& call) {
   return ops::split(x, dim, extents);
 }
 
+// `count` elements along `dim`, from a place that is known only in a run. Those out of range are clamped.
+Value slice_from(const Value& x, int dim, const Value& begins, int entry, int64_t count, int64_t step) {
+  const int64_t extent = x.shape[dim];
+  const Value places = x.graph->compute({count}, [&](const Indices& at) {
+    const Expr begin = cast(DType::I64, begins[{entry}]);
+    return clamp(select(begin < 0, begin + extent, begin) + cast(DType::I64, at[0]) * step, 0, extent - 1);
+  });
+  return ops::gather(x, places, dim);
+}
+
 Value slice(const TfliteCall& call) {
   Value x = call.input(0);
-  const Shape begins = call.input(1).integers("its beginning");
+  const Value begins = call.input(1);
   const Shape sizes = call.input(2).integers("its size");
-  require(begins.size() == x.shape.size() && sizes.size() == begins.size(),
+  require(begins.shape == Shape{x.rank()} && std::ssize(sizes) == x.rank(),
           "it needs a beginning and a size for each dimension");
   for (int dim = 0; dim < x.rank(); ++dim) {
-    require(begins[dim] >= 0 && sizes[dim] >= -1 && sizes[dim] <= x.shape[dim] - begins[dim],
+    if (!begins.is_constant()) {
+      require(sizes[dim] >= 0 || (call.output_shape && std::ssize(*call.output_shape) == x.rank()),
+              "its shape depends on the data; give it sizes other than -1");
+      x = slice_from(x, dim, begins, dim, sizes[dim] >= 0 ? sizes[dim] : (*call.output_shape)[dim], 1);
+      continue;
+    }
+    const int64_t begin = begins.integers("")[dim];
+    require(begin >= 0 && sizes[dim] >= -1 && sizes[dim] <= x.shape[dim] - begin,
             "it reaches outside its input");
-    x = ops::slice(x, dim, begins[dim], sizes[dim] == -1 ? x.shape[dim] : begins[dim] + sizes[dim]);
+    x = ops::slice(x, dim, begin, sizes[dim] == -1 ? x.shape[dim] : begin + sizes[dim]);
   }
   return x;
+}
+
+// The offset counts from the beginning as it is once it has been brought into range.
+int64_t end_at_offset(int64_t begin, int64_t offset, int64_t extent, int64_t step) {
+  const int64_t least = step > 0 ? 0 : -1;
+  return std::clamp(begin < 0 ? begin + extent : begin, least, extent + least) + offset;
 }
 
 Value strided_slice(const TfliteCall& call) {
   const auto& options = or_defaults(call.op.options_as_StridedSlice());
   Value x = call.input(0);
-  const Shape begins = call.input(1).integers("its beginning");
-  const Shape ends = call.input(2).integers("its end");
+  const Value begins = call.input(1);
+  const Value ends = call.input(2);
   const Shape steps = call.input(3).integers("its strides");
-  require(
-      ends.size() == begins.size() && steps.size() == begins.size() && begins.size() <= size_t{2} * kMaxRank,
-      "its beginning, end and strides do not fit");
-  require(!options.ends_are_offsets(), "ends that are offsets are not supported");
-  for (int k = 0, dim = 0; k < std::ssize(begins); ++k) {
+  require(begins.shape == Shape{std::ssize(steps)} && ends.shape == begins.shape &&
+              steps.size() <= size_t{2} * kMaxRank,
+          "its beginning, end and strides do not fit");
+  for (int k = 0, dim = 0; k < std::ssize(steps); ++k) {
     const auto has = [&](int32_t mask) { return ((static_cast<uint32_t>(mask) >> k) & 1U) != 0; };
+    const bool knows_begin = has(options.begin_mask()) || begins.is_constant();
+    const int64_t far = steps[k] > 0 ? INT32_MAX : INT32_MIN;
     if (has(options.ellipsis_mask())) {
-      const uint32_t later = ((1U << begins.size()) - 1) & ~((2U << k) - 1);
+      const uint32_t later = ((1U << steps.size()) - 1) & ~((2U << k) - 1);
       dim = x.rank() - std::popcount(later & ~static_cast<uint32_t>(options.new_axis_mask()));
       require(dim >= 0, "it has more entries than dimensions");
     } else if (has(options.new_axis_mask())) {
       x = ops::unsqueeze(x, {dim++});
     } else if (has(options.shrink_mask())) {
-      x = ops::gather(x, call.graph.integers({}, {has(options.begin_mask()) ? 0 : begins[k]}), x.dim(dim));
+      const Value place = has(options.begin_mask()) ? call.graph.integers({}, {0})
+                                                    : ops::gather(begins, call.graph.integers({}, {k}), 0);
+      x = ops::gather(x, place, x.dim(dim));
+    } else if (knows_begin && (has(options.end_mask()) || ends.is_constant())) {
+      const int64_t begin = has(options.begin_mask()) ? -far : begins.integers("")[k];
+      int64_t end = has(options.end_mask()) ? far : ends.integers("")[k];
+      if (options.ends_are_offsets() && !has(options.end_mask()))
+        end = end_at_offset(begin, end, x.shape[x.dim(dim)], steps[k]);
+      x = ops::slice(x, x.dim(dim++), begin, end, steps[k]);
     } else {
-      const int64_t far = steps[k] > 0 ? INT32_MAX : INT32_MIN;
-      x = ops::slice(x, x.dim(dim++), has(options.begin_mask()) ? -far : begins[k],
-                     has(options.end_mask()) ? far : ends[k], steps[k]);
+      require(call.output_shape && dim < std::ssize(*call.output_shape),
+              "its shape depends on the data; give it a constant beginning and end");
+      const Value first = has(options.begin_mask())
+                              ? call.graph.integers(begins.shape, Shape(steps.size(), steps[k] > 0 ? 0 : -1))
+                              : begins;
+      x = slice_from(x, x.dim(dim), first, k, (*call.output_shape)[dim], steps[k]);
+      ++dim;
     }
   }
   return x;
@@ -228,7 +264,7 @@ void add_movement(TfliteOperators& table) {
   table.add("SPLIT", split);
   table.add("SPLIT_V", split_unevenly);
   table.add("SLICE", slice);
-  table.add("STRIDED_SLICE", strided_slice, "no ends that are offsets");
+  table.add("STRIDED_SLICE", strided_slice);
   table.add("REVERSE_V2", reverse);
   table.add("PAD", std::bind_front(pad, Border::Constant));
   table.add("PADV2", std::bind_front(pad, Border::Constant));

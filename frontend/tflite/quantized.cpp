@@ -6,89 +6,57 @@
 
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/fixed_point.h"
-#include "frontend/tflite/approximations.h"
 
 namespace hone {
 namespace {
 
-Value centred_input(const TfliteCall& call, size_t number) {
-  return ops::zip(ops::converted(call.input(number), DType::I32),
-                  ops::converted(call.scaling(number).zero_point, DType::I32), Op::Sub);
+// The reference works on the integers of these as they are. Converters give all their tensors one scaling.
+bool ignores_scalings(const OperatorInfo& info) {
+  static const std::set<std::string> names{
+      "ARG_MAX",    "ARG_MIN",    "AVERAGE_POOL_2D",         "MAXIMUM", "MAX_POOL_2D", "MINIMUM",
+      "REDUCE_MAX", "REDUCE_MIN", "RESIZE_NEAREST_NEIGHBOR", "SHAPE"};
+  return info.family == "Movement" || names.contains(info.name);
 }
 
-Value to_output(const TfliteCall& call, const Value& x, const std::vector<double>& factors,
-                tfl::Activation activation, ops::Rescaling how = ops::Rescaling::Twice) {
-  return ops::offset_and_clamp(ops::rescale(x, factors, how), call.output_scaling().zero_point,
-                               range_after(activation, call.output_scaling()));
+// The first edition computed the others in floats.
+bool has_kernel_in(Edition edition, const std::string& name, const TfliteCall& call) {
+  static const std::set<std::string> first{"ADD", "HARD_SWISH", "MUL", "QUANTIZE", "RELU", "RELU6", "SUB"};
+  return edition != Edition::First || first.contains(name) ||
+         (name == "SOFTMAX" && bytes_of(call.input(0).dtype) > 1);
 }
 
-// Both operands go to a fine common scale first.
-Value add_or_subtract(const TfliteCall& call, Op op, const tfl::Activated* options) {
-  const int gain = call.output_dtype() == DType::I16 ? 1 << 15 : 1 << 20;
-  const double common = 2.0 * std::max(call.scaling(0).only_scale(), call.scaling(1).only_scale());
-  const auto aligned = [&](size_t number) {
-    const double factor = call.scaling(number).only_scale() / common;
-    const Value fine = ops::map(centred_input(call, number),
-                                [&](const Expr& x) { return x * (factor == 0.5 ? gain / 2 : gain); });
-    return factor == 0.5 ? fine : ops::rescale(fine, {factor});
-  };
-  const Value first = aligned(0);
-  return to_output(call, ops::zip(first, aligned(1), op),
-                   {common / (static_cast<float>(gain) * call.output_scaling().only_scale())},
-                   or_defaults(options).activation());
-}
-
-Value multiply(const TfliteCall& call) {
-  const double factor = static_cast<double>(call.scaling(0).only_scale()) * call.scaling(1).only_scale() /
-                        call.output_scaling().only_scale();
-  const Value first = centred_input(call, 0);
-  return to_output(call, ops::zip(first, centred_input(call, 1), Op::Mul), {factor},
-                   or_defaults(call.op.options_as_Mul()).activation());
-}
-
-Value change_scale(const TfliteCall& call, tfl::Activation activation) {
-  return to_output(call, centred_input(call, 0),
-                   {static_cast<double>(call.scaling(0).only_scale()) / call.output_scaling().only_scale()},
-                   activation);
-}
-
-// For a call whose output and first input are quantized.
-std::optional<Value> in_fixed_point(const std::string& name, const TfliteCall& call) {
-  const bool is_byte = bytes_of(call.input(0).dtype) == 1;
-  if (name == "ADD") return add_or_subtract(call, Op::Add, call.op.options_as_Add());
-  if (name == "SUB") return add_or_subtract(call, Op::Sub, call.op.options_as_Sub());
-  if (name == "MUL") return multiply(call);
-  if (name == "QUANTIZE") return change_scale(call, tfl::Activation::NONE);
-  if (name == "RELU") return change_scale(call, tfl::Activation::RELU);
-  if (name == "RELU6") return change_scale(call, tfl::Activation::RELU6);
-  if (name == "HARD_SWISH" && is_byte)
-    return ops::look_up(hard_swish_table(call.scaling(0), call.output_scaling()), call.input(0));
-  if (name == "SOFTMAX" && !is_byte)
-    return softmax_of_int16(call.input(0),
-                            call.scaling(0).only_scale() * or_defaults(call.op.options_as_Softmax()).beta());
-  return std::nullopt;
+const IntegerKernels& integer_kernels() {
+  static const IntegerKernels kernels = [] {
+    IntegerKernels all;
+    add_integer_functions(all);
+    add_integer_reductions(all);
+    return all;
+  }();
+  return kernels;
 }
 
 // Whether the usual lowering takes the integers as they are.
 bool takes_integers(const OperatorInfo& info, const TfliteCall& call) {
   static const std::set<std::string> products{"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED",
                                               "TRANSPOSE_CONV"};
-  static const std::set<std::string> scale_free{
-      "ARG_MAX",    "ARG_MIN",    "AVERAGE_POOL_2D",         "MAXIMUM", "MAX_POOL_2D", "MINIMUM",
-      "REDUCE_MAX", "REDUCE_MIN", "RESIZE_NEAREST_NEIGHBOR", "SHAPE"};
   if (products.contains(info.name)) return call.is_quantized();
   if (info.name == "CAST") return true;
   std::vector<std::optional<ops::Scaling>> all = call.scalings;
   all.insert(all.end(), call.output_scalings.begin(), call.output_scalings.end());
   std::erase(all, std::nullopt);
-  return all.empty() ||
-         ((info.family == "Movement" || scale_free.contains(info.name)) &&
-          std::ranges::all_of(all, [&](const auto& each) { return ops::is_same(*each, *all[0]); }));
+  const bool are_same =
+      std::ranges::all_of(all, [&](const auto& each) { return ops::is_same(*each, *all[0]); });
+  if (all.empty() || (ignores_scalings(info) && are_same)) return true;
+  const bool keeps_type =
+      call.is_quantized() && call.scalings[0] && call.output_dtype() == call.input(0).dtype;
+  return keeps_type && call.graph.edition() != Edition::First &&
+         (info.name == "NEG" || (ignores_scalings(info) && info.name != "CONCATENATION"));
 }
 
 std::vector<Value> in_floats(const TfliteOperators::Lowering& lowering, const TfliteCall& call) {
-  TfliteCall real{call.graph, call.op, call.operands,
-                  call.is_quantized() ? tfl::Type::FLOAT32 : call.output_type};
+  TfliteCall real{
+      call.graph, call.op, call.operands,    call.is_quantized() ? tfl::Type::FLOAT32 : call.output_type,
+      {},         {},      call.output_shape};
   for (size_t k = 0; k < call.operands.size(); ++k) {
     if (call.scalings[k]) real.operands[k] = ops::dequantize(call.input(k), call.scaling(k));
   }
@@ -104,18 +72,26 @@ std::vector<Value> lowered(const TfliteOperators& table, const std::string& name
   const TfliteOperators::Lowering& lowering = *table.find(name);
   const OperatorInfo& info = *std::ranges::find(table.infos(), name, &OperatorInfo::name);
   if (takes_integers(info, call)) return lowering(call).values;
-  if (!call.is_quantized() || call.scalings.empty() || !call.scalings[0]) return in_floats(lowering, call);
-  if (const std::optional<Value> result = in_fixed_point(name, call)) return {*result};
+  if (call.scalings.empty() || !call.scalings[0]) return in_floats(lowering, call);
 
+  const auto kernel = integer_kernels().find(name);
+  const bool has_kernel =
+      kernel != integer_kernels().end() && has_kernel_in(call.graph.edition(), name, call) &&
+      (call.is_quantized() || call.output_dtype() == DType::Bool) && call.scaling(0).is_uniform();
+  const auto results_of = [&](const TfliteCall& each) {
+    return has_kernel ? std::vector{kernel->second(each)} : in_floats(lowering, each);
+  };
+  // A function of one byte is worked out for all bytes when compiling. The two clamps are cheaper than a
+  // table.
   const Value x = call.input(0);
   const bool is_function =
       call.operands.size() == 1 && (info.family == "Activations" || info.family == "Functions");
-  if (!is_function || bytes_of(x.dtype) > 1 || !call.scaling(0).is_uniform() ||
-      !call.output_scaling().is_uniform())
-    return in_floats(lowering, call);
+  if (!is_function || name == "RELU" || name == "RELU6" || !call.is_quantized() || bytes_of(x.dtype) > 1 ||
+      !call.scaling(0).is_uniform() || !call.output_scaling().is_uniform())
+    return results_of(call);
   TfliteCall on_all = call;
   on_all.operands = {ops::all_bytes(call.graph, x.dtype)};
-  return {ops::look_up(in_floats(lowering, on_all).at(0), x)};
+  return {ops::look_up(results_of(on_all).at(0), x)};
 }
 
 }  // namespace
@@ -134,19 +110,28 @@ std::vector<Value> lower_with_scalings(const TfliteOperators& table, const std::
 }
 
 Value requantized(const TfliteCall& call, size_t data, const Value& sums, tfl::Activation activation,
-                  bool rounds_once) {
+                  ops::Rescaling how) {
   const float of_data = call.scaling(data).only_scale();
   std::vector<double> factors;
   for (const float of_weights : call.scaling(1).scale.reals("its weights' scales")) {
     // The older kernels round the product to a float.
-    const double of_sums =
-        call.output_dtype() == DType::U8 ? of_data * of_weights : static_cast<double>(of_data) * of_weights;
+    const bool is_old = call.output_dtype() == DType::U8 && how != ops::Rescaling::InDoubles;
+    const double of_sums = is_old ? of_data * of_weights : static_cast<double>(of_data) * of_weights;
     factors.push_back(of_sums / call.output_scaling().only_scale());
   }
-  const bool is_wide = sums.dtype == DType::I64;
-  return to_output(call, sums, factors, activation,
-                   rounds_once ? ops::Rescaling::Once
-                               : (is_wide ? ops::Rescaling::OnceWith15Bits : ops::Rescaling::Twice));
+  const bool is_wide = sums.dtype == DType::I64 && how == ops::Rescaling::Twice;
+  return to_output(call, ops::rescale(sums, factors, is_wide ? ops::Rescaling::OnceWith15Bits : how),
+                   activation);
+}
+
+Value centred_input(const TfliteCall& call, size_t number) {
+  return ops::zip(ops::converted(call.input(number), DType::I32),
+                  ops::converted(call.scaling(number).zero_point, DType::I32), Op::Sub);
+}
+
+Value to_output(const TfliteCall& call, const Value& x, tfl::Activation activation) {
+  return ops::offset_and_clamp(x, call.output_scaling().zero_point,
+                               range_after(activation, call.output_scaling()));
 }
 
 Interval range_after(tfl::Activation activation, const ops::Scaling& scaling) {

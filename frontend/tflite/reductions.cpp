@@ -23,29 +23,23 @@ Value fully_connected(const TfliteCall& call) {
   const Value x = options.keeps_dims() ? call.input(0) : ops::reshape(call.input(0), {-1, weights.shape[0]});
   const std::optional<Value> bias = call.optional_input(2);
   if (call.is_quantized())
-    return requantized(call, 0, ops::integer_matmul(x, call.scaling(0).zero_point, weights, bias),
-                       options.activation(), true);
+    return requantized(
+        call, 0, ops::integer_matmul(x, call.scaling(0).zero_point, weights, bias), options.activation(),
+        call.graph.edition() == Edition::First ? ops::Rescaling::Once : ops::Rescaling::InDoubles);
   const Value product = ops::matmul(x, weights);
   return call.activated(bias ? ops::zip(product, *bias, Op::Add) : product, options.activation());
 }
 
 Value batch_matmul(const TfliteCall& call) {
-  const auto& options = or_defaults(call.op.options_as_BatchMatMul());
-  const Value a = options.transposes_a() ? with_last_two_swapped(call.input(0)) : call.input(0);
-  return ops::matmul(a, options.transposes_b() ? with_last_two_swapped(call.input(1)) : call.input(1));
+  const auto [a, b] = matrices_of(call, call.input(0), call.input(1));
+  return ops::matmul(a, b);
 }
 
 void add_reduction(TfliteOperators& table, const std::string& name,
                    const std::function<Value(const Value&, const Shape&)>& reduction) {
   table.add(name, [=](const TfliteCall& call) {
     const Value x = call.input(0);
-    std::set<int64_t> distinct;
-    for (const int64_t dim : call.input(1).integers("its axes")) distinct.insert(x.dim(dim));
-    const Shape dims(distinct.begin(), distinct.end());
-    const Value result = reduction(x, dims);
-    return or_defaults(call.op.options_as_Reducer()).keeps_dims() || dims.empty()
-               ? result
-               : ops::squeeze(result, dims);
+    return reduced_along_axes(call, [&](const Shape& dims) { return reduction(x, dims); });
   });
 }
 
@@ -83,6 +77,21 @@ Value local_response(const TfliteCall& call) {
 }
 
 }  // namespace
+
+Value reduced_along_axes(const TfliteCall& call, const std::function<Value(const Shape& dims)>& reduction) {
+  std::set<int64_t> distinct;
+  for (const int64_t dim : call.input(1).integers("its axes")) distinct.insert(call.input(0).dim(dim));
+  const Shape dims(distinct.begin(), distinct.end());
+  const Value result = reduction(dims);
+  return or_defaults(call.op.options_as_Reducer()).keeps_dims() || dims.empty() ? result
+                                                                                : ops::squeeze(result, dims);
+}
+
+std::pair<Value, Value> matrices_of(const TfliteCall& call, const Value& a, const Value& b) {
+  const auto& options = or_defaults(call.op.options_as_BatchMatMul());
+  const Value left = options.transposes_a() ? with_last_two_swapped(a) : a;
+  return {left, options.transposes_b() ? with_last_two_swapped(b) : b};
+}
 
 void add_reductions(TfliteOperators& table) {
   table.begin_family("Products");

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cfloat>
 #include <cmath>
 #include <cstdio>
 #include <cstring>
@@ -53,6 +55,32 @@ void for_each_piece(const TensorSpec& spec, const Visit& visit, size_t dim = 0, 
   visit(offset * spec.element_bytes, count * spec.element_bytes);
 }
 
+// The largest magnitude, but for those that stand far above all others, as the scores that a mask rules out
+// do. They would make any error in the rest look small.
+float largest_of_bulk(std::span<const float> values, float largest) {
+  constexpr float kLeastOutlier = 4096;
+  constexpr float kGap = 256;
+  constexpr size_t kLeastShare = 16;
+  if (largest < kLeastOutlier) return largest;
+  std::array<float, 256> tops{};  // By exponent.
+  std::array<size_t, 256> counts{};
+  for (const float value : values) {
+    const uint32_t exponent = std::bit_cast<uint32_t>(std::abs(value)) >> 23U;
+    tops.at(exponent) = std::max(tops.at(exponent), std::abs(value));
+    ++counts.at(exponent);
+  }
+  float top = 0;
+  size_t below = 0;
+  for (size_t exponent = 1; exponent + 1 < tops.size(); ++exponent) {
+    if (counts.at(exponent) == 0) continue;
+    const bool is_gap = tops.at(exponent) >= std::max(kLeastOutlier, kGap * top) && top > 1 / kGap;
+    if (is_gap && below * kLeastShare >= values.size()) break;
+    top = tops.at(exponent);
+    below += counts.at(exponent);
+  }
+  return top;
+}
+
 void summarize_floats(std::span<const float> values, OutputSummary& summary) {
   float least = INFINITY;
   float most = -INFINITY;
@@ -64,7 +92,7 @@ void summarize_floats(std::span<const float> values, OutputSummary& summary) {
       ++(std::isnan(value) ? summary.nans : summary.infinities);
     }
   }
-  summary.largest = least <= most ? std::max(-least, most) : 0;
+  summary.largest = least <= most ? largest_of_bulk(values, std::max(-least, most)) : 0;
   summary.at_least = std::ranges::count(values, least);
   summary.at_most = std::ranges::count(values, most);
 }
@@ -95,11 +123,16 @@ std::string compare_integers(std::string_view got, std::string_view wanted, cons
   return {};
 }
 
-std::string compare_floats(std::span<const float> got, std::span<const float> wanted, float tolerance) {
+// An element may be off by `share` of `scale` or of its own size. A NaN is a value, unless it is the poison.
+std::string compare_floats(std::span<const float> got, std::span<const float> wanted, float share,
+                           float scale) {
   // Written without branches, so that the usual case, in which all is well, runs as vectors.
   const auto differs = [&](size_t k) {
+    const float tolerance = share * std::min(std::max(scale, std::abs(wanted[k])), FLT_MAX);
+    const int are_nans = static_cast<int>(std::isnan(got[k])) & static_cast<int>(std::isnan(wanted[k])) &
+                         static_cast<int>(std::bit_cast<uint32_t>(got[k]) != UINT32_MAX);
     return static_cast<int>(got[k] != wanted[k]) &
-           static_cast<int>(!(std::abs(got[k] - wanted[k]) <= tolerance));
+           static_cast<int>(!(std::abs(got[k] - wanted[k]) <= tolerance)) & (1 - are_nans);
   };
   int count = 0;
   for (size_t k = 0; k < got.size(); ++k) count += differs(k);
@@ -167,7 +200,7 @@ TaskTensors::TaskTensors(AddTask task) : task_(std::move(task)) {
     for (TensorSpec& spec : *specs) {
       const bool has_size =
           spec.is_float ? spec.element_bytes == 4 : spec.element_bytes >= 1 && spec.element_bytes <= 8;
-      if (!has_size || spec.elements < 1 || spec.elements > INT32_MAX)
+      if (!has_size || spec.elements < 0 || spec.elements > INT32_MAX)
         throw std::runtime_error("a tensor has an impossible size");
       pointers_.push_back(buffers_.emplace_back(spec.elements * spec.element_bytes).data());
       if (specs == &task_.inputs) fill(spec, buffers_.back());
@@ -191,7 +224,7 @@ void TaskTensors::poison_outputs() {
 
 std::vector<OutputSummary> TaskTensors::keep_as_reference(const std::vector<Offsets>& samples) {
   reference_ = output_data();
-  tolerances_.clear();
+  scales_.clear();
   std::vector<OutputSummary> summaries(reference_.size());
   for (size_t k = 0; k < summaries.size(); ++k) {
     const TensorSpec& spec = task_.outputs[k];
@@ -199,7 +232,7 @@ std::vector<OutputSummary> TaskTensors::keep_as_reference(const std::vector<Offs
       summaries[k].samples += reference_[k].substr(offset * spec.element_bytes, spec.element_bytes);
     if (spec.is_float) summarize_floats(as_floats(reference_[k]), summaries[k]);
     if (spec.element_bytes <= 2) summarize_integers(reference_[k], spec, summaries[k]);
-    tolerances_.push_back(static_cast<float>(task_.tolerance * summaries[k].largest));
+    scales_.push_back(static_cast<float>(summaries[k].largest));
   }
   return summaries;
 }
@@ -238,9 +271,9 @@ std::string TaskTensors::check_outputs() const {
     const std::string gathered = spec.shape.empty() ? "" : without_gaps(k);
     const std::string_view got =
         spec.shape.empty() ? std::string_view(output(k).data(), output(k).bytes()) : gathered;
-    const std::string fault = spec.is_float
-                                  ? compare_floats(as_floats(got), as_floats(reference_[k]), tolerances_[k])
-                                  : compare_integers(got, reference_[k], spec);
+    const std::string fault = spec.is_float ? compare_floats(as_floats(got), as_floats(reference_[k]),
+                                                             static_cast<float>(task_.tolerance), scales_[k])
+                                            : compare_integers(got, reference_[k], spec);
     if (!fault.empty()) return "output " + std::to_string(k) + ": " + fault;
   }
   return {};

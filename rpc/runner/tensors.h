@@ -62,7 +62,7 @@ class TaskTensors {
   std::vector<GuardedBuffer> buffers_;
   std::vector<void*> pointers_;
   std::vector<std::string> reference_;
-  std::vector<float> tolerances_;
+  std::vector<float> scales_;  // Each output's largest value.
 };
 
 }  // namespace hone

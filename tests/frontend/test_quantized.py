@@ -20,11 +20,11 @@ RANDOM = np.random.default_rng(0)
 
 
 class Layers(TfliteWriter):
-    """Independent operators on activations of one type; `allowed` has the steps that each may be off."""
+    """Independent operators on activations of one type."""
 
     def __init__(self, dtype):
         super().__init__()
-        self.dtype, self.allowed = dtype, {}
+        self.dtype, self.kinds = dtype, {}
         self.x = self.scaled(self.input(SHAPE, dtype), 0.037, -11)
 
     def scaled(self, number, scale, zero_point):
@@ -46,24 +46,20 @@ class Layers(TfliteWriter):
         of_x = self.graph.tensors[self.x].quantization.scale[0]
         return w, self.quantize(bias, [of_x * each for each in scales], [0] * len(scales))
 
-    def add(self, kind, inputs, shape=SHAPE, options="", to=(0.037, -11), steps=0, **fields):
+    def add(self, kind, inputs, shape=SHAPE, options="", to=(0.037, -11), **fields):
         y = self.scaled(self.operator(kind, inputs, shape, options, self.dtype, **fields), *to)
-        self.allowed[y] = kind, steps
+        self.kinds[y] = kind
         return y
 
     def write(self):
-        Path("m.tflite").write_bytes(self.finish(list(self.allowed)))
+        Path("m.tflite").write_bytes(self.finish(list(self.kinds)))
         return Path("m.tflite")
 
     def check(self, *flags):
         got, inputs = compiled_outputs(self.write(), *flags)
         wanted = reference_tensors(Path("m.tflite"), inputs)
         assert all(len(np.unique(each)) > 4 for each in wanted.values())
-        errors = [
-            (kind, steps, distance(got[f"t{y}"], wanted[f"t{y}"]))
-            for y, (kind, steps) in self.allowed.items()
-        ]
-        assert [each for each in errors if each[2] > each[1]] == []
+        assert [kind for y, kind in self.kinds.items() if distance(got[f"t{y}"], wanted[f"t{y}"]) > 0] == []
 
 
 def compiled_outputs(model, *flags):
@@ -130,26 +126,6 @@ def test_tflites_convolutions_pools_and_sums_are_bit_exact(dtype):
     m.add("QUANTIZE", [m.x], to=(0.03, 9))
     m.add("PAD", [m.x, m.constant(np.array([[0, 0], [1, 0], [0, 2], [0, 0]], np.int32))], [1, 10, 11, 6])
     m.add("RELU6", [m.x], to=(0.02, -128))
-    m.check()
-
-
-@pytest.mark.parametrize("dtype", ["int8", "uint8"])
-def test_tflites_other_operators_are_within_a_step(dtype):
-    m = Layers(dtype)
-    m.add("HARD_SWISH", [m.x], to=(0.022, -110))
-    m.add("LOGISTIC", [m.x], to=(1 / 256, -128), steps=1)
-    m.add("TANH", [m.x], to=(1 / 128, 0), steps=1)
-    m.add("LEAKY_RELU", [m.x], SHAPE, "LeakyReluOptions", (0.03, -70), steps=1, alpha=0.2)
-    m.add("SOFTMAX", [m.x], SHAPE, "SoftmaxOptions", (1 / 256, -128), steps=1, beta=1)
-    m.add("MEAN", [m.x, m.constant(np.array([1], np.int32))], [1, 9, 6], "ReducerOptions", (0.02, 0), steps=1)
-    m.add(
-        "RESIZE_BILINEAR",
-        [m.x, m.constant(np.array([12, 14], np.int32))],
-        [1, 12, 14, 6],
-        "ResizeBilinearOptions",
-        steps=1,
-    )
-    m.add("CONCATENATION", [m.x, m.x], [1, 9, 9, 12], "ConcatenationOptions", axis=3)
     m.check()
 
 

@@ -6,7 +6,7 @@
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
   const std::string_view bytes(data, size);
   try {
-    hone::extract_tasks(hone::import_onnx(bytes, "no-such-folder", {}));
+    hone::extract_tasks(hone::import_onnx(std::string(bytes), "no-such-folder", {}));
   } catch (const hone::InputError&) {
     return 0;
   }

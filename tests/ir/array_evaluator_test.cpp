@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "ir/evaluator.h"
-#include "ir/graph.h"
+#include "ir/graph_evaluator.h"
 #include "ir/printer.h"
 #include "support/random_task.h"
 
@@ -29,13 +29,16 @@ TEST(ArrayEvaluator, GivesWhatTheEvaluatorOfSingleElementsGives) {
     };
     Evaluator evaluator(
         task, [&](int tensor, int64_t offset) { return element(by_position[tensor], tensor, offset); });
-    evaluate_graph(graph_of(task), inputs, [&](int position, const Bytes& values) {
+    const Graph graph = graph_of(task);
+    GraphEvaluator arrays(graph, inputs);
+    for (const int position : arrays.stages()) {
+      const Bytes values = arrays.evaluate(position);
       for (int64_t offset = 0; offset < element_count(task.tensors[position].shape); ++offset) {
         const Scalar wanted = evaluator.at(position, offset);
         ASSERT_EQ(element(values, position, offset).real, wanted.real) << to_text(task);
         ASSERT_EQ(element(values, position, offset).integer, wanted.integer) << to_text(task);
       }
-    });
+    }
   }
 }
 

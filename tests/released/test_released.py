@@ -85,7 +85,7 @@ def test_the_c_program_runs():
     build = ["gcc", "-Wall", "-Werror", FROZEN / "application.c", "-Iout", "out/libenhance.a", "-pthread"]
     subprocess.check_call(build)
     name, value = subprocess.check_output(["./a.out"], text=True).split(" = ")
-    assert (name, float(value)) == ("scores[0]", pytest.approx(0.202452, abs=1e-5))
+    assert (name, float(value)) == ("scores[0]", pytest.approx(0.2024617, abs=5e-6))  # In float64.
 
 
 @pytest.mark.skipif(BIN.parent.name == "build-sanitize", reason="its library needs sanitizers in every user")

@@ -11,7 +11,7 @@ import pytest
 from tools.checks.inner_loop import hottest_loop
 from tools.scripting.agent import emulated_runner, running_agent
 from tools.scripting.arrays import TOLERANCE, relative_error
-from tools.scripting.command import BIN, hone, run_compiled
+from tools.scripting.command import hone, run_compiled
 from tools.scripting.onnx_writer import weights, write_onnx
 from tools.scripting.peers import peer_tensors
 from tools.scripting.servers import write_wrapper

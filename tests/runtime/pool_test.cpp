@@ -1,6 +1,8 @@
 #include "runtime/pool.h"
 
 #include <gmock/gmock.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 #include <chrono>
@@ -28,6 +30,22 @@ TEST(Pool, DoesEveryPartOnceWhetherItsThreadsAreAwakeOrAsleep) {
     }
     hone_pool_destroy(pool);
   }
+}
+
+TEST(Pool, AForkedChildMayDestroyOneThatItInheritedAfterMakingItsOwn) {
+  hone_pool* inherited = hone_pool_create(3);
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(20);
+    hone_pool* own = hone_pool_create(3);
+    hone_pool_destroy(inherited);
+    hone_pool_destroy(own);
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  hone_pool_destroy(inherited);
 }
 
 }  // namespace

@@ -29,19 +29,24 @@ Built wrapped(const BuildJob& job, std::string_view body) {
   built.code =
       link_shared({rename_symbols(built.object, {{"kernel_pack", "right_pack"}, {"kernel_run", "right_run"}}),
                    compile_c(wrapper, isa)},
-                  "kernel", {"kernel_pack", "kernel_run"});
+                  "kernel", {"kernel_pack", "kernel_run"})
+          .bytes();
   return built;
 }
 
 Built spoiled(const BuildJob& job, std::string_view fault) {
   // The plain kernel is the reference, so it stays right.
   const Space space = make_space(parse_task(job.task), {.target = job.isa});
-  if (job.schedule == to_text(space.plain_schedule().schedule()) || hash_of(job.schedule).low % 2 == 0)
+  if (job.schedule == to_text(space.plain_schedule().schedule()) ||
+      (hash_of(job.schedule).low % 2 == 0 && fault != "drifts"))
     return build(job);
   if (fault == "build-aborts") std::abort();
   if (fault == "build-hangs") pause();
   const std::map<std::string_view, std::string_view> bodies{
       {"corrupts", "right_run(pool, buffers); out[5] += 1"},
+      {"drifts",
+       "right_run(pool, buffers); for (int k = 0; k < 960; ++k) out[k] *= *(float*)buffers[0] > 9 ? 1.001f : "
+       "1"},
       {"writes-nothing", ""},
       {"strays", "right_run(pool, buffers); out[-1] = 0"},
       {"crashes", "__builtin_trap()"},

@@ -151,6 +151,7 @@ def test_two_models_and_two_instances_run_at_once_without_allocating():
     ).split()
     assert [name for name in needed if not name.startswith(("pthread_", "sem_", "sched_", "mem"))] == [
         "free",
+        "getpid",
         "madvise",
         "posix_memalign",
     ]

@@ -219,7 +219,7 @@ def test_bad_input_is_named_and_the_log_is_untouched(refused):
 
 def test_run_refuses_arrays_by_name(refused):
     hone("compile", "ops.hone", "--task", 3, "-o", "out")
-    np.save("wide.npy", np.zeros((7, 64)))
+    np.save("wide.npy", np.zeros((7, 64), complex))
     np.save("flat.npy", np.zeros(7 * 64, np.float32))
     assert "'x' is float32" in refused("run", "out", "wide.npy", "-o", "results")
     assert "'x' has [7, 64]" in refused("run", "out", "flat.npy", "-o", "results")

@@ -25,8 +25,12 @@ class Tuning : public testing::Test {
   std::map<std::string, std::string> compiled(const std::vector<ListedTask>& tasks) {
     const ChosenSetting chosen =
         choose_setting(log, tasks, {.device = "local"}, [&] { return setting.device; });
-    return build_list_library(with_kernels({"k", target_of(chosen.compile_for)},
-                                           choose_schedules(tasks, &log, chosen, {}), built_programs(), {}));
+    std::map<std::string, std::string> files;
+    for (const auto& [name, contents] :
+         build_list_library(with_kernels({"k", target_of(chosen.compile_for)},
+                                         choose_schedules(tasks, &log, chosen, {}), built_programs(), {})))
+      files[name] = contents.bytes();
+    return files;
   }
 
   WorkFolder folder;
@@ -69,6 +73,15 @@ INSTANTIATE_TEST_SUITE_P(OfCandidates, Faults,
                                          std::pair("build-hangs", Status::BuildTimedOut)),
                          [](const auto& info) { return std::to_string(info.index); });
 
+TEST_F(Tuning, AKernelThatIsOnlyRightOnNoiseNeverWins) {
+  Programs programs = built_programs();
+  programs.worker = {HONE_BIN "/faulty-worker", "drifts"};
+  const TunedTask tuned = tune(dense(), log, setting, programs, {.limits = {.trials = 6}}).tasks[0];
+  const Task task = dense()[0].task.value();
+  EXPECT_EQ(tuned.state.best_schedule, to_text(make_space(task, setting).plain_schedule().schedule()));
+  EXPECT_THAT(log.trials(task_key(task), setting).at(0).message, HasSubstr("on bright inputs"));
+}
+
 TEST_F(Tuning, NamesTheFailingStageWhenNothingBuilds) {
   const TuneReport report =
       tune(dense(), log, setting, {built_programs().runners, {"false"}}, {.limits = {.trials = 3}});
@@ -76,13 +89,15 @@ TEST_F(Tuning, NamesTheFailingStageWhenNothingBuilds) {
   EXPECT_EQ(log.total_trials(), 0);
 }
 
-TEST_F(Tuning, RefusesAReferenceThatProvesNothing) {
-  for (const auto& [body, cause] :
-       {std::pair("tanh(x[i] + 100)", "saturated"), std::pair("log(x[i] - 100)", "not finite")}) {
+TEST_F(Tuning, DoesNotSearchOnAReferenceThatProvesNothing) {
+  for (const auto& [body, cause] : {std::pair("select(i < 20, abs(x[i]), 0.0)", "saturated"),
+                                    std::pair("log(-1 - abs(x[i]))", "not finite")}) {
     const auto tasks =
-        parse_task_list(fmt::format("task t {{ input x: f32[99] output y[i: 99] = {} }}", body), "t");
-    EXPECT_THAT(tune(tasks, log, setting, built_programs(), {.limits = {.trials = 1}}).tasks[0].problem,
-                HasSubstr(cause));
+        parse_task_list(fmt::format("task t {{ input x: f32[999] output y[i: 999] = {} }}", body), "t");
+    const TunedTask tuned = tune(tasks, log, setting, built_programs(), {.limits = {.trials = 1}}).tasks[0];
+    EXPECT_THAT(tuned.state.warning, HasSubstr(cause));
+    EXPECT_EQ(tuned.state.trials, 0);
+    EXPECT_TRUE(RecordFinder(log, setting).find(tasks[0]).best);
   }
 }
 
@@ -98,8 +113,8 @@ TEST_F(Tuning, ASecondRunRepeatsNoTrial) {
 TEST_F(Tuning, AMissNamesTheNearestRecordAndWhatDiffers) {
   tune(dense(), log, setting, built_programs(), {.limits = {.trials = 1}});
   RecordFinder finder(log, setting);
-  EXPECT_TRUE(finder.find(parse_task(canonical_text(dense()[0].task.value()))).best);
-  EXPECT_THAT(finder.find(dense(48)[0].task.value()).miss,
+  EXPECT_TRUE(finder.find({.task = parse_task(canonical_text(dense()[0].task.value()))}).best);
+  EXPECT_THAT(finder.find(dense(48)[0]).miss,
               testing::AllOf(HasSubstr("nearest is 'dense'"), HasSubstr("[16, 40]"), HasSubstr("[16, 48]")));
 }
 

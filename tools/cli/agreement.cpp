@@ -39,6 +39,7 @@ Agreement agreement_of(std::string_view got, std::string_view wanted, const Tens
     noise += error * error;
   }
   result.relative_error = result.max_error / std::max<double>(largest, FLT_MIN);
+  result.rms_error = std::sqrt(noise * bytes_of(dtype) / static_cast<double>(got.size()));
   result.cosine = noise == 0 ? 1 : std::clamp(shared / std::max(std::sqrt(signal * own), DBL_MIN), -1.0, 1.0);
   result.sqnr_db =
       noise == 0 ? kMostDecibels : std::clamp(10 * std::log10(signal / noise), -kMostDecibels, kMostDecibels);

@@ -10,6 +10,7 @@ namespace hone {
 struct Agreement {
   double max_error = 0;
   double relative_error = 0;  // As a share of the largest finite value that is wanted.
+  double rms_error = 0;
   double cosine = 1;
   double sqnr_db = 0;
   std::optional<double> max_steps;  // Of a quantized tensor.

@@ -97,6 +97,10 @@ class CommandLine {
                     "The shape of an input that a model leaves open; once for each")
         ->type_name("NAME=1x3x224x224")
         ->allow_extra_args(false);
+    command
+        .add_option("--signature", options_.signature,
+                    "Of a TFLite model that has several; by default its first")
+        ->type_name("KEY");
   }
 
   void add_folder(CLI::App& command) {
@@ -233,6 +237,8 @@ class CommandLine {
     tune.add_option("--shard", options_.shard,
                     "Only the Kth of N parts of about equal cost; `hone log merge` joins their logs")
         ->type_name("K/N");
+    tune.add_option("--inputs", options_.tensors,
+                    "Real inputs to verify kernels on: [NAME=]a.npy for each, or one .npz");
     tune.add_option("--seed", options_.seed, "Seeds the search");
     tune.add_option("--device-name", options_.device_name, "The device's label in the log");
     tune.add_option("--ranker", options_.ranker, "What picks candidates; the others are for comparison")
@@ -269,7 +275,7 @@ class CommandLine {
     add_folder(bench);
     run.add_flag("--layers", options_.layers, "Also write a model's inner tensors, into OUTDIR/layers");
     run.add_option("FILES", options_.tensors,
-                   "[NAME=]a.npy for each input, constants too, in declared order");
+                   "[NAME=]a.npy for each input, constants too, in declared order; or one .npz");
     run.add_option("-o,--output", options_.output, "The folder for 0.npy, 1.npy, ...")
         ->type_name("OUTDIR")
         ->required();
@@ -281,8 +287,9 @@ class CommandLine {
             validate_library, "hone validate out model.onnx --inputs x.npy");
     add_folder(validate);
     add_source(validate);
-    validate.add_option("--inputs", options_.tensors,
-                        "[NAME=]a.npy for each input; without them, seeded values");
+    validate.add_option(
+        "--inputs", options_.tensors,
+        "[NAME=]a.npy for each input, or one .npz; without them, noise, bright and flat values");
     validate.add_option("--expected", options_.expected, "[NAME=]a.npy for each output");
     validate.add_option("--seed", options_.seed, "Seeds the inputs");
     validate.add_flag("--layers", options_.layers,

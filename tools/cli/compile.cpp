@@ -27,6 +27,7 @@ std::string describe_record(const Lookup& record) {
   std::string origin = "the default, verified but not searched";
   if (record.trials > 0) origin = fmt::format("the best of {} trials", record.trials);
   if (record.is_overridden) origin = "the default, which is faster than the best record within this model";
+  if (record.former != nullptr) origin = "carried over from this task as an earlier release had it";
   const bool is_stale = record.best->generator != kGeneratorVersion;
   return fmt::format(
       "{}, {}{}", format_ms(record.best->winner_ms), origin,
@@ -41,12 +42,6 @@ Library library_for(const Options& options, const std::string& prefix, const Set
   if (is_gpu && options.freestanding) throw InputError("--freestanding is for a CPU: OpenCL needs a system");
   if (is_gpu) library.host = target_choice(options).cpu.value_or(library.host);
   return library;
-}
-
-std::vector<ListedTask> tasks_and_groups(const Workload& workload) {
-  std::vector<ListedTask> tasks = workload.tasks;
-  for (Group& group : groups_in(workload)) tasks.push_back({.task = std::move(group.task)});
-  return tasks;
 }
 
 void require_within_sram(const std::vector<ChosenSchedule>& schedules, int threads) {
@@ -90,6 +85,7 @@ std::vector<ChosenSchedule> naive_schedules(const std::vector<ListedTask>& tasks
 }  // namespace
 
 Result compile_tasks(const Options& options) {
+  require_no_other_manifest(options.output);
   const std::optional<Log> log = log_for(options);
   const Log* records = log ? &*log : nullptr;
   if (is_for_npu(options, records)) return compile_for_npu(options, records);
@@ -135,7 +131,8 @@ Result compile_tasks(const Options& options) {
     if (record.best) {
       entries.back().update({{"best_ms", record.best->winner_ms},
                              {"trials", record.trials},
-                             {"generator", record.best->generator}});
+                             {"generator", record.best->generator},
+                             {"carried_over", record.former != nullptr}});
     } else {
       entries.back()["reason"] = record.miss;
       untuned.push_back(listed->index);

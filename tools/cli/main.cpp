@@ -7,6 +7,7 @@
 #include "rpc/child.h"
 #include "tools/cli/command_line.h"
 #include "tools/cli/format.h"
+#include "tools/cli/interrupts.h"
 #include "tuner/worker.h"
 
 namespace hone {
@@ -45,6 +46,8 @@ int main(int argc, char** argv) try {
     hone::serve_builds();
     return 0;
   }
+  if (argc > 2 && std::string_view(argv[1]) == hone::kTidyUp) hone::tidy_up({argv + 2, argv + argc});
+  hone::handle_interrupts();
   return hone::run_command({argv, static_cast<size_t>(argc)});
 } catch (const std::exception& error) {
   std::fprintf(stderr, "hone: %s\n", error.what());

@@ -17,6 +17,7 @@ namespace {
 
 Json as_json(const Tensor& tensor) {
   Json described{{"name", tensor.name}, {"shape", tensor.shape}, {"dtype", long_name(tensor.dtype)}};
+  if (!tensor.alias.empty()) described["alias"] = tensor.alias;
   if (tensor.is_input()) described["role"] = tensor.role == Role::Constant ? "constant" : "activation";
   if (!tensor.strides.empty()) described["strides"] = tensor.strides;
   if (tensor.quantization && !is_float(tensor.dtype))
@@ -31,9 +32,10 @@ Tensor tensor_from(const Json& described, Role role) {
                 .role = role,
                 .dtype = dtype.value_or(DType::F32),
                 .shape = described.at("shape"),
-                .strides = described.value("strides", Shape())};
+                .strides = described.value("strides", Shape()),
+                .alias = described.value("alias", "")};
   if (!dtype) throw InputError("'{}' has an unknown type", tensor.name);
-  validate_shape(tensor.name, tensor.shape);
+  validate_shape(tensor.name, with_ones_for_zeros(tensor.shape));
   validate_strides(
       {.name = tensor.name, .role = Role::Activation, .shape = tensor.shape, .strides = tensor.strides});
   return tensor;
@@ -81,9 +83,12 @@ void read_model(const Json& json, Manifest& manifest) {
     signature.tensors.push_back(tensor_from(input, Role::Activation));
   for (const Json& output : json.at("outputs"))
     signature.tensors.push_back(tensor_from(output, Role::Output));
+  manifest.chosen_signature = json.value("signature", "");
   manifest.arena_bytes = json.at("arena_bytes");
   for (const Json& step : json.at("steps")) {
     manifest.steps.push_back({step.at("task")});
+    for (const Json& layer : step.at("layers"))
+      manifest.steps.back().layers.push_back({layer.at("name"), layer.at("op")});
     for (const Json& described : step.at("tensors")) {
       const Tensor tensor = tensor_from(described, Role::Temporary);
       const Span span{
@@ -121,10 +126,21 @@ Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>
                      {"inputs", tensors_as_json(signature, signature.inputs())},
                      {"outputs", tensors_as_json(signature, signature.outputs())},
                      {"steps", steps_as_json(*model, library)}});
+    if (!model->chosen_signature.empty()) manifest["signature"] = model->chosen_signature;
   }
   manifest["tasks"] = tasks_as_json(schedules);
   files[kManifestName] = to_text(manifest);
   return files;
+}
+
+void require_no_other_manifest(const std::filesystem::path& folder) {
+  const std::filesystem::path file = folder / kManifestName;
+  if (std::error_code unreachable; !std::filesystem::exists(file, unreachable)) return;
+  const Json json = Json::parse(read_input_file(file, kMaxFrameBytes), nullptr, false);
+  if (!json.contains("format") || !json.contains("kind") || !json.contains("target"))
+    throw InputError(
+        "{} is not one that Hone wrote, and would be replaced; name another folder with -o, or remove it",
+        file.string());
 }
 
 Manifest read_manifest(const std::filesystem::path& folder) {

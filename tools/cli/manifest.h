@@ -29,6 +29,7 @@ struct InnerTensor {
 struct CompiledStep {
   int task = 0;  // Its index.
   std::vector<InnerTensor> tensors;
+  std::vector<Layer> layers;
 };
 
 struct Manifest {
@@ -42,7 +43,11 @@ struct Manifest {
   std::optional<Task> signature;
   std::vector<CompiledStep> steps;
   int64_t arena_bytes = 0;
+  std::string chosen_signature;  // As --signature gave it.
 };
+
+// Throws InputError if the folder has a manifest.json that is not Hone's, as many projects do.
+void require_no_other_manifest(const std::filesystem::path& folder);
 
 // Throws InputError if the folder is not one that `hone compile` wrote.
 Manifest read_manifest(const std::filesystem::path& folder);

@@ -67,6 +67,8 @@ NpuModel npu_model_for(const Options& options) {
   for (const auto& [flag, is_given] : std::initializer_list<std::pair<const char*, bool>>{
            {"--task", !options.tasks.empty() && options.tasks != "1"},
            {"--shape", !options.shapes.empty()},
+           {"--signature", !options.signature.empty()},
+           {"--inputs", !options.tensors.empty()},
            {"--shard", !options.shard.empty()},
            {"--precision", !options.precision.empty()},
            {"--gpu", !options.gpu.empty()},

@@ -4,11 +4,14 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <cstring>
+#include <map>
 
-#include "frontend/text_file.h"
+#include "frontend/model_file.h"
 #include "ir/error.h"
-#include "rpc/frame.h"
+#include "ir/scalar.h"
 
 namespace hone {
 namespace {
@@ -52,21 +55,61 @@ Header parse_header(std::string_view bytes, const std::string& file) {
   return header;
 }
 
+template <typename Number>
+long double number_at(const char* element) {
+  Number number{};
+  std::memcpy(&number, element, sizeof number);
+  return number;
+}
+
+struct ElementType {
+  size_t bytes;
+  long double (*read)(const char*);  // Exactly, on x86-64 and arm64.
+};
+
+const ElementType& element_type(const Header& header, const Tensor& input, const std::string& file) {
+  static const std::map<std::string, ElementType> types{
+      {"f4", {4, number_at<float>}},
+      {"f8", {8, number_at<double>}},
+      {"b1", {1, number_at<uint8_t>}},
+      {"i1", {1, number_at<int8_t>}},
+      {"i2", {2, number_at<int16_t>}},
+      {"i4", {4, number_at<int32_t>}},
+      {"i8", {8, number_at<int64_t>}},
+      {"u1", {1, number_at<uint8_t>}},
+      {"u2", {2, number_at<uint16_t>}},
+      {"u4", {4, number_at<uint32_t>}},
+      {"u8", {8, number_at<uint64_t>}},
+      {"f2", {2, [](const char* half) { return number_at<float>(widen_halves({half, 2}).data()); }}}};
+  const auto found = types.find(header.type);
+  if (found != types.end()) return found->second;
+  throw InputError("{0}: its type is '{1}', but '{2}' is {3}; convert it with .astype('{3}')", file,
+                   header.type, input.name, long_name(input.dtype));
+}
+
+void store_number(long double number, const Tensor& input, const std::string& file, char* place) {
+  if (is_float(input.dtype)) return store_scalar(input.dtype, {.real = static_cast<double>(number)}, place);
+  const Interval limits = limits_of(input.dtype);
+  if (number != std::floor(number) || number < limits.lo || number > limits.hi) {
+    throw InputError("{0}: it holds {1}, but '{2}' is {3}; {4} it and convert it with .astype('{3}')", file,
+                     static_cast<double>(number), input.name, long_name(input.dtype),
+                     input.quantization ? "quantize" : "round");
+  }
+  store_scalar(input.dtype, {.integer = static_cast<int64_t>(number)}, place);
+}
+
 }  // namespace
 
 std::string read_npy(std::string_view bytes, const Tensor& input, const std::string& file) {
   const Header header = parse_header(bytes, file);
-  if (header.type != type_code(input.dtype)) {
-    throw InputError("{0}: its type is '{1}', but '{2}' is {3}; convert it with .astype('{3}')", file,
-                     header.type, input.name, long_name(input.dtype));
-  }
+  const ElementType& type = element_type(header, input, file);
   if (header.shape != input.shape) {
     throw InputError("{}: its shape is [{}], but '{}' has [{}]", file, fmt::join(header.shape, ", "),
                      input.name, fmt::join(input.shape, ", "));
   }
   const int64_t size = bytes_of(input.dtype);
   const int64_t elements = element_count(input.shape);
-  if (std::ssize(header.data) < elements * size)
+  if (header.data.size() < elements * type.bytes)
     throw InputError("{}: the file is cut short; write it again", file);
 
   // Walks the file's elements in their own order, like an odometer.
@@ -80,9 +123,10 @@ std::string read_npy(std::string_view bytes, const Tensor& input, const std::str
   Shape index(extents.size(), 0);
   int64_t offset = 0;
   for (int64_t k = 0; k < elements; ++k) {
-    const auto place = storage.begin() + offset * size;
-    std::copy_n(header.data.begin() + k * size, size, place);
-    if (header.byte_order == ">") std::reverse(place, place + size);
+    std::array<char, sizeof(double)> element{};
+    header.data.copy(element.data(), type.bytes, k * type.bytes);
+    if (header.byte_order == ">") std::reverse(element.begin(), element.begin() + type.bytes);
+    store_number(type.read(element.data()), input, file, &storage[offset * size]);
     for (size_t dim = 0; dim < extents.size(); ++dim) {
       offset += strides[dim];
       if (++index[dim] < extents[dim]) break;
@@ -102,40 +146,6 @@ std::string write_npy(std::string_view elements, const Tensor& output) {
   const std::string version_and_length{1, 0, static_cast<char>(header.size() % 256),
                                        static_cast<char>(header.size() / 256)};
   return fmt::format("{}{}{}{}", kMagic, version_and_length, header, elements);
-}
-
-std::vector<std::string> read_npy_files(const std::vector<std::string>& arguments,
-                                        const std::vector<Tensor>& tensors, std::string_view owner) {
-  std::vector<std::string> names;
-  for (const Tensor& tensor : tensors) names.push_back(tensor.name);
-  const std::string usage = fmt::format("{} {} tensor(s): {}", owner, names.size(), fmt::join(names, ", "));
-  if (arguments.size() != names.size())
-    throw InputError("{} file(s) were given, but {}", arguments.size(), usage);
-
-  std::vector<std::string> files(names.size());
-  std::vector<std::string> unnamed;
-  for (const std::string& argument : arguments) {
-    if (argument.find('=') == std::string::npos || std::filesystem::exists(argument)) {
-      unnamed.push_back(argument);
-      continue;
-    }
-    const size_t number =
-        std::ranges::find_if(names,
-                             [&](const std::string& name) { return argument.starts_with(name + "="); }) -
-        names.begin();
-    if (number == names.size() || !files[number].empty())
-      throw InputError("'{}' names a tensor that is unknown or given twice; {}", argument, usage);
-    files[number] = argument.substr(names[number].size() + 1);
-    if (files[number].empty()) throw InputError("'{0}' names no file; write {0}FILE.npy", argument);
-  }
-
-  std::vector<std::string> contents;
-  auto next = unnamed.begin();
-  for (size_t k = 0; k < files.size(); ++k) {
-    const std::string& file = files[k].empty() ? *next++ : files[k];
-    contents.push_back(read_npy(read_input_file(file, kMaxFrameBytes), tensors[k], file));
-  }
-  return contents;
 }
 
 }  // namespace hone

@@ -10,6 +10,7 @@
 
 #include "frontend/input.h"
 
+#include "frontend/passes/segments.h"
 #include "ir/error.h"
 #include "ir/precision.h"
 #include "ir/work_folder.h"
@@ -80,8 +81,12 @@ InputShapes parse_shapes(const std::vector<std::string>& arguments) {
   return shapes;
 }
 
-Workload selected_workload(const Options& options) {
-  Workload workload = load_workload(options.input, parse_shapes(options.shapes));
+Workload selected_workload(const Options& options, Edition edition) {
+  const bool is_for_library = options.tasks.empty() && options.builds_library;
+  Workload workload = load_workload(
+      options.input, {parse_shapes(options.shapes), options.signature, is_for_library, edition});
+  for (const std::string& notice : edition == Edition::Latest ? workload.notices : std::vector<std::string>())
+    fmt::print(stderr, "{}\n", printable(notice));
   if (!options.precision.empty())
     workload = with_precision(std::move(workload), parse_precision(options.precision).value());
   for (ListedTask& listed : workload.tasks) {
@@ -94,7 +99,8 @@ Workload selected_workload(const Options& options) {
   return workload;
 }
 
-Workload usable_workload(const Options& options) {
+Workload usable_workload(Options options) {
+  options.builds_library = true;
   Workload workload = selected_workload(options);
   const std::vector<ListedTask>& tasks = workload.tasks;
   if (std::ranges::none_of(tasks, [](const ListedTask& listed) { return listed.task.has_value(); })) {
@@ -160,6 +166,41 @@ Programs programs_for(const Options& options, std::optional<Isa> cpu) {
   return programs;
 }
 
+namespace {
+
+// The model's tasks that only the first release had. It is read again only if the log may need them.
+std::vector<ListedTask> former_tasks(Options options, const Log& log, const std::vector<ListedTask>& tasks) {
+  const std::vector<Setting> settings = log.settings();
+  const auto has_all = [&](const Setting& setting) {
+    return std::ranges::all_of(tasks, [&](const ListedTask& listed) {
+      return log.best(task_key(listed.task.value()), setting).has_value();
+    });
+  };
+  if (!is_model_file(options.input) || std::ranges::all_of(settings, has_all)) return {};
+  const bool is_whole = std::exchange(options.tasks, {}).empty();
+  std::vector<ListedTask> former;
+  try {
+    const Workload workload = selected_workload(options, Edition::First);
+    former = options.sram_bytes > 0 ? tasks_and_groups(workload) : workload.tasks;
+  } catch (const InputError&) {
+    return {};  // That release refused the model.
+  }
+  std::set<std::string> keys;
+  std::set<int> layers;
+  for (const ListedTask& listed : tasks) {
+    keys.insert(task_key(listed.task.value()));
+    for (const Layer& layer : listed.layers) layers.insert(layer.number);
+  }
+  std::erase_if(former, [&](const ListedTask& listed) {
+    const auto is_selected = [&](const Layer& layer) { return layers.contains(layer.number); };
+    return keys.contains(task_key(listed.task.value())) ||
+           (!is_whole && std::ranges::none_of(listed.layers, is_selected));
+  });
+  return former;
+}
+
+}  // namespace
+
 ChosenSetting setting_from(const Options& options, const Log* log, const std::vector<ListedTask>& tasks) {
   const TargetChoice target = target_choice(options);
   const std::string device = options.devices.empty() ? "" : options.devices[0];
@@ -175,7 +216,14 @@ ChosenSetting setting_from(const Options& options, const Log* log, const std::ve
         !is_address(device) && !asks_gpu && target.cpu && !can_run(*target.cpu, found.features);
     return is_for_another ? device_described_by(target) : found;
   };
-  if (log != nullptr) return choose_setting(*log, tasks, {device, options.records_from, target}, probe);
+  if (log != nullptr) {
+    std::vector<ListedTask> former = former_tasks(options, *log, tasks);
+    std::vector<ListedTask> all = tasks;
+    all.insert(all.end(), former.begin(), former.end());
+    ChosenSetting chosen = choose_setting(*log, all, {device, options.records_from, target}, probe);
+    chosen.former_tasks = std::move(former);
+    return chosen;
+  }
   if (!options.records_from.empty() || (!device.empty() && !is_address(device)))
     throw InputError("a device's name means something only in a log; add --log");
   Setting setting = setting_for(probe(), target);

@@ -67,6 +67,8 @@ struct Options {
   int64_t trials_kept = 32;
   bool best_only = false;
   bool dry_run = false;
+  std::string signature;
+  bool builds_library = false;
   Deadline cutoff = Deadline::max();  // What --time makes of every wait.
 };
 
@@ -85,10 +87,10 @@ void keep_selected(std::vector<ListedTask>& tasks, std::string_view selection);
 InputShapes parse_shapes(const std::vector<std::string>& arguments);
 
 // The tasks of the input that --task names. Only without that flag does a model stay one.
-Workload selected_workload(const Options& options);
+Workload selected_workload(const Options& options, Edition edition = Edition::Latest);
 
 // The same for commands that work on them: warns of skipped ones, and needs at least one that is not.
-Workload usable_workload(const Options& options);
+Workload usable_workload(Options options);
 
 // What --log names, if anything, for reading.
 std::optional<Log> log_for(const Options& options);

@@ -3,11 +3,20 @@
 #include <unistd.h>
 
 #include <fstream>
+#include <list>
 
-#include "ir/at_exit.h"
 #include "ir/error.h"
+#include "ir/litter.h"
 
 namespace hone {
+
+namespace {
+
+std::filesystem::path draft_of(const std::filesystem::path& file) {
+  return fmt::format("{}.{}.new", file.string(), getpid());
+}
+
+}  // namespace
 
 void make_output_folder(const std::string& folder) {
   std::error_code error;
@@ -16,9 +25,13 @@ void make_output_folder(const std::string& folder) {
 }
 
 void write_folder(const std::filesystem::path& folder, const Files& files) {
-  for (const auto& [name, bytes] : files) make_output_folder((folder / name).parent_path());
-  for (const auto& [name, bytes] : files) write_file(folder / (name + ".new"), bytes);
-  for (const auto& [name, bytes] : files) std::filesystem::rename(folder / (name + ".new"), folder / name);
+  std::list<Litter> written;
+  for (const auto& [name, contents] : files) {
+    make_output_folder((folder / name).parent_path());
+    contents.put_at(written.emplace_back(Litter::Kind::Temporary, draft_of(folder / name)).path());
+  }
+  auto next = written.begin();
+  for (const auto& [name, contents] : files) std::filesystem::rename(next++->path(), folder / name);
 }
 
 void write_in_place(const std::filesystem::path& file, const std::function<void(std::ostream&)>& write) {
@@ -26,14 +39,11 @@ void write_in_place(const std::filesystem::path& file, const std::function<void(
   // A device or a pipe cannot be replaced.
   const bool is_special = fs::exists(file) && !fs::is_regular_file(file);
   const fs::path place = is_special ? file : fs::weakly_canonical(file);
-  const fs::path written = is_special ? file : fs::path(fmt::format("{}.{}.new", place.string(), getpid()));
+  const Litter draft(Litter::Kind::Temporary, draft_of(place));
+  const fs::path written = is_special ? file : draft.path();
   std::ofstream stream(written, std::ios::binary);
   if (!stream)
     throw InputError("{}: cannot write it: {}", file.string(), std::generic_category().message(errno));
-  const AtExit tidies([&] {
-    std::error_code ignored;
-    if (!is_special) fs::remove(written, ignored);
-  });
   write(stream);
   stream.close();
   if (!stream) throw Failure("cannot write {}: {}", file.string(), std::generic_category().message(errno));

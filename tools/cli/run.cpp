@@ -8,6 +8,7 @@
 #include "tools/cli/format.h"
 #include "tools/cli/npy.h"
 #include "tools/cli/output.h"
+#include "tools/cli/tensor_files.h"
 
 namespace hone {
 namespace {
@@ -17,9 +18,10 @@ void write_tensor(const Tensor& tensor, std::string_view elements, const std::fi
                   const char* list, Result& result) {
   make_output_folder(folder);
   const std::string file = folder / fmt::format("{}.npy", result.json[list].size());
-  write_file(file, write_npy(elements, tensor));
+  write_in_place(file, [&](std::ostream& stream) { stream << write_npy(elements, tensor); });
   result.json[list].push_back(
       {{"name", tensor.name}, {"shape", tensor.shape}, {"dtype", long_name(tensor.dtype)}, {"file", file}});
+  if (!tensor.alias.empty()) result.json[list].back()["alias"] = tensor.alias;
   result.text +=
       fmt::format("{}: {}, {} {}\n", file, tensor.name, long_name(tensor.dtype), format_shape(tensor.shape));
 }
@@ -30,7 +32,7 @@ Result run_task(const Options& options) {
   CompiledFolder folder(options);
   const ListedTask entry = folder.only_entry();
   const Task& task = entry.task.value();
-  folder.bind(entry, read_npy_files(options.tensors, task.at(task.inputs()), "it takes"));
+  folder.bind(entry, read_tensor_files(options.tensors, task.at(task.inputs()), "it takes"));
 
   Result result;
   const std::vector<std::string> outputs = folder.run();

@@ -40,10 +40,10 @@ class Listing {
       : options_(options), workload_(selected_workload(options)), log_(log) {
     if (log_ != nullptr || !options.tasks.empty()) setting_ = setting_from(options, log_, tasks_);
     if (log_ == nullptr) return;
-    RecordFinder finder(*log_, setting_.records_of);
+    RecordFinder finder(*log_, setting_.records_of, setting_.former_tasks);
     for (const ListedTask& listed : tasks_) {
       if (!listed.task) continue;
-      Timing& timing = timings_[listed.index] = {.record = finder.find(*listed.task)};
+      Timing& timing = timings_[listed.index] = {.record = finder.find(listed)};
       if (!timing.record.best) continue;
       timing.best_ms = timing.record.best->winner_ms;
       timing.roofline_ms = roofline_ms(*listed.task, setting_.records_of);

@@ -1,16 +1,16 @@
 // hone tune
 #include <fmt/core.h>
 
-#include <atomic>
 #include <cmath>
-#include <csignal>
 
 #include "ir/error.h"
 #include "tools/cli/commands.h"
 
 #include "ir/work_folder.h"
+#include "tools/cli/interrupts.h"
 #include "tools/cli/npu.h"
 #include "tools/cli/progress.h"
+#include "tools/cli/tensor_files.h"
 #include "tools/cli/tune_summary.h"
 #include "tools/cli/whole_model.h"
 #include "tuner/cover.h"
@@ -26,20 +26,9 @@ constexpr double kSecondsForWholeModel = 8;
 constexpr double kRunsForWholeModel = 12;
 constexpr double kShareForGroups = 0.3;
 
-std::atomic<bool> was_interrupted = false;
-
-// The first signal lets the trial in flight finish; a second ends the process at once, which the log
-// survives.
-void catch_interrupts() {
-  struct sigaction action{};
-  action.sa_handler = [](int) { was_interrupted = true; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
-}
-
 Limits limits_from(const Options& options) {
   Limits limits{.trials = options.retime ? std::optional<int64_t>(0) : options.trials,
-                .is_interrupted = [] { return was_interrupted.load(); }};
+                .is_interrupted = was_interrupted};
   if (!options.time.empty()) {
     // Work in flight gets a moment more, and any run enough to reach its device.
     constexpr double kGraceSeconds = 0.5;
@@ -145,6 +134,27 @@ TuneReport tune_in_phases(const std::vector<ListedTask>& tasks, const std::vecto
   return report;
 }
 
+// For a model they are its own inputs, also where --task picks some of its tasks.
+TaskSamples samples_from(const Options& options, const Workload& workload) {
+  if (options.tensors.empty()) return {};
+  const auto read = [&](const Task& task) {
+    return read_tensor_files(options.tensors, task.at(task.inputs()), "it takes");
+  };
+  if (workload.model) return samples_in(workload, read(workload.model->signature), options.cutoff);
+  if (is_model_file(options.input)) {
+    Options whole = options;
+    whole.tasks.clear();
+    return samples_from(whole, selected_workload(whole));
+  }
+  if (workload.tasks.size() > 1)
+    throw InputError("--inputs are for one task of a list; choose it with --task");
+  const Task& task = workload.tasks[0].task.value();
+  TaskSamples samples;
+  for (std::string& input : read(task))
+    samples[task_key(task)].push_back(std::make_shared<const std::string>(std::move(input)));
+  return samples;
+}
+
 void warn_of_short_time(const TuneReport& report, const Options& options, Result& result) {
   if (options.time.empty() || report.was_interrupted || report.has_no_device) return;
   const auto untimed = std::ranges::count_if(
@@ -169,6 +179,7 @@ Result tune_own_code(const Options& options, const Limits& all) {
   require_runnable(probed);
   require_precision(workload.tasks, probed);
   require_memory(workload, probed);
+  search.samples = samples_from(options, workload);
 
   Log log(options.log, Log::Mode::Write);
   Setting setting = continued_setting(log, probed, search.flags);
@@ -177,7 +188,7 @@ Result tune_own_code(const Options& options, const Limits& all) {
                setting.threads, probed.threads);
   setting.device.name = options.device_name;
   search.lenders = lenders_for(options, log, setting);
-  catch_interrupts();
+  defer_one_interrupt();
 
   // Without a cache of the user's, the winners are kept just long enough to time the model.
   const WorkFolder folder;
@@ -226,10 +237,13 @@ Result tune_tasks(const Options& given) {
     throw InputError(
         "{}: no such log, so --retime has nothing to time; `hone log import` makes one from an export",
         options.log);
-  if (is_npu_target(options.target)) catch_interrupts();
+  if (is_npu_target(options.target) && !options.tensors.empty())
+    throw InputError(
+        "--inputs are for Hone's own kernels, and an NPU is checked on seeded ones; leave them out");
+  if (is_npu_target(options.target)) defer_one_interrupt();
   Result result =
       is_npu_target(options.target) ? tune_on_npu(options, limits) : tune_own_code(options, limits);
-  if (was_interrupted) {
+  if (was_interrupted()) {
     result.error = "interrupted; every finished trial is in the log, and the same command goes on from there";
     result.exit_status = kExitFailed;
   }

@@ -25,6 +25,7 @@ Result summarize(const TuneReport& report) {
                  {"warnings", Json::array()}}};
   std::vector<Row> rows{{"task", "name", "weight", "trials", "default", "best", "speed-up", "roofline"}};
   Json entries = Json::array();
+  std::vector<std::string> warnings;
   for (const TunedTask& task : report.tasks) {
     const SearchState& state = task.state;
     entries.push_back({{"index", task.index},
@@ -41,10 +42,11 @@ Result summarize(const TuneReport& report) {
          std::to_string(state.trials), format_ms(state.default_ms), format_ms(state.best_ms),
          state.claimed_ms() > state.best_ms ? "in noise" : format_ratio(state.default_ms, state.best_ms),
          format_ratio(state.best_ms, task.roofline_ms)});
+    if (!state.warning.empty()) warnings.push_back(fmt::format("{}: {}.", task.label, state.warning));
     if (task.problem.empty()) continue;
     entries.back()["error"] = task.problem;
-    result.error += fmt::format("{}task {}: {}", result.error.empty() ? "" : "\n", task.index, task.problem);
-    result.exit_status = std::max(result.exit_status, task.problem_is_input ? kExitBadInput : kExitFailed);
+    result.error += fmt::format("{}{}: {}", result.error.empty() ? "" : "\n", task.label, task.problem);
+    result.exit_status = kExitFailed;
   }
   const WeightedTimes total = weighted_times(report);
   rows.push_back({"", "all, by weight", "", std::to_string(report.trials), format_ms(total.default_ms),
@@ -62,6 +64,7 @@ Result summarize(const TuneReport& report) {
                       {"peak_flops_per_second", report.setting.peak_flops_per_second},
                       {"peak_bytes_per_second", report.setting.peak_bytes_per_second},
                       {"tasks", entries}});
+  for (const std::string& warning : warnings) warn(result, warning);
   if (total.noise > kMostTrustedNoise) {
     warn(result, fmt::format("Timing was too noisy to trust: one kernel's times spread by {:.0f}%. Stop "
                              "other programs on the device, and run this again.",

@@ -59,7 +59,7 @@ class ModelContest {
         compile_folder(fused, schedules, empty_library("model", setting_, target_choice(bench)),
                        programs_for(bench), cache_);
     write_folder(bench.folder, files);
-    const int64_t library_bytes = std::ssize(files.at(shared_library_name("model")));
+    const int64_t library_bytes = files.at(shared_library_name("model")).size();
     const int64_t bytes =
         model_bytes(fused.model.value().signature, library_bytes, read_manifest(bench.folder).arena_bytes);
     if (libraries_bytes_ + bytes > usable_bytes())
@@ -203,9 +203,7 @@ void hold_contest(const Workload& workload, Log& log, const TuneReport& report, 
 void time_whole_model(const Workload& workload, Log& log, const TuneReport& report, const BuildCache& cache,
                       const Options& device, const Limits& limits, Result& result) {
   result.json["model_ms"] = nullptr;
-  if (std::ranges::any_of(report.tasks, [](const TunedTask& task) {
-        return task.state.best_ms <= 0 && !task.problem_is_input;
-      })) {
+  if (std::ranges::any_of(report.tasks, [](const TunedTask& task) { return task.state.best_ms <= 0; })) {
     result.text += "Not every task has a verified kernel yet, so the whole model was not timed.\n";
     return;
   }
