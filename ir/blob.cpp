@@ -16,7 +16,10 @@ int64_t Blob::size() const {
 }
 
 void Blob::put_at(const std::filesystem::path& file) const {
-  if (!folder_) return write_file(file, bytes_);
+  if (!folder_) {
+    write_file(file, bytes_);
+    return;
+  }
   // std::filesystem::copy_file() would call a full disk an input/output error.
   std::ifstream source(file_, std::ios::binary);
   std::ofstream stream(file, std::ios::binary);

@@ -1,6 +1,7 @@
 #include "frontend/tflite/file.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "frontend/tflite/call.h"
 
@@ -60,7 +61,8 @@ std::string TfliteFile::signature_name_of(int64_t tensor_number, bool is_output)
   const auto* named =
       signature_ == nullptr ? nullptr : (is_output ? signature_->outputs() : signature_->inputs());
   for (size_t k = 0; k < flatbuffers::VectorLength(named); ++k) {
-    if (named->Get(k)->tensor() == tensor_number) return flatbuffers::GetString(named->Get(k)->name());
+    if (std::cmp_equal(named->Get(k)->tensor(), tensor_number))
+      return flatbuffers::GetString(named->Get(k)->name());
   }
   return {};
 }

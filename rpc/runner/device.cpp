@@ -43,7 +43,7 @@ bool is_emulated() {
 std::string system_name() {
   utsname kernel{};
   uname(&kernel);
-  const std::string name = std::string(kernel.sysname) + " " + kernel.release;
+  std::string name = std::string(kernel.sysname) + " " + kernel.release;
   if (gnu_get_libc_version != nullptr) return name + ", glibc " + gnu_get_libc_version();
   if (!is_android()) return name;
   std::array<char, 92> release{};  // PROP_VALUE_MAX

@@ -46,7 +46,8 @@ def test_local_functions_nest_and_take_attributes(matches_peer):
     opsets = 'opset_import: ["" : 21, "own" : 1]'
     text = f"""<ir_version: 10, {opsets}>
         graph (float[3,7] x) => (y) {{ a = own.Twice<slope = 0.3>(x) y = own.Twice<slope = 2.0>(a) }}
-        <domain: "own", {opsets}> Once <leak> (v) => (w) {{ a = LeakyRelu<alpha: float = @leak>(v) w = Neg(a) }}
+        <domain: "own", {opsets}> Once <leak> (v) => (w) {{
+            a = LeakyRelu<alpha: float = @leak>(v) w = Neg(a) }}
         <domain: "own", {opsets}> Twice <slope> (v) => (w) {{
             a = own.Once<leak: float = @slope>(v) w = own.Once<leak = 0.5>(a) }}"""
     onnx.save(parser.parse_model(text), "m.onnx")
@@ -122,7 +123,8 @@ def test_hyperbolic_functions_reach_the_largest_floats():
 @pytest.mark.parametrize("flags", [[], ["--naive"], ["--target", "opencl"]], ids=str)
 def test_a_maximum_keeps_a_nan_wherever_it_stands(flags):
     graph = """(float[1,20,4,4] a, float[1,20,4,4] b) => (most, least, pooled, reduced) {
-        most = Max(a, b) least = Min(b, a) pooled = MaxPool<kernel_shape=[4,4]>(a) reduced = ReduceMin(a, axes) }"""
+        most = Max(a, b) least = Min(b, a)
+        pooled = MaxPool<kernel_shape=[4,4]>(a) reduced = ReduceMin(a, axes) }"""
     a, b = weights(1, 20, 4, 4), weights(1, 20, 4, 4, seed=1)
     a.reshape(20, 16)[range(16), range(16)] = np.nan
     got = outputs_of(write_onnx("m.onnx", graph, axes=[2, 3]), [a, b], *flags)

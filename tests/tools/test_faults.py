@@ -114,7 +114,8 @@ def test_anothers_manifest_is_not_replaced(text, refused):
 
 def peak_bytes(*arguments):
     """Of the command or of any one program that it runs, and its status."""
-    script = "import resource as r, subprocess as s, sys; print(s.call(sys.argv[1:], stdout=2), r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    script = """import resource as r, subprocess, sys
+print(subprocess.call(sys.argv[1:], stdout=2), r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"""
     status, kib = subprocess.check_output([sys.executable, "-c", script, BIN / "hone", *arguments]).split()
     return int(status), int(kib) << 10
 

@@ -88,7 +88,8 @@ def test_real_samples_reach_a_task_that_no_seeded_input_suits():
 
 
 NORMALIZED = """(float[1,2,96,96] x) => (y) {
-    [blur] c = Conv(x, w) [norm] n = InstanceNormalization<epsilon=EPSILON>(c, scale, shift) [clamp] y = Relu(n) }"""
+    [blur] c = Conv(x, w) [norm] n = InstanceNormalization<epsilon=EPSILON>(c, scale, shift)
+    [clamp] y = Relu(n) }"""
 
 
 def normalized(file, epsilon):

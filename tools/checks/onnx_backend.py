@@ -40,7 +40,7 @@ SHAPE_LIKE = {
     "Unsqueeze": [1],
     "Upsample": [1],
 }
-# Their stored outputs divide by a length that is not whole. Hone follows ONNX Runtime, which exporters test on.
+# Their stored outputs divide by a length that is not whole. Hone follows ONNX Runtime.
 AS_ONNX_RUNTIME = {f"test_resize_downsample_scales_{mode}_align_corners" for mode in ("linear", "cubic")}
 
 

@@ -87,15 +87,15 @@ const ElementType& element_type(const Header& header, const Tensor& input, const
                    header.type, input.name, long_name(input.dtype));
 }
 
-void store_number(long double number, const Tensor& input, const std::string& file, char* place) {
-  if (is_float(input.dtype)) return store_scalar(input.dtype, {.real = static_cast<double>(number)}, place);
+Scalar as_element(long double number, const Tensor& input, const std::string& file) {
+  if (is_float(input.dtype)) return {.real = static_cast<double>(number)};
   const Interval limits = limits_of(input.dtype);
   if (number != std::floor(number) || number < limits.lo || number > limits.hi) {
     throw InputError("{0}: it holds {1}, but '{2}' is {3}; {4} it and convert it with .astype('{3}')", file,
                      static_cast<double>(number), input.name, long_name(input.dtype),
                      input.quantization ? "quantize" : "round");
   }
-  store_scalar(input.dtype, {.integer = static_cast<int64_t>(number)}, place);
+  return {.integer = static_cast<int64_t>(number)};
 }
 
 }  // namespace
@@ -126,7 +126,7 @@ std::string read_npy(std::string_view bytes, const Tensor& input, const std::str
     std::array<char, sizeof(double)> element{};
     header.data.copy(element.data(), type.bytes, k * type.bytes);
     if (header.byte_order == ">") std::reverse(element.begin(), element.begin() + type.bytes);
-    store_number(type.read(element.data()), input, file, &storage[offset * size]);
+    store_scalar(input.dtype, as_element(type.read(element.data()), input, file), &storage[offset * size]);
     for (size_t dim = 0; dim < extents.size(); ++dim) {
       offset += strides[dim];
       if (++index[dim] < extents[dim]) break;

@@ -73,8 +73,10 @@ class Assignment {
   }
 
   void add(const std::string& argument) {
-    if (argument.find('=') != std::string::npos && !std::filesystem::exists(argument))
-      return add_named(argument);
+    if (argument.find('=') != std::string::npos && !std::filesystem::exists(argument)) {
+      add_named(argument);
+      return;
+    }
     std::vector<Array> arrays = arrays_in(argument);
     const bool has_names =
         std::ranges::any_of(arrays, [&](const Array& array) { return number_of(array.name).has_value(); });
@@ -108,9 +110,12 @@ class Assignment {
     return std::nullopt;
   }
 
+  [[noreturn]] void refuse(const std::string& argument) const {
+    throw InputError("'{}' names a tensor that is unknown or given twice; {}", argument, usage_);
+  }
+
   void assign(std::optional<size_t> number, const std::string& argument, Array array) {
-    if (!number || named_[*number])
-      throw InputError("'{}' names a tensor that is unknown or given twice; {}", argument, usage_);
+    if (!number || named_[*number]) refuse(argument);
     named_[*number] = std::move(array);
   }
 
@@ -118,7 +123,7 @@ class Assignment {
   void add_named(const std::string& argument) {
     size_t end = argument.find('=');
     while (end != std::string::npos && !number_of(argument.substr(0, end))) end = argument.find('=', end + 1);
-    if (end == std::string::npos) return assign(std::nullopt, argument, {});
+    if (end == std::string::npos) refuse(argument);
     if (end + 1 == argument.size()) throw InputError("'{0}' names no file; write {0}FILE.npy", argument);
     const std::string name = argument.substr(0, end);
     std::vector<Array> arrays = arrays_in(argument.substr(end + 1));

@@ -79,8 +79,10 @@ class Validation {
   void check(const ListedTask& entry, const Graph& graph) {
     const Task& task = entry.task.value();
     require_same_tensors(graph, task, options_);
-    if (!options_.tensors.empty() || !options_.expected.empty())
-      return ask(entry, graph, question_from_files(task), "");
+    if (!options_.tensors.empty() || !options_.expected.empty()) {
+      ask(entry, graph, question_from_files(task), "");
+      return;
+    }
 
     std::vector<Tensor> expressions;
     for (const Node& node : graph.nodes) expressions.push_back(node.tensor);

@@ -68,7 +68,7 @@ class RandomGraph:
     def weights(self, *shape: int, terms: int = 1) -> Array:
         """Half of the time all of one sign, so that nothing cancels."""
         signed = self.rng.normal(size=shape) / np.sqrt(terms)
-        return (signed if self.rng.integers(2) else np.abs(signed) / np.sqrt(terms)).astype(np.float32)
+        return np.asarray(signed if self.rng.integers(2) else np.abs(signed) / np.sqrt(terms), np.float32)
 
     def add(self, text: str, compute: Callable[..., Array], *operands: int) -> int:
         self.nodes.append(node := Node(text, list(operands) or [len(self.nodes)], compute))

@@ -22,7 +22,7 @@ int __cxa_atexit(void (* /*destroy*/)(void*), void* /*object*/, void* /*file*/) 
 // These would be thread-local, which Android's loader supports only from version 10.
 void* __cxa_get_globals() {
   static std::array<void*, 4> caught_and_in_flight;
-  return caught_and_in_flight.data();
+  return static_cast<void*>(caught_and_in_flight.data());
 }
 void* __cxa_get_globals_fast() {
   return __cxa_get_globals();
