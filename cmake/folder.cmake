@@ -1,15 +1,20 @@
-# hone_folder(NAME SOURCES ... [USES folder ...] [PRIVATE library ...])
+# hone_folder(NAME [SOURCES ...] [ADD file ...] [USES folder ...] [HIDES folder ...] [PRIVATE library ...])
 #
-# Makes the library hone_NAME from the current folder. Each folder has an include root of its own that holds
-# only a link to it, so "db/log.h" is found only by those that list db under USES.
+# Makes the library hone_NAME from the current folder: from every .cpp in it and below, unless SOURCES are named.
+# Each folder has an include root of its own that holds only a link to it, so "db/log.h" is found only by those that
+# list db. What a folder USES, its own users may include too; what it HIDES, they may not.
 function(hone_folder name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;ADD;USES;HIDES;PRIVATE")
   set(root ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${root})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
 
-  add_library(hone_${name} STATIC ${arg_SOURCES})
+  if(NOT arg_SOURCES)
+    file(GLOB_RECURSE arg_SOURCES CONFIGURE_DEPENDS *.cpp)
+  endif()
+  add_library(hone_${name} STATIC ${arg_SOURCES} ${arg_ADD})
   target_include_directories(hone_${name} PUBLIC ${root})
   list(TRANSFORM arg_USES PREPEND hone_)
-  target_link_libraries(hone_${name} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+  list(TRANSFORM arg_HIDES PREPEND hone_)
+  target_link_libraries(hone_${name} PUBLIC ${arg_USES} PRIVATE ${arg_HIDES} ${arg_PRIVATE})
 endfunction()

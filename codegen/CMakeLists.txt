@@ -10,8 +10,6 @@ endforeach()
 configure_file(runtime_sources.cpp.in runtime_sources.cpp @ONLY)
 
 hone_folder(codegen
-  SOURCES android.cpp arena.cpp c_source.cpp gpu_source.cpp integers.cpp kernel.cpp library.cpp link.cpp list_source.cpp long_sums.cpp loops.cpp model_source.cpp
-          opencl.cpp opencl_dialect.cpp operations.cpp tile.cpp toolchain.cpp values.cpp weights.cpp work_item.cpp
-          ${CMAKE_CURRENT_BINARY_DIR}/runtime_sources.cpp
+  ADD ${CMAKE_CURRENT_BINARY_DIR}/runtime_sources.cpp
   USES ir runtime schedules
   PRIVATE Halide::Halide PkgConfig::re2)

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "ir/blob.h"
-#include "ir/target.h"
+#include "ir/targets/target.h"
+#include "support/blob.h"
 
 namespace hone {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "codegen/runtime_sources.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

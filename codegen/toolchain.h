@@ -6,14 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/blob.h"
-#include "ir/target.h"
-#include "ir/work_folder.h"
+#include "ir/targets/target.h"
+#include "support/blob.h"
+#include "support/work_folder.h"
 
 namespace hone {
-
-// File contents by name.
-using Files = std::map<std::string, Blob>;
 
 // Compiles C that may include the runtime's files and `others`, for any CPU of the instruction set's
 // architecture.

@@ -6,8 +6,8 @@
 #include "cost_model/prior.h"
 #include "schedules/access.h"
 #include "schedules/grid.h"
-#include "schedules/knobs.h"
 #include "schedules/loops.h"
+#include "schedules/space/knobs.h"
 
 namespace hone {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "ir/target.h"
+#include "ir/targets/target.h"
 #include "schedules/program.h"
 
 namespace hone {

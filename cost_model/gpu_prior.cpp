@@ -6,9 +6,9 @@
 #include "cost_model/tile_work.h"
 #include "cost_model/traffic.h"
 #include "schedules/access.h"
-#include "schedules/border.h"
 #include "schedules/grid.h"
-#include "schedules/knobs.h"
+#include "schedules/rewrites/border.h"
+#include "schedules/space/knobs.h"
 
 namespace hone {
 namespace {

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "cost_model/statistics.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

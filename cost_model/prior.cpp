@@ -6,10 +6,10 @@
 #include "cost_model/gpu_prior.h"
 #include "cost_model/tile_work.h"
 #include "schedules/access.h"
-#include "schedules/border.h"
 #include "schedules/grid.h"
-#include "schedules/knobs.h"
 #include "schedules/loops.h"
+#include "schedules/rewrites/border.h"
+#include "schedules/space/knobs.h"
 
 namespace hone {
 namespace {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cost_model/traffic.h"
-#include "ir/target.h"
+#include "ir/targets/target.h"
 #include "schedules/program.h"
 
 namespace hone {

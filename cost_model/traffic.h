@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/target.h"
+#include "ir/targets/target.h"
 #include "schedules/program.h"
 
 namespace hone {

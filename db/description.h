@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "db/records.h"
+#include "ir/records.h"
 
 namespace hone {
 

@@ -91,7 +91,7 @@ Log::Log(const std::filesystem::path& file, Mode mode) : file_(file) {
   if (file.empty() || (mode == Mode::Read && !std::filesystem::exists(file))) {
     throw InputError("{}: no such log; `hone tune --log` makes one", file_);
   }
-  if (mode == Mode::Write) litter_ = std::make_unique<Litter>(Litter::Kind::Log, file);
+  if (mode == Mode::Write) cleanup_ = std::make_unique<Cleanup>(Cleanup::Kind::Log, file);
   std::random_device entropy;
   run_ = fmt::format("{:08x}{:08x}{:08x}", entropy(), entropy(), entropy());
   guarded([&] {

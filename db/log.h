@@ -10,8 +10,8 @@
 #include <string>
 #include <vector>
 
-#include "db/records.h"
-#include "ir/litter.h"
+#include "ir/records.h"
+#include "support/cleanup.h"
 
 namespace SQLite {
 class Database;
@@ -98,7 +98,7 @@ class Log {
                const Values&... values);
 
   std::string file_;
-  std::unique_ptr<Litter> litter_;
+  std::unique_ptr<Cleanup> cleanup_;
   std::unique_ptr<SQLite::Database> database_;
   std::string run_;
   int64_t rows_written_ = 0;

@@ -3,7 +3,7 @@
 #include <SQLiteCpp/Column.h>
 #include <SQLiteCpp/Statement.h>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

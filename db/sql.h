@@ -8,7 +8,7 @@
 #include <string>
 
 #include "db/log.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hone {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "ir/evaluation/scalar.h"
 #include "ir/limits.h"
-#include "ir/scalar.h"
 #include "ir/simplify.h"
 #include "ir/validate.h"
 

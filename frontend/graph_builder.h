@@ -10,8 +10,8 @@
 #include <utility>
 #include "ir/builder.h"
 #include "ir/edition.h"
-#include "ir/error.h"
 #include "ir/graph.h"
+#include "support/error.h"
 
 // What importers build a graph with. Constants fold as they go, so a shape that a model computes is known at
 // once. Everything here throws InputError; the importer adds the file and the layer.

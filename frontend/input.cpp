@@ -9,9 +9,9 @@
 #include "frontend/text_file.h"
 #include "frontend/tflite/import.h"
 #include "frontend/tvm/tasks.h"
-#include "ir/error.h"
 #include "ir/limits.h"
-#include "ir/task_parser.h"
+#include "ir/text/task_parser.h"
+#include "support/error.h"
 
 namespace hone {
 

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "ir/edition.h"
-#include "ir/error.h"
 #include "ir/task.h"
+#include "support/error.h"
 
 namespace hone {
 

@@ -11,8 +11,8 @@
 #include <system_error>
 #include <utility>
 
-#include "ir/arithmetic.h"
-#include "ir/error.h"
+#include "support/arithmetic.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

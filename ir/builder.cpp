@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "ir/error.h"
 #include "ir/validate.h"
+#include "support/error.h"
 
 namespace hone {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "ir/arithmetic.h"
+#include "support/arithmetic.h"
 
 namespace hone {
 

@@ -6,7 +6,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

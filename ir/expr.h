@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "ir/dtype.h"
-#include "ir/hash.h"
+#include "support/hash.h"
 
 namespace hone {
 
@@ -23,7 +23,7 @@ enum class Op : uint8_t {
   Read,     // Tensor number id() at args().
   Load,     // In loop nests only: buffer number id() at the offset args()[0] where args()[1] holds, else zero.
   Reduced,  // In loop nests only: the result of the nest's reduction.
-  // In schedules only; see schedules/dots.h.
+  // In schedules only; see schedules/rewrites/dots.h.
 Word,  // The values of args()[0] along kWordAxis, side by side in an i32.
 Dot,  // The sum of the products of two words' parts.
 Cast, Select,

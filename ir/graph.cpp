@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "ir/array_evaluator.h"
 #include "ir/builder.h"
+#include "ir/evaluation/array_evaluator.h"
 
 namespace hone {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

@@ -5,7 +5,7 @@
 #include <limits>
 #include <numeric>
 
-#include "ir/printer.h"
+#include "ir/text/printer.h"
 
 namespace hone {
 namespace {

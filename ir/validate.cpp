@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "ir/bounds.h"
-#include "ir/error.h"
-#include "ir/lexer.h"
 #include "ir/limits.h"
-#include "ir/printer.h"
+#include "ir/text/lexer.h"
+#include "ir/text/printer.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

@@ -7,9 +7,9 @@
 #include <array>
 #include <sstream>
 
-#include "ir/error.h"
-#include "ir/work_folder.h"
 #include "npu/vela_report.h"
+#include "support/error.h"
+#include "support/work_folder.h"
 
 namespace hone {
 namespace {

@@ -7,7 +7,7 @@
 #include <map>
 #include <sstream>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <sstream>
 
-#include "ir/error.h"
-#include "ir/hash.h"
-#include "ir/work_folder.h"
 #include "rpc/systems.h"
+#include "support/error.h"
+#include "support/hash.h"
+#include "support/work_folder.h"
 
 namespace hone {
 namespace {
@@ -98,12 +98,12 @@ std::unique_ptr<Child> start_through_shell(const Endpoint& endpoint, const Prepa
     throw Failure("{} is missing; run tools/setup, or install Hone again", file.string());
   const std::string runner = read_file(file);
   shell->send(to_string(hash_of(runner)) + "\n", kToLogIn);
-  const std::string wish = shell->await_line("hone-wants ", kToLogIn);
-  if (wish == "folder")
+  const std::string request = shell->await_line("hone-wants ", kToLogIn);
+  if (request == "folder")
     throw Failure("{}: no folder there is writable and lets programs run; make ~/.cache or /tmp so",
                   endpoint.address);
-  const std::string place = wish.substr(wish.find(' ') + 1);
-  if (wish.starts_with("runner")) {
+  const std::string place = request.substr(request.find(' ') + 1);
+  if (request.starts_with("runner")) {
     try {
       copy_file(endpoint, file, runner, place);
     } catch (const ChildLost& lost) {

@@ -16,8 +16,8 @@
 #include <thread>
 #include <utility>
 
-#include "ir/error.h"
 #include "rpc/frame.h"
+#include "support/error.h"
 
 namespace hone {
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "ir/error.h"
-#include "ir/exactness.h"
-#include "ir/hash.h"
+#include "ir/evaluation/exactness.h"
 #include "ir/precision.h"
+#include "support/error.h"
+#include "support/hash.h"
 
 namespace hone {
 namespace {

@@ -5,10 +5,10 @@
 #include <vector>
 
 #include <functional>
-#include "ir/error.h"
 #include "ir/task.h"
 #include "rpc/protocol.h"
 #include "rpc/transport.h"
+#include "support/error.h"
 
 namespace hone {
 

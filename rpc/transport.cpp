@@ -3,8 +3,8 @@
 #include <array>
 #include <regex>
 
-#include "ir/error.h"
 #include "rpc/bootstrap.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "ir/target.h"
+#include "ir/targets/target.h"
 
 namespace hone {
 
 int64_t Footprint::elements() const {
   int64_t product = 1;
-  for (const Run& run : runs()) product *= run.count;
+  for (const StridedRun& run : runs()) product *= run.count;
   return product;
 }
 
@@ -20,10 +20,10 @@ Footprint footprint_of(const Access& access, std::span<const int64_t> extents) {
     if (extents[k] > 1 && access.strides[k] != 0)
       result.storage.at(count++) = {extents[k], std::abs(access.strides[k])};
   }
-  const std::span<Run> unmerged(result.storage.data(), count);
-  std::ranges::sort(unmerged, {}, &Run::stride);
-  for (const Run run : unmerged) {
-    Run* finer = result.depth > 0 ? &unmerged[result.depth - 1] : nullptr;
+  const std::span<StridedRun> unmerged(result.storage.data(), count);
+  std::ranges::sort(unmerged, {}, &StridedRun::stride);
+  for (const StridedRun run : unmerged) {
+    StridedRun* finer = result.depth > 0 ? &unmerged[result.depth - 1] : nullptr;
     if (finer != nullptr && run.stride % finer->stride == 0 && run.stride / finer->stride <= finer->count) {
       finer->count += (run.count - 1) * (run.stride / finer->stride);
     } else {
@@ -36,7 +36,7 @@ Footprint footprint_of(const Access& access, std::span<const int64_t> extents) {
 double bytes_touched(const Access& access, const Footprint& footprint) {
   int64_t span_bytes = access.element_bytes;
   double spans = 1;
-  for (const Run& run : footprint.runs()) {
+  for (const StridedRun& run : footprint.runs()) {
     const int64_t stride_bytes = run.stride * access.element_bytes;
     if (spans == 1 && stride_bytes < span_bytes + kCacheLineBytes) {
       span_bytes += (run.count - 1) * stride_bytes;

@@ -10,17 +10,17 @@
 namespace hone {
 
 // Evenly spaced points.
-struct Run {
+struct StridedRun {
   int64_t count = 1;
   int64_t stride = 1;  // In elements.
 };
 
 // A set of elements as nested runs, the finest first. It has no heap part, as the cost model makes very many.
 struct Footprint {
-  std::array<Run, kBandAxis + 1> storage;
+  std::array<StridedRun, kBandAxis + 1> storage;
   size_t depth = 0;
 
-  std::span<const Run> runs() const { return {storage.data(), depth}; }
+  std::span<const StridedRun> runs() const { return {storage.data(), depth}; }
   int64_t elements() const;
   int64_t contiguous_elements() const { return depth > 0 && storage[0].stride == 1 ? storage[0].count : 1; }
 };

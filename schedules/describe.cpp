@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "ir/printer.h"
+#include "ir/text/printer.h"
 #include "schedules/grid.h"
 #include "schedules/loops.h"
 

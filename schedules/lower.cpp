@@ -6,15 +6,15 @@
 #include <utility>
 
 #include "ir/builder.h"
-#include "ir/error.h"
 #include "ir/simplify.h"
 #include "ir/work.h"
-#include "schedules/dots.h"
-#include "schedules/flatten.h"
 #include "schedules/loops.h"
-#include "schedules/merge_axes.h"
-#include "schedules/rewrites.h"
+#include "schedules/rewrites/dots.h"
+#include "schedules/rewrites/flatten.h"
+#include "schedules/rewrites/merge_axes.h"
+#include "schedules/rewrites/rewrites.h"
 #include "schedules/summarize.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {
@@ -52,9 +52,9 @@ int distinct_nodes(const Expr& expr) {
 // Goes from the outputs back, so that all the reads of a stage are known when it is placed.
 class Lowering {
  public:
-  Lowering(const Task& task, const Structure& wishes)
-      : wishes_(wishes),
-        source_(apply_rewrites(task, wishes)),
+  Lowering(const Task& task, const Structure& requested)
+      : requested_(requested),
+        source_(apply_rewrites(task, requested)),
         is_constant_(constant_tensors(source_.task)),
         program_{.precision = task.precision} {}
 
@@ -113,9 +113,9 @@ class Lowering {
     const Tensor& stage = source_.task.tensors[tensor];
     const std::string& key = source_.stages[tensor];
     const std::vector<Use> uses = uses_of(tensor);
-    const auto wish = is_constant_[tensor] ? wishes_.end() : wishes_.find(key);
-    const bool by_rule = wish == wishes_.end();
-    const StageForm wanted = by_rule ? StageForm{.merge = true} : wish->second;
+    const auto request = is_constant_[tensor] ? requested_.end() : requested_.find(key);
+    const bool by_rule = request == requested_.end();
+    const StageForm wanted = by_rule ? StageForm{.merge = true} : request->second;
     const bool wants_inline =
         by_rule ? is_worth_inlining(tensor, uses) : wanted.placement == Placement::Inline;
 
@@ -209,7 +209,7 @@ class Lowering {
     return open_.emplace_back(OpenNest{std::move(nest), std::move(at)});
   }
 
-  // Gives the rows in a band, or 0 if the wish for bands cannot be met.
+  // Gives the rows in a band, or 0 if the request for bands cannot be met.
   int64_t open_stored(int tensor, int64_t band_rows) {
     const Shape& shape = source_.task.tensors[tensor].shape;
     const int dim = first_long_dim(shape);
@@ -256,7 +256,7 @@ class Lowering {
     return true;
   }
 
-  const Structure& wishes_;
+  const Structure& requested_;
   RewrittenTask source_;
   std::vector<bool> is_constant_;
   std::vector<Layout> layouts_;
@@ -290,8 +290,8 @@ Schedule ScheduledTask::schedule() const {
   return result;
 }
 
-Program lower(const Task& task, const Structure& wishes) {
-  Program program = Lowering(task, wishes).run();
+Program lower(const Task& task, const Structure& requested) {
+  Program program = Lowering(task, requested).run();
   // Bands serve only to keep producers in cache, so a stage that got no banded producer goes without.
   Structure tidied = program.structure;
   for (size_t k = 0; k < program.nests.size(); ++k) {

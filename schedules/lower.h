@@ -1,13 +1,13 @@
 #pragma once
 
-#include "ir/target.h"
+#include "ir/targets/target.h"
 #include "schedules/program.h"
 
 namespace hone {
 
-// Places every stage and makes the nests. A wish that cannot be met becomes the nearest that can, and a stage
-// without one is placed by rule; Program::structure tells what was done.
-Program lower(const Task& task, const Structure& wishes);
+// Places every stage and makes the nests. A request that cannot be met becomes the nearest that can, and a
+// stage without one is placed by rule; Program::structure tells what was done.
+Program lower(const Task& task, const Structure& requested);
 
 // Applies exactly this schedule. Throws InputError if it does not fit the task or the instruction set.
 ScheduledTask apply_schedule(const Task& task, const Schedule& schedule, const Isa& isa);

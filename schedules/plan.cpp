@@ -7,10 +7,10 @@
 #include "ir/builder.h"
 #include "ir/limits.h"
 #include "ir/simplify.h"
-#include "schedules/border.h"
 #include "schedules/grid.h"
 #include "schedules/loops.h"
-#include "schedules/merge_axes.h"
+#include "schedules/rewrites/border.h"
+#include "schedules/rewrites/merge_axes.h"
 #include "schedules/summarize.h"
 
 namespace hone {

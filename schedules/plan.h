@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "ir/target.h"
+#include "ir/targets/target.h"
 #include "schedules/program.h"
 
 namespace hone {

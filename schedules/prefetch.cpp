@@ -80,7 +80,7 @@ void add_requests(const Access& access, const Footprint& footprint, const Expr& 
   for (int64_t piece = 0; piece < pieces; ++piece) {
     int64_t first = 0;
     int64_t rest = piece;
-    for (const Run& run : footprint.runs().subspan(contiguous > 1 ? 1 : 0)) {
+    for (const StridedRun& run : footprint.runs().subspan(contiguous > 1 ? 1 : 0)) {
       first += rest % run.count * run.stride;
       rest /= run.count;
     }

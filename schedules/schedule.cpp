@@ -5,8 +5,8 @@
 #include <array>
 #include <utility>
 
-#include "ir/lexer.h"
 #include "ir/limits.h"
+#include "ir/text/lexer.h"
 
 namespace hone {
 namespace {

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "cost_model/statistics.h"
-#include "tuner/race.h"
+#include "tuner/measure/paired_timing.h"
 
 namespace hone {
 namespace {

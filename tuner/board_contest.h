@@ -4,7 +4,7 @@
 
 #include "db/log.h"
 #include "npu/delegate.h"
-#include "tuner/device.h"
+#include "tuner/measure/device.h"
 
 namespace hone {
 

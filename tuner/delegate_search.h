@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tuner/board_contest.h"
-#include "tuner/limits.h"
+#include "tuner/search/limits.h"
 
 namespace hone {
 

@@ -3,12 +3,12 @@
 #include <array>
 
 #include "cost_model/statistics.h"
-#include "ir/printer.h"
-#include "ir/task_parser.h"
-#include "tuner/build_pool.h"
-#include "tuner/history.h"
-#include "tuner/race.h"
-#include "tuner/reference.h"
+#include "ir/text/printer.h"
+#include "ir/text/task_parser.h"
+#include "tuner/build/build_pool.h"
+#include "tuner/measure/paired_timing.h"
+#include "tuner/search/history.h"
+#include "tuner/verify/reference.h"
 
 namespace hone {
 namespace {

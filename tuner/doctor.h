@@ -1,7 +1,7 @@
 // Tries each step that tuning takes on a device, with one small kernel, to tell which fails and what to do.
 #pragma once
 
-#include "tuner/device.h"
+#include "tuner/measure/device.h"
 
 namespace hone {
 

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "ir/hash.h"
+#include "support/hash.h"
 #include "tuner/ethos_space.h"
 
 namespace hone {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "tuner/board_contest.h"
-#include "tuner/limits.h"
 #include "tuner/npu_records.h"
+#include "tuner/search/limits.h"
 
 namespace hone {
 

@@ -4,11 +4,11 @@
 #include <nlohmann/json.hpp>
 
 #include "frontend/text_file.h"
-#include "ir/error.h"
-#include "ir/hash.h"
 #include "ir/limits.h"
-#include "ir/target.h"
-#include "ir/target_names.h"
+#include "ir/targets/target.h"
+#include "ir/targets/target_names.h"
+#include "support/error.h"
+#include "support/hash.h"
 
 namespace hone {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/movement.h"
-#include "ir/scalar.h"
+#include "ir/evaluation/scalar.h"
 
 namespace hone {
 namespace {

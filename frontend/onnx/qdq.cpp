@@ -5,7 +5,7 @@
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/fixed_point.h"
 #include "frontend/passes/copies.h"
-#include "ir/at_exit.h"
+#include "support/at_exit.h"
 
 namespace hone {
 namespace {

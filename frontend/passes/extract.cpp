@@ -13,7 +13,7 @@
 #include "frontend/passes/fusion.h"
 #include "frontend/passes/layout.h"
 #include "ir/builder.h"
-#include "ir/scalar.h"
+#include "ir/evaluation/scalar.h"
 
 namespace hone {
 namespace {

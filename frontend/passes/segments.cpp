@@ -6,7 +6,7 @@
 #include <map>
 
 #include "ir/builder.h"
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

@@ -6,7 +6,7 @@
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/fixed_point.h"
 #include "frontend/ops/reductions.h"
-#include "ir/scalar.h"
+#include "ir/evaluation/scalar.h"
 
 namespace hone {
 namespace {

@@ -9,7 +9,7 @@
 #include "frontend/tflite/approximations.h"
 #include "frontend/tflite/integer_math.h"
 #include "frontend/tflite/quantized.h"
-#include "ir/scalar.h"
+#include "ir/evaluation/scalar.h"
 
 namespace hone {
 namespace {

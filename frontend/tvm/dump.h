@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "ir/lexer.h"
+#include "ir/text/lexer.h"
 
 namespace hone {
 

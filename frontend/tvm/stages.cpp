@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "ir/builder.h"
-#include "ir/expr_parser.h"
 #include "ir/limits.h"
+#include "ir/text/expr_parser.h"
 #include "ir/validate.h"
 
 namespace hone {

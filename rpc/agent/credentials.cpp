@@ -9,7 +9,7 @@
 #include <fstream>
 #include <memory>
 
-#include "ir/error.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

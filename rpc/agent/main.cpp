@@ -3,10 +3,10 @@
 
 #include <CLI/CLI.hpp>
 
-#include "ir/error.h"
 #include "rpc/agent/own_runner.h"
 #include "rpc/agent/relay.h"
 #include "rpc/agent/server.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <map>
 
-#include "ir/hash.h"
-#include "ir/work_folder.h"
 #include "rpc/systems.h"
+#include "support/hash.h"
+#include "support/work_folder.h"
 
 namespace hone {
 

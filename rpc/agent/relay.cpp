@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "agent.grpc.pb.h"
-#include "ir/error.h"
-#include "ir/hash.h"
 #include "rpc/agent/limits.h"
 #include "rpc/frame.h"
+#include "support/error.h"
+#include "support/hash.h"
 
 namespace hone {
 namespace {

@@ -7,13 +7,13 @@
 #include <csignal>
 
 #include "agent.grpc.pb.h"
-#include "ir/at_exit.h"
-#include "ir/error.h"
 #include "rpc/agent/limits.h"
 #include "rpc/agent/turns.h"
 #include "rpc/agent/uploads.h"
 #include "rpc/child.h"
 #include "rpc/protocol.h"
+#include "support/at_exit.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

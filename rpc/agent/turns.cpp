@@ -1,6 +1,6 @@
 #include "rpc/agent/turns.h"
 
-#include "ir/at_exit.h"
+#include "support/at_exit.h"
 
 namespace hone {
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <sstream>
 
-#include "ir/error.h"
-#include "ir/hash.h"
+#include "support/error.h"
+#include "support/hash.h"
 
 namespace hone {
 

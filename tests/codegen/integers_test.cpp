@@ -2,12 +2,12 @@
 
 #include "codegen/toolchain.h"
 #include "cost_model/prior.h"
-#include "ir/printer.h"
-#include "ir/scalar.h"
-#include "ir/task_parser.h"
+#include "ir/evaluation/scalar.h"
+#include "ir/text/printer.h"
+#include "ir/text/task_parser.h"
 #include "support/checks.h"
 #include "support/random_task.h"
-#include "tuner/worker.h"
+#include "tuner/build/worker.h"
 
 namespace hone {
 namespace {

@@ -1,11 +1,11 @@
-#include "codegen/kernel.h"
+#include "codegen/cpu/kernel.h"
 
 #include <cstdlib>
 #include <regex>
 
 #include "codegen/toolchain.h"
 #include "cost_model/prior.h"
-#include "ir/task_parser.h"
+#include "ir/text/task_parser.h"
 #include "schedules/lower.h"
 #include "support/checks.h"
 #include "support/random_task.h"

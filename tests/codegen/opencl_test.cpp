@@ -1,4 +1,4 @@
-#include "codegen/opencl.h"
+#include "codegen/opencl/kernel.h"
 
 #include <gmock/gmock.h>
 
@@ -6,8 +6,8 @@
 
 #include "codegen/toolchain.h"
 #include "cost_model/prior.h"
-#include "ir/printer.h"
-#include "ir/task_parser.h"
+#include "ir/text/printer.h"
+#include "ir/text/task_parser.h"
 #include "support/checks.h"
 #include "support/random_task.h"
 

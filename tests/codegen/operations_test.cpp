@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include "cost_model/prior.h"
-#include "ir/task_parser.h"
+#include "ir/text/task_parser.h"
 #include "support/checks.h"
 
 namespace hone {

@@ -1,5 +1,5 @@
 #include "frontend/input.h"
-#include "ir/task_parser.h"
+#include "ir/text/task_parser.h"
 #include "support/checks.h"
 
 namespace hone {

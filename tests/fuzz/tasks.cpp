@@ -1,7 +1,7 @@
 // Any bytes must give tasks or an InputError.
 #include "frontend/input.h"
-#include "ir/printer.h"
-#include "ir/task_parser.h"
+#include "ir/text/printer.h"
+#include "ir/text/task_parser.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {

@@ -9,10 +9,10 @@
 #include <filesystem>
 
 #include "cost_model/prior.h"
-#include "ir/task_parser.h"
-#include "ir/work_folder.h"
+#include "ir/text/task_parser.h"
 #include "schedules/describe.h"
-#include "schedules/space.h"
+#include "schedules/space/space.h"
+#include "support/work_folder.h"
 
 namespace hone {
 namespace {

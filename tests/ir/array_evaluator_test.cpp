@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "ir/evaluator.h"
-#include "ir/graph_evaluator.h"
-#include "ir/printer.h"
+#include "ir/evaluation/evaluator.h"
+#include "ir/evaluation/graph_evaluator.h"
+#include "ir/text/printer.h"
 #include "support/random_task.h"
 
 namespace hone {

@@ -5,9 +5,9 @@
 #include <random>
 
 #include "ir/builder.h"
-#include "ir/evaluator.h"
-#include "ir/printer.h"
-#include "ir/task_parser.h"
+#include "ir/evaluation/evaluator.h"
+#include "ir/text/printer.h"
+#include "ir/text/task_parser.h"
 
 namespace hone {
 namespace {

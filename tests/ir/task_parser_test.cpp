@@ -1,7 +1,7 @@
-#include "ir/task_parser.h"
+#include "ir/text/task_parser.h"
 
 #include "ir/builder.h"
-#include "ir/printer.h"
+#include "ir/text/printer.h"
 #include "ir/work.h"
 #include "support/checks.h"
 #include "support/random_task.h"

@@ -1,9 +1,9 @@
-#include "schedules/space.h"
+#include "schedules/space/space.h"
 
 #include "cost_model/prior.h"
-#include "schedules/knobs.h"
 #include "schedules/loops.h"
 #include "schedules/lower.h"
+#include "schedules/space/knobs.h"
 #include "support/checks.h"
 #include "support/random_task.h"
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/evaluator.h"
-#include "ir/printer.h"
+#include "ir/evaluation/evaluator.h"
+#include "ir/text/printer.h"
 #include "rpc/seeded.h"
-#include "tuner/worker.h"
+#include "tuner/build/worker.h"
 
 namespace hone {
 

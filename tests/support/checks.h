@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "ir/error.h"
 #include "ir/task.h"
 #include "rpc/client.h"
-#include "schedules/space.h"
-#include "tuner/device.h"
+#include "schedules/space/space.h"
+#include "support/error.h"
+#include "tuner/measure/device.h"
 
 namespace hone {
 

@@ -6,13 +6,13 @@
 #include <map>
 #include <span>
 
-#include "codegen/kernel.h"
+#include "codegen/cpu/kernel.h"
 #include "codegen/toolchain.h"
-#include "ir/hash.h"
-#include "ir/task_parser.h"
+#include "ir/text/task_parser.h"
 #include "schedules/lower.h"
-#include "tuner/history.h"
-#include "tuner/worker.h"
+#include "support/hash.h"
+#include "tuner/build/worker.h"
+#include "tuner/search/history.h"
 
 namespace hone {
 namespace {

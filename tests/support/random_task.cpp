@@ -4,8 +4,8 @@
 #include <array>
 
 #include "ir/builder.h"
-#include "ir/error.h"
-#include "ir/task_parser.h"
+#include "ir/text/task_parser.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

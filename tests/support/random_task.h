@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/task.h"
-#include "schedules/space.h"
+#include "schedules/space/space.h"
 
 namespace hone {
 

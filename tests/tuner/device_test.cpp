@@ -1,4 +1,4 @@
-#include "tuner/device.h"
+#include "tuner/measure/device.h"
 
 #include <gmock/gmock.h>
 
@@ -7,7 +7,7 @@
 #include "rpc/runner/cores.h"
 #include "rpc/systems.h"
 #include "support/checks.h"
-#include "tuner/thermostat.h"
+#include "tuner/measure/thermostat.h"
 
 namespace hone {
 namespace {

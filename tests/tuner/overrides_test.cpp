@@ -1,10 +1,10 @@
-#include "tuner/overrides.h"
+#include "tuner/lookup/overrides.h"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "ir/task_parser.h"
+#include "ir/text/task_parser.h"
 
 namespace hone {
 namespace {

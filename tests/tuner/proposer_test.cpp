@@ -1,8 +1,8 @@
-#include "tuner/proposer.h"
+#include "tuner/search/proposer.h"
 
-#include "ir/task_parser.h"
+#include "ir/text/task_parser.h"
 #include "support/checks.h"
-#include "tuner/history.h"
+#include "tuner/search/history.h"
 
 namespace hone {
 namespace {

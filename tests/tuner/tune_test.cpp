@@ -1,10 +1,10 @@
-#include "tuner/tune.h"
+#include "tuner/search/tune.h"
 
 #include "codegen/toolchain.h"
-#include "ir/printer.h"
-#include "ir/task_parser.h"
+#include "ir/text/printer.h"
+#include "ir/text/task_parser.h"
 #include "support/checks.h"
-#include "tuner/compile.h"
+#include "tuner/build/compile.h"
 
 namespace hone {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "ir/error.h"
-#include "ir/work_folder.h"
+#include "support/error.h"
+#include "support/work_folder.h"
 
 namespace hone {
 namespace {

@@ -7,8 +7,8 @@
 #include <span>
 
 #include "cost_model/statistics.h"
-#include "ir/task_parser.h"
-#include "tuner/history.h"
+#include "ir/text/task_parser.h"
+#include "tuner/search/history.h"
 
 namespace hone {
 namespace {
@@ -18,7 +18,7 @@ constexpr size_t kLeastTrials = 8;
 void report(const Log& seen, const Log& unseen) {
   const Setting setting = seen.settings().at(0);
   LearnedModel model;
-  Precedents unused;
+  WarmStarts unused;
   learn_from_log(seen, setting, {}, model, unused);
   model.refresh();
 

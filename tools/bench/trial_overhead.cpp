@@ -4,10 +4,10 @@
 #include <cstdio>
 
 #include "cost_model/statistics.h"
-#include "ir/printer.h"
-#include "ir/task_parser.h"
-#include "tuner/history.h"
-#include "tuner/testbed.h"
+#include "ir/text/printer.h"
+#include "ir/text/task_parser.h"
+#include "tuner/measure/measurer.h"
+#include "tuner/search/history.h"
 
 namespace hone {
 namespace {
@@ -22,19 +22,19 @@ double overhead_ms(const std::filesystem::path& programs, const std::string& add
   const Setting setting = setting_for(probe_device(local), {.threads = 1});
   const Built built = build(
       {to_text(task), to_text(make_space(task, setting).default_schedule().schedule()), setting.target});
-  Specimen specimen{&task, std::make_shared<const Built>(built)};
-  Testbed near({local, {.threads = 1}});
-  Testbed far({endpoint_at(address, programs, ""), {.threads = 1}});
-  near.establish(specimen);
+  TestCase test_case{&task, std::make_shared<const Built>(built)};
+  Measurer near({local, {.threads = 1}});
+  Measurer far({endpoint_at(address, programs, ""), {.threads = 1}});
+  near.establish(test_case);
 
-  const auto trial_ms = [&](Testbed& testbed) {
+  const auto trial_ms = [&](Measurer& measurer) {
     const auto start = std::chrono::steady_clock::now();
     const Kernel candidate = std::make_shared<const Built>(built);
-    ensure(testbed.check(specimen, candidate, OnLoss::Blame).status == Status::Ok,
+    ensure(measurer.check(test_case, candidate, OnLoss::Blame).status == Status::Ok,
            "the default must be right");
     for (int heat = 0; heat < 4; ++heat)
-      testbed.time(specimen, {specimen.plain, candidate}, 1, OnLoss::Blame);
-    testbed.keep_only(specimen, specimen.plain);
+      measurer.time(test_case, {test_case.plain, candidate}, 1, OnLoss::Blame);
+    measurer.keep_only(test_case, test_case.plain);
     return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
   };
   std::vector<double> differences;

@@ -4,8 +4,8 @@
 #include <cfloat>
 #include <cmath>
 
-#include "ir/error.h"
-#include "ir/scalar.h"
+#include "ir/evaluation/scalar.h"
+#include "support/error.h"
 
 namespace hone {
 

@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
-#include "ir/error.h"
+#include "support/error.h"
 #include "tools/cli/completion.h"
 
 namespace hone {

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <map>
 
-#include "ir/exactness.h"
-#include "ir/graph_evaluator.h"
+#include "ir/evaluation/exactness.h"
+#include "ir/evaluation/graph_evaluator.h"
+#include "ir/evaluation/scalar.h"
 #include "ir/precision.h"
-#include "ir/scalar.h"
 
 namespace hone {
 namespace {
@@ -98,31 +98,32 @@ class Walk {
     has_overflowed_ = has_overflowed_ || (question_.is_stress && has_overflow(stage, *values_[0]));
   }
 
-  Finding judge(int position, std::string_view got, std::string_view wanted, bool may_be_a_step_off) const {
+  TensorCheck judge(int position, std::string_view got, std::string_view wanted,
+                    bool may_be_a_step_off) const {
     Tensor stage = graph_.tensor(position);
     // As where the scale is only known in the run.
     if (is_narrow(stage.dtype) && is_inexact_[position] && !stage.quantization) stage.quantization.emplace();
-    Finding finding{position, agreement_of(got, wanted, stage, {share_, may_be_a_step_off ? 1 : 0})};
-    if (finding.agreement.passed) return finding;
+    TensorCheck check{position, agreement_of(got, wanted, stage, {share_, may_be_a_step_off ? 1 : 0})};
+    if (check.agreement.passed) return check;
     // By both measures, so that one element that flips at a threshold excuses no other.
     const auto explains = [&](const Bytes& jittered) {
       const Agreement moved = agreement_of(*jittered, *values_[0], stage, {});
-      return finding.agreement.max_error <= kTimesJitter * moved.max_error &&
-             finding.agreement.rms_error <= kTimesJitter * moved.rms_error;
+      return check.agreement.max_error <= kTimesJitter * moved.max_error &&
+             check.agreement.rms_error <= kTimesJitter * moved.rms_error;
     };
-    finding.agreement.passed = finding.is_ill_conditioned =
+    check.agreement.passed = check.is_ill_conditioned =
         has_overflowed_ || std::ranges::any_of(std::span(values_).subspan(1), explains);
-    return finding;
+    return check;
   }
 
-  Finding against_evaluator(int position, std::string_view got) {
-    const Finding finding = judge(position, got, *values_[0], is_inexact_[position]);
-    if (!finding.agreement.passed && !result_.first_departure) result_.first_departure = finding;
-    return finding;
+  TensorCheck against_evaluator(int position, std::string_view got) {
+    const TensorCheck check = judge(position, got, *values_[0], is_inexact_[position]);
+    if (!check.agreement.passed && !result_.first_departure) result_.first_departure = check;
+    return check;
   }
 
   void add_output(int position, std::string_view got) {
-    const Finding own = against_evaluator(position, got);
+    const TensorCheck own = against_evaluator(position, got);
     result_.outputs.push_back(question_.expected.empty()
                                   ? own
                                   : judge(position, got, question_.expected[result_.outputs.size()], true));
@@ -155,8 +156,8 @@ class Walk {
   Comparison result_;
 };
 
-bool all_pass(const std::vector<Finding>& findings) {
-  return std::ranges::all_of(findings, [](const Finding& finding) { return finding.agreement.passed; });
+bool all_pass(const std::vector<TensorCheck>& checks) {
+  return std::ranges::all_of(checks, [](const TensorCheck& check) { return check.agreement.passed; });
 }
 
 }  // namespace

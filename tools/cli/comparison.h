@@ -19,16 +19,17 @@ struct Question {
   bool is_stress = false;
 };
 
-struct Finding {
+struct TensorCheck {
   int position = 0;  // In the graph.
   Agreement agreement;
-  bool is_ill_conditioned = false;  // It passed only because float32 can do no better; see ir/jitter.h.
+  bool is_ill_conditioned =
+      false;  // It passed only because float32 can do no better; see ir/evaluation/jitter.h.
 };
 
 struct Comparison {
-  std::vector<Finding> outputs;
-  std::vector<Finding> layers;             // The inner tensors, if they were wanted or an output failed.
-  std::optional<Finding> first_departure;  // From the evaluator, among the inner tensors and outputs.
+  std::vector<TensorCheck> outputs;
+  std::vector<TensorCheck> layers;             // The inner tensors, if they were wanted or an output failed.
+  std::optional<TensorCheck> first_departure;  // From the evaluator, among the inner tensors and outputs.
 };
 
 // `entry` is in `folder`, and was compiled from `graph`.

@@ -1,21 +1,21 @@
 // hone compile
-#include "tuner/compile.h"
+#include "tuner/build/compile.h"
 
 #include <fmt/format.h>
 
 #include <filesystem>
 
-#include "codegen/kernel.h"
-#include "codegen/library.h"
-#include "ir/error.h"
+#include "codegen/cpu/kernel.h"
+#include "codegen/library/library.h"
+#include "support/error.h"
+#include "support/output.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
 #include "tools/cli/manifest.h"
 #include "tools/cli/npu.h"
 #include "tools/cli/offloads.h"
-#include "tools/cli/output.h"
-#include "tuner/cover.h"
-#include "tuner/history.h"
+#include "tuner/lookup/fusion_plan.h"
+#include "tuner/search/history.h"
 
 namespace hone {
 namespace {
@@ -104,16 +104,16 @@ Result compile_tasks(const Options& options) {
   require_precision(tasks, setting.compile_for);
   const Library library = library_for(options, prefix, setting.compile_for);
   const BuildCache cache = cache_for(options);
-  Cover cover;
+  FusionPlan fusion;
   Overrides overrides;
-  if (options.sram_bytes > 0) cover = cover_within_sram(workload, setting.compile_for, cache);
+  if (options.sram_bytes > 0) fusion = fusion_plan_within_sram(workload, setting.compile_for, cache);
   if (options.sram_bytes == 0 && log && workload.model && !options.naive) {
     const FinalRound confirmed =
         log->best(subject_of_model(workload).key, setting.records_of).value_or(FinalRound());
-    cover = cover_in(confirmed, workload);
+    fusion = fusion_plan_in(confirmed, workload);
     overrides = overrides_in(confirmed);
   }
-  workload = with_groups(workload, cover);
+  workload = with_groups(workload, fusion);
   const std::vector<ChosenSchedule> schedules =
       options.naive ? naive_schedules(tasks, setting.compile_for)
                     : choose_schedules(tasks, records, setting, cache, overrides);
@@ -149,7 +149,7 @@ Result compile_tasks(const Options& options) {
   if (tuned > 0)
     result.text += fmt::format("The records were {} on {}.\n", basis_of(setting.records_of.device),
                                describe(setting.records_of));
-  if (options.sram_bytes > 0 || !cover.empty())
+  if (options.sram_bytes > 0 || !fusion.empty())
     add_segments(workload, schedules, setting.compile_for.threads, result);
   if (options.require_tuned && !untuned.empty()) {
     result.error =

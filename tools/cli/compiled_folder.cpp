@@ -4,9 +4,9 @@
 
 #include "frontend/model_file.h"
 #include "frontend/text_file.h"
-#include "ir/array_evaluator.h"
-#include "ir/error.h"
+#include "ir/evaluation/array_evaluator.h"
 #include "rpc/frame.h"
+#include "support/error.h"
 #include "tools/cli/format.h"
 
 namespace hone {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "ir/boards.h"
-#include "ir/target.h"
+#include "ir/targets/boards.h"
+#include "ir/targets/target.h"
 
 namespace hone {
 namespace {

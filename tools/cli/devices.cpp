@@ -3,8 +3,8 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
-#include "tuner/log_file.h"
-#include "tuner/memory.h"
+#include "tuner/lookup/log_file.h"
+#include "tuner/measure/memory.h"
 
 namespace hone {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
-#include "tuner/memory.h"
+#include "tuner/measure/memory.h"
 
 namespace hone {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "db/records.h"
+#include "ir/records.h"
 #include "ir/task.h"
 
 namespace hone {

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "db/log.h"
-#include "ir/litter.h"
+#include "support/cleanup.h"
 
 namespace hone {
 namespace {
@@ -41,8 +41,8 @@ void await_interrupt() {
   const int signal = last_signal;
   for (const int each : kSignals) std::signal(each, SIG_IGN);
   std::vector<std::string> words{"hone", kTidyUp, std::to_string(signal)};
-  for (const auto& [kind, path] : Litter::freeze())
-    words.insert(words.end(), {std::string(kind == Litter::Kind::Log ? kLog : "temporary"), path});
+  for (const auto& [kind, path] : Cleanup::freeze())
+    words.insert(words.end(), {std::string(kind == Cleanup::Kind::Log ? kLog : "temporary"), path});
   std::vector<char*> arguments;
   for (std::string& word : words) arguments.push_back(word.data());
   arguments.push_back(nullptr);

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <map>
 
-#include "codegen/kernel.h"
-#include "ir/error.h"
+#include "codegen/cpu/kernel.h"
+#include "support/error.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
-#include "tuner/log_file.h"
+#include "tuner/lookup/log_file.h"
 
 namespace hone {
 namespace {

@@ -4,10 +4,10 @@
 #include <fstream>
 #include <iostream>
 
-#include "ir/error.h"
+#include "support/error.h"
+#include "support/output.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/output.h"
-#include "tuner/log_file.h"
+#include "tuner/lookup/log_file.h"
 
 namespace hone {
 namespace {

@@ -3,12 +3,12 @@
 #include <cstdio>
 #include <span>
 
-#include "ir/error.h"
 #include "rpc/child.h"
+#include "support/error.h"
 #include "tools/cli/command_line.h"
 #include "tools/cli/format.h"
 #include "tools/cli/interrupts.h"
-#include "tuner/worker.h"
+#include "tuner/build/worker.h"
 
 namespace hone {
 namespace {

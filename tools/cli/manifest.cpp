@@ -1,16 +1,16 @@
 #include "tools/cli/manifest.h"
 
-#include "codegen/android.h"
-#include "codegen/arena.h"
-#include "codegen/kernel.h"
+#include "codegen/cpu/kernel.h"
+#include "codegen/library/android.h"
+#include "codegen/library/arena.h"
 #include "frontend/text_file.h"
-#include "ir/error.h"
 #include "ir/precision.h"
-#include "ir/printer.h"
-#include "ir/target_names.h"
-#include "ir/task_parser.h"
+#include "ir/targets/target_names.h"
+#include "ir/text/printer.h"
+#include "ir/text/task_parser.h"
 #include "ir/validate.h"
 #include "rpc/frame.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "rpc/protocol.h"
 #include "tools/cli/commands.h"
-#include "tuner/compile.h"
+#include "tuner/build/compile.h"
 
 namespace hone {
 

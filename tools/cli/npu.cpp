@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/printer.h"
+#include "ir/text/printer.h"
 #include "tuner/npu_records.h"
 
 namespace hone {

@@ -3,7 +3,7 @@
 
 #include "tools/cli/commands.h"
 #include "tuner/board_contest.h"
-#include "tuner/limits.h"
+#include "tuner/search/limits.h"
 
 namespace hone {
 

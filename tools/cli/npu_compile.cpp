@@ -3,12 +3,12 @@
 
 #include <algorithm>
 
-#include "codegen/library.h"
+#include "codegen/library/library.h"
+#include "support/output.h"
 #include "tools/cli/format.h"
 #include "tools/cli/manifest.h"
 #include "tools/cli/npu.h"
 #include "tools/cli/offloads.h"
-#include "tools/cli/output.h"
 #include "tuner/delegate_search.h"
 #include "tuner/ethos_search.h"
 

@@ -6,8 +6,8 @@
 #include <map>
 #include <ostream>
 
+#include "support/output.h"
 #include "tools/cli/format.h"
-#include "tools/cli/output.h"
 
 namespace hone {
 namespace {

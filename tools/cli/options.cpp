@@ -11,11 +11,11 @@
 #include "frontend/input.h"
 
 #include "frontend/passes/segments.h"
-#include "ir/error.h"
 #include "ir/precision.h"
-#include "ir/work_folder.h"
+#include "support/error.h"
+#include "support/work_folder.h"
 #include "tools/cli/format.h"
-#include "tuner/log_file.h"
+#include "tuner/lookup/log_file.h"
 
 namespace hone {
 

@@ -10,8 +10,8 @@
 #include "frontend/input.h"
 #include "ir/task.h"
 #include "npu/vela.h"
-#include "tuner/cache.h"
-#include "tuner/lookup.h"
+#include "tuner/build/cache.h"
+#include "tuner/lookup/lookup.h"
 
 namespace hone {
 

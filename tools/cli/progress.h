@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "tuner/tune.h"
+#include "tuner/search/tune.h"
 
 namespace hone {
 

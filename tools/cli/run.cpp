@@ -3,12 +3,12 @@
 
 #include <filesystem>
 
+#include "frontend/arrays/npy.h"
+#include "frontend/arrays/tensor_files.h"
+#include "support/output.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/compiled_folder.h"
 #include "tools/cli/format.h"
-#include "tools/cli/npy.h"
-#include "tools/cli/output.h"
-#include "tools/cli/tensor_files.h"
 
 namespace hone {
 namespace {

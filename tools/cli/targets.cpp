@@ -1,6 +1,6 @@
 // hone targets
 
-#include "ir/target_names.h"
+#include "ir/targets/target_names.h"
 #include "npu/vela.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"

@@ -3,8 +3,8 @@
 
 #include <map>
 
-#include "codegen/kernel.h"
-#include "ir/printer.h"
+#include "codegen/cpu/kernel.h"
+#include "ir/text/printer.h"
 #include "ir/work.h"
 #include "schedules/describe.h"
 #include "tools/cli/commands.h"
@@ -12,8 +12,8 @@
 #include "tools/cli/manifest.h"
 #include "tools/cli/npu.h"
 #include "tools/cli/offloads.h"
-#include "tuner/compile.h"
-#include "tuner/roofline.h"
+#include "tuner/build/compile.h"
+#include "tuner/measure/roofline.h"
 
 namespace hone {
 namespace {

@@ -3,19 +3,19 @@
 
 #include <cmath>
 
-#include "ir/error.h"
+#include "support/error.h"
 #include "tools/cli/commands.h"
 
-#include "ir/work_folder.h"
+#include "frontend/arrays/tensor_files.h"
+#include "support/work_folder.h"
 #include "tools/cli/interrupts.h"
 #include "tools/cli/npu.h"
 #include "tools/cli/progress.h"
-#include "tools/cli/tensor_files.h"
 #include "tools/cli/tune_summary.h"
 #include "tools/cli/whole_model.h"
-#include "tuner/cover.h"
-#include "tuner/memory.h"
-#include "tuner/shard.h"
+#include "tuner/lookup/fusion_plan.h"
+#include "tuner/measure/memory.h"
+#include "tuner/search/shard.h"
 
 namespace hone {
 namespace {
@@ -54,18 +54,18 @@ TuneOptions search_options(const Options& options, const Limits& limits) {
 }
 
 // Their records count only once they have been checked and timed here, so any may lend.
-std::vector<Setting> lenders_for(const Options& options, const Log& log, const Setting& setting) {
+std::vector<Setting> seed_settings_for(const Options& options, const Log& log, const Setting& setting) {
   if (!options.retime && options.records_from.empty()) return {};
-  std::vector<Setting> lenders = log.settings();
-  if (!options.records_from.empty()) device_named(lenders, options.records_from);
-  std::erase_if(lenders, [&](const Setting& each) {
+  std::vector<Setting> seed_settings = log.settings();
+  if (!options.records_from.empty()) device_named(seed_settings, options.records_from);
+  std::erase_if(seed_settings, [&](const Setting& each) {
     return is_npu_target(each.target) || each.accelerator.empty() != setting.accelerator.empty() ||
            (!options.records_from.empty() && each.device.name != options.records_from);
   });
-  std::ranges::stable_sort(lenders, {}, [&](const Setting& each) {
+  std::ranges::stable_sort(seed_settings, {}, [&](const Setting& each) {
     return std::pair(each.target != setting.target, each.threads != setting.threads);
   });
-  return lenders;
+  return seed_settings;
 }
 
 Setting setting_of_all(const std::vector<Endpoint>& endpoints, const TargetChoice& choice) {
@@ -187,14 +187,14 @@ Result tune_own_code(const Options& options, const Limits& all) {
     fmt::print(stderr, "Going on with the log's {} threads; --threads {} suits this device better.\n",
                setting.threads, probed.threads);
   setting.device.name = options.device_name;
-  search.lenders = lenders_for(options, log, setting);
+  search.seed_settings = seed_settings_for(options, log, setting);
   defer_one_interrupt();
 
   // Without a cache of the user's, the winners are kept just long enough to time the model.
   const WorkFolder folder;
   search.cache = options.no_cache ? BuildCache(folder.path_of("cache")) : cache_for(options);
   if (options.sram_bytes > 0)
-    workload = with_groups(workload, cover_within_sram(workload, setting, search.cache));
+    workload = with_groups(workload, fusion_plan_within_sram(workload, setting, search.cache));
   std::vector<ListedTask> groups =
       options.sram_bytes > 0 ? std::vector<ListedTask>() : groups_worth_tuning(workload, target_of(setting));
   if (shard.count > 1) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "tools/cli/commands.h"
-#include "tuner/tune.h"
+#include "tuner/search/tune.h"
 
 namespace hone {
 

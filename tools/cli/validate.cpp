@@ -1,13 +1,13 @@
 // hone validate
 #include <algorithm>
 
+#include "frontend/arrays/tensor_files.h"
 #include "frontend/input.h"
-#include "ir/error.h"
+#include "support/error.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/comparison.h"
 #include "tools/cli/format.h"
-#include "tools/cli/tensor_files.h"
-#include "tuner/test_inputs.h"
+#include "tuner/verify/test_inputs.h"
 
 namespace hone {
 namespace {
@@ -112,25 +112,25 @@ class Validation {
   // `stress` names the inputs, unless they are the usual ones.
   void ask(const ListedTask& entry, const Graph& graph, const Question& question, std::string_view stress) {
     const Comparison comparison = compare(folder_, entry, graph, question);
-    for (const Finding& finding : question.wants_layers ? comparison.layers : std::vector<Finding>())
-      report("layers", graph.tensor(finding.position).name, abbreviated(graph.tensor(finding.position).name),
-             finding);
+    for (const TensorCheck& checked : question.wants_layers ? comparison.layers : std::vector<TensorCheck>())
+      report("layers", graph.tensor(checked.position).name, abbreviated(graph.tensor(checked.position).name),
+             checked);
 
     bool has_fault = false;
-    for (const Finding& finding : comparison.outputs) {
-      const std::string& name = graph.tensor(finding.position).name;
+    for (const TensorCheck& checked : comparison.outputs) {
+      const std::string& name = graph.tensor(checked.position).name;
       const std::string label = entry.index > 0 ? fmt::format("task {}: {}", entry.index, name) : name;
       const std::string on = stress.empty() ? "" : fmt::format(" on {} inputs", stress);
-      Json& reported = report(stress.empty() ? "outputs" : "stress", name, abbreviated(label) + on, finding);
+      Json& reported = report(stress.empty() ? "outputs" : "stress", name, abbreviated(label) + on, checked);
       if (entry.index > 0) reported["task"] = entry.index;
       if (!stress.empty()) reported["inputs"] = stress;
-      if (finding.agreement.passed) continue;
+      if (checked.agreement.passed) continue;
       has_fault = true;
       faults_.push_back(
-          finding.agreement.max_steps
-              ? fmt::format("'{}' is off by {:.3g} step(s){}", label, *finding.agreement.max_steps, on)
+          checked.agreement.max_steps
+              ? fmt::format("'{}' is off by {:.3g} step(s){}", label, *checked.agreement.max_steps, on)
               : fmt::format("'{}' is off by {:.2g} of its largest value{}", label,
-                            finding.agreement.relative_error, on));
+                            checked.agreement.relative_error, on));
     }
     const bool has_inner_fault = question.wants_layers && comparison.first_departure &&
                                  graph.tensor(comparison.first_departure->position).role != Role::Output;
@@ -145,8 +145,8 @@ class Validation {
   }
 
   // Tensors within a step cannot be seen, so any of its layers up to this one may be at fault.
-  void blame(const Graph& graph, const Finding& finding) {
-    const Node& node = graph.nodes[finding.position];
+  void blame(const Graph& graph, const TensorCheck& checked) {
+    const Node& node = graph.nodes[checked.position];
     const Layer layer = node.layer < 0 ? Layer{node.tensor.name, "copy"} : graph.layers[node.layer];
     std::vector<Layer> fused;
     for (const CompiledStep& step : folder_.manifest().steps) {
@@ -156,20 +156,21 @@ class Validation {
     result_.json["first_departure"] = {{"layer", layer.name},
                                        {"op", layer.op},
                                        {"tensor", node.tensor.name},
-                                       {"relative_error", finding.agreement.relative_error},
+                                       {"relative_error", checked.agreement.relative_error},
                                        {"fused_with", to_json(fused)}};
     std::string fault = fmt::format("the first layer that departs from the evaluator is '{}' ({}), by {:.2g}",
-                                    layer.name, layer.op, finding.agreement.relative_error);
+                                    layer.name, layer.op, checked.agreement.relative_error);
     for (const Layer& each : fused)
       fault +=
           fmt::format("{} '{}' ({})", &each == fused.data() ? "; it is fused with" : ",", each.name, each.op);
     faults_.push_back(std::move(fault));
   }
 
-  Json& report(const char* list, const std::string& name, const std::string& label, const Finding& finding) {
+  Json& report(const char* list, const std::string& name, const std::string& label,
+               const TensorCheck& checked) {
     constexpr double kAllZeros = 1e20;  // Then there is no largest value to compare with.
-    const Agreement& agreement = finding.agreement;
-    const std::string_view verdict = finding.is_ill_conditioned ? "ill-conditioned" : "";
+    const Agreement& agreement = checked.agreement;
+    const std::string_view verdict = checked.is_ill_conditioned ? "ill-conditioned" : "";
     rows_.push_back(
         {label, fmt::format("{:.2e}", agreement.max_error),
          agreement.relative_error < kAllZeros ? fmt::format("{:.2e}", agreement.relative_error) : "-",
@@ -184,7 +185,7 @@ class Validation {
              {"cosine", agreement.cosine},
              {"sqnr_db", agreement.sqnr_db},
              {"passed", agreement.passed},
-             {"ill_conditioned", finding.is_ill_conditioned}});
+             {"ill_conditioned", checked.is_ill_conditioned}});
   }
 
   const Options& options_;

@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <deque>
 
-#include "codegen/kernel.h"
+#include "codegen/cpu/kernel.h"
 #include "cost_model/statistics.h"
+#include "support/output.h"
 #include "tools/cli/compiled_folder.h"
 #include "tools/cli/format.h"
-#include "tools/cli/output.h"
 #include "tools/cli/progress.h"
-#include "tuner/cover.h"
-#include "tuner/memory.h"
-#include "tuner/overrides.h"
+#include "tuner/lookup/fusion_plan.h"
+#include "tuner/lookup/overrides.h"
+#include "tuner/measure/memory.h"
 
 namespace hone {
 namespace {
@@ -30,7 +30,7 @@ class NoRoomForModel : public Failure {
 class ModelContest {
  public:
   struct Entry {
-    Cover cover;
+    FusionPlan fusion;
     Overrides overrides;
     CompiledFolder model;
     bool is_bound = false;
@@ -48,8 +48,8 @@ class ModelContest {
   double seconds_timing_each() const { return rounds_ * turn_ms_ / 1e3; }
 
   // Throws NoRoomForModel.
-  Entry& enter(Cover cover, Overrides overrides) {
-    const Workload fused = with_groups(workload_, cover);
+  Entry& enter(FusionPlan fusion, Overrides overrides) {
+    const Workload fused = with_groups(workload_, fusion);
     const WorkFolder folder;
     Options bench = device_;
     bench.folder = folder.path();
@@ -68,7 +68,7 @@ class ModelContest {
     libraries_bytes_ += library_bytes;
     all_bytes_ += bytes;
     unbind_if_tight();
-    return entries_.emplace_back(Entry{std::move(cover), std::move(overrides), CompiledFolder(bench)});
+    return entries_.emplace_back(Entry{std::move(fusion), std::move(overrides), CompiledFolder(bench)});
   }
 
   // Enters the model with all of these, and with those that gain within it, which it gives.
@@ -152,7 +152,7 @@ Overrides back_to_defaults(const Workload& workload, const TuneReport& report) {
 }
 
 std::string configuration_of(const ModelContest::Entry& entry) {
-  return to_text(entry.cover) +
+  return to_text(entry.fusion) +
          (entry.overrides.empty() ? "" : fmt::format(" overrides={}", entry.overrides.size()));
 }
 
@@ -167,7 +167,7 @@ void hold_contest(const Workload& workload, Log& log, const TuneReport& report, 
   const Overrides defaults = back_to_defaults(workload, report);
   try {
     const Overrides gaining = has_time && !defaults.empty() ? contest.enter_overrides(defaults) : Overrides();
-    if (Cover fused = fastest_cover(workload, log, report.setting); !fused.empty())
+    if (FusionPlan fused = fastest_fusion_plan(workload, log, report.setting); !fused.empty())
       contest.enter(std::move(fused), gaining);
   } catch (const NoRoomForModel& lack) {
     result.text += fmt::format("Another way to build the model was left out: {}.\n", lack.what());
@@ -195,7 +195,7 @@ void hold_contest(const Workload& workload, Log& log, const TuneReport& report, 
   if (fastest > 0)
     result.text += fmt::format(
         "That is with {} fused segment(s), and {} task(s) back at their default; without that it takes {}.\n",
-        winner.cover.size(), winner.overrides.size(), format_ms(first_ms));
+        winner.fusion.size(), winner.overrides.size(), format_ms(first_ms));
 }
 
 }  // namespace

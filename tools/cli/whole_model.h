@@ -3,8 +3,8 @@
 #pragma once
 
 #include "tools/cli/commands.h"
-#include "tuner/limits.h"
-#include "tuner/tune.h"
+#include "tuner/search/limits.h"
+#include "tuner/search/tune.h"
 
 namespace hone {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ir/error.h"
-#include "ir/task_parser.h"
+#include "ir/text/task_parser.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {

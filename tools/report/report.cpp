@@ -5,16 +5,16 @@
 #include <ostream>
 
 #include "cost_model/statistics.h"
-#include "ir/error.h"
 #include "ir/work.h"
+#include "support/error.h"
+#include "support/output.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
-#include "tools/cli/output.h"
 #include "tools/report/digest.h"
 #include "tools/report/html.h"
-#include "tuner/log_file.h"
+#include "tuner/lookup/log_file.h"
+#include "tuner/measure/roofline.h"
 #include "tuner/npu_records.h"
-#include "tuner/roofline.h"
 
 namespace hone {
 namespace {

@@ -1,0 +1,145 @@
+#include "codegen/cpu/kernel.h"
+
+#include <cstdlib>
+#include <map>
+#include <span>
+
+#include "codegen/cpu/loops.h"
+#include "codegen/link.h"
+#include "codegen/toolchain.h"
+#include "support/error.h"
+
+namespace hone {
+namespace {
+
+Halide::Target halide_target(const Isa& isa, bool with_vnni) {
+  if (with_vnni)
+    return halide_target(isa, false)
+        .with_feature(Halide::Target::AVX512_Cannonlake)
+        .with_feature(Halide::Target::AVX512_Zen4);
+  const std::map<std::string_view, std::string_view> names{
+      {"x86-64-avx512", "x86-64-linux-sse41-avx-f16c-fma-avx2-avx512-avx512_skylake"},
+      {"x86-64-vnni", "x86-64-linux-sse41-avx-f16c-fma-avx2-avx512-avx512_skylake"},
+      {"x86-64-avx2", "x86-64-linux-sse41-avx-f16c-fma-avx2"},
+      {"x86-64-sse4", "x86-64-linux-sse41"},
+      {"arm64", "arm-64-linux"},
+      {"arm64-android", "arm-64-android"},
+      {"arm64-dot", "arm-64-linux-arm_dot_prod"},
+      {"arm64-dot-android", "arm-64-android-arm_dot_prod"},
+      {"armv7", "arm-32-linux"},
+      {"armv7-android", "arm-32-android"},
+  };
+  return Halide::Target(fmt::format("{}-no_runtime-no_asserts-no_bounds_query", names.at(isa.name)));
+}
+
+hl::LoweredFunc function(const std::string& name, const std::vector<Value>& parameters, const Stmt& body,
+                         Halide::LinkageType linkage) {
+  std::vector<Halide::Argument> arguments;
+  arguments.reserve(parameters.size());
+  for (const Value& parameter : parameters) {
+    arguments.emplace_back(parameter.as<hl::Variable>()->name, Halide::Argument::InputScalar,
+                           parameter.type(), 0, Halide::ArgumentEstimates());
+  }
+  return {name, arguments, body, linkage, Halide::NameMangling::C};
+}
+
+// Each buffer gets a name of its own, from which Halide tells LLVM that no two of them overlap.
+Stmt with_buffers(const KernelPlan& plan, const Value& thread, const Stmt& body) {
+  // Halide would store a pointer in 64 bits on any target.
+  const auto argument = [&](int64_t position) {
+    return Halide::reinterpret(Halide::Handle(),
+                               Halide::cast(Halide::UInt(64), load(Halide::UInt(8 * plan.isa.pointer_bytes()),
+                                                                   "buffers", int32(position))));
+  };
+  const auto bytes = [](int64_t count) { return Value(count); };
+  Sequence code;
+  for (int k = 0; k < std::ssize(plan.buffers); ++k) {
+    const Buffer& buffer = plan.buffers[k];
+    if (buffer.storage == Storage::None) continue;
+    if (buffer.storage == Storage::Caller) {
+      code.bind(buffer_variable(k), argument(buffer.position));
+      continue;
+    }
+    Value offset = bytes(buffer.position);
+    if (buffer.storage == Storage::Band)
+      offset += bytes(plan.memory.shared_scratch_bytes) + thread * bytes(plan.memory.thread_scratch_bytes);
+    code.bind(
+        buffer_variable(k),
+        offset_pointer(argument(plan.caller_buffers + (buffer.storage == Storage::Packed ? 0 : 1)), offset));
+  }
+  code.add(body);
+  return code.finish();
+}
+
+// A step runs in place, or becomes a function that is handed to the pool.
+void add_entry(const KernelPlan& plan, std::span<const PlannedNest> nests, const std::string& name,
+               Halide::Module& module) {
+  const Value pool = pointer_variable("pool");
+  const Value buffers = pointer_variable("buffers");
+  const Value begin = int_variable("begin");
+  const Value end = int_variable("end");
+  const Value thread = int_variable("thread");
+  Sequence entry;
+  for (size_t first = 0, last = 0; last < nests.size(); ++last) {
+    if (!nests[last].nest.leads_step) continue;
+    const std::span<const PlannedNest> step = nests.subspan(first, last + 1 - first);
+    first = last + 1;
+    const Value parts = int32(part_count(step));
+    if (!step.back().tiling.parallel) {
+      entry.add(with_buffers(plan, 0, emit_parts(step, plan.buffers, 0, parts)));
+      continue;
+    }
+    const std::string step_name = fmt::format("{}_step{}", name, last);
+    const Stmt body = with_buffers(plan, thread, emit_parts(step, plan.buffers, begin, end - begin));
+    module.append(function(step_name, {buffers, begin, end, thread}, body, Halide::LinkageType::Internal));
+    const std::vector arguments{pool, pointer_variable("::" + step_name), buffers, parts};
+    entry.add(
+        hl::Evaluate::make(hl::Call::make(Halide::Int(32), "hone_parallel", arguments, hl::Call::Extern)));
+  }
+  module.append(function(name, {pool, buffers}, entry.finish(), Halide::LinkageType::External));
+}
+
+std::string object_for(const KernelPlan& plan, const Halide::Target& target) {
+  const WorkFolder folder;
+  try {
+    hl::run_with_large_stack([&] {
+      Halide::Module module("kernel", target);
+      module.set_any_strict_float(true);
+      add_entry(plan, plan.pack, "kernel_pack", module);
+      add_entry(plan, plan.run, "kernel_run", module);
+      module.compile({{Halide::OutputFileType::object, folder.path_of("kernel.o")}});
+    });
+  } catch (const Halide::Error& error) {
+    throw Failure("Halide: {}", error.what());
+  }
+  return folder.read("kernel.o");
+}
+
+bool has_sse4a(const std::string& object) {
+  // Few objects have even the opcodes' bytes, which spares the disassembler.
+  if (object.find("\x0F\x78") == std::string::npos && object.find("\x0F\x79") == std::string::npos)
+    return false;
+  const std::string listing = disassemble(object);
+  return listing.find("\textrq") != std::string::npos || listing.find("\tinsertq") != std::string::npos;
+}
+
+}  // namespace
+
+std::string compile_kernel(const KernelPlan& plan) {
+  const Isa& isa = plan.isa;
+  // For Armv7, LLVM would split each chained multiply-add in two, to suit the Cortex-A9, and run out of
+  // registers. And Halide does not tell it that Android reserves x18. It reads these once, for all targets.
+  [[maybe_unused]] static const int has_flags =
+      setenv("HL_LLVM_ARGS", "-expand-limit=0 -reserve-regs-for-regalloc=X18", 1);
+  // Halide offers VNNI only as a part of Zen 4, for which LLVM may also pick instructions that are AMD's
+  // alone.
+  const bool wants_vnni =
+      isa.needs == "vnni" && std::ranges::any_of(plan.run, [](const PlannedNest& planned) {
+        return planned.nest.term.op() == Op::Dot;
+      });
+  std::string object = object_for(plan, halide_target(isa, wants_vnni));
+  if (wants_vnni && has_sse4a(object)) object = object_for(plan, halide_target(isa, false));
+  return with_helpers(std::move(object), isa, {"kernel_pack", "kernel_run"}).bytes();
+}
+
+}  // namespace hone

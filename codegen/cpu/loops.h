@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "codegen/tiles/halide_ir.h"
+#include "schedules/plan.h"
+
+namespace hone {
+
+// A step's parts are its bands, or else the blocks of its one nest. They may run in any order, or at once.
+int64_t part_count(std::span<const PlannedNest> step);
+
+// Does `count` parts of a step, from `first` on.
+Stmt emit_parts(std::span<const PlannedNest> step, const std::vector<Buffer>& buffers, const Value& first,
+                const Value& count);
+
+}  // namespace hone

@@ -1,0 +1,122 @@
+#include "codegen/library/weights.h"
+
+#include <map>
+
+#include <cstring>
+#include <fstream>
+#include "ir/builder.h"
+#include "ir/evaluation/array_evaluator.h"
+#include "ir/evaluation/scalar.h"
+#include "ir/limits.h"
+#include "runtime/half.h"
+#include "support/error.h"
+
+namespace hone {
+namespace {
+
+constexpr const char* kBlockFile = "weights";
+
+// A nest that packs writes its whole buffer, in the order of its axes.
+std::string evaluate_nest(const Nest& nest, const std::vector<std::string_view>& buffers) {
+  const int reduced_buffer = static_cast<int>(buffers.size());
+  const std::vector<Axis> spatial(nest.axes.begin(), nest.axes.begin() + nest.spatial_count);
+  std::string reduced;
+  const auto evaluate = [&](const Expr& expr, Reduce reduce, const std::vector<Axis>& summed) {
+    const auto as_reads = [&](const auto& self, const Expr& root) -> Expr {
+      return rewrite(root, [&](const Expr& node) -> std::optional<Expr> {
+        if (node.op() == Op::Reduced) return read(reduced_buffer, node.dtype(), {nest.offset});
+        if (node.op() != Op::Load) return std::nullopt;
+        const Expr value = read(node.id(), node.dtype(), {self(self, node.arg(0))});
+        return node.arg(1) == boolean(true)
+                   ? value
+                   : select(self(self, node.arg(1)), value, literal(node.dtype(), 0));
+      });
+    };
+    return evaluate_stage(make_stage("", spatial, as_reads(as_reads, expr), reduce, summed), [&](int buffer) {
+      return Operand{buffer == reduced_buffer ? reduced : buffers[buffer], {1}};
+    });
+  };
+  if (nest.reduce != Reduce::None)
+    reduced = evaluate(nest.term, nest.reduce, {nest.axes.begin() + nest.spatial_count, nest.axes.end()});
+  return evaluate(nest.value, Reduce::None, {});
+}
+
+// Packing is evaluated in f32 throughout.
+void store(std::string_view values, const Buffer& buffer, char* place) {
+  if (!buffer.is_half) values.copy(place, values.size());
+  for (size_t k = 0; buffer.is_half && k < values.size() / 2; k += 2) {
+    const uint16_t half = hone_half_from(static_cast<float>(load_scalar(DType::F32, &values[2 * k]).real));
+    std::memcpy(place + k, &half, sizeof half);
+  }
+}
+
+class Packer {
+ public:
+  explicit Packer(const Model& model) : model_(model) {}
+
+  void add_step(const Step& step, const KernelPlan& plan) {
+    std::vector<std::string_view> buffers(plan.buffers.size());
+    for (size_t k = 0; k < buffers.size(); ++k) {
+      const Buffer& buffer = plan.buffers[k];
+      if (buffer.storage == Storage::Caller && buffer.is_constant)
+        buffers[k] = *model_.memories[step.arguments[buffer.position].memory].data;
+    }
+    std::string packed(plan.memory.packed_bytes, '\0');
+    std::vector<std::string> results(buffers.size());
+    for (const PlannedNest& planned : plan.pack) {
+      const int number = planned.nest.buffer;
+      buffers[number] = results[number] = evaluate_nest(planned.nest, buffers);
+      const Buffer& buffer = plan.buffers[number];
+      ensure(std::ssize(results[number]) == buffer.elements * bytes_of(buffer.dtype),
+             "packing must fill its buffer");
+      if (buffer.storage == Storage::Packed) store(results[number], buffer, &packed[buffer.position]);
+    }
+
+    StepWeights placed{offset_of(packed), std::vector<int64_t>(step.arguments.size())};
+    const std::vector<bool> is_read = buffers_read_by_run(plan);
+    for (size_t k = 0; k < buffers.size(); ++k) {
+      const Buffer& buffer = plan.buffers[k];
+      if (buffer.storage != Storage::Caller || !buffer.is_constant || !is_read[k]) continue;
+      std::string halves(buffer.is_half ? buffers[k].size() / 2 : 0, '\0');
+      if (buffer.is_half) store(buffers[k], buffer, halves.data());
+      placed.argument_offsets[buffer.position] = offset_of(buffer.is_half ? halves : buffers[k]);
+    }
+    steps_.push_back(std::move(placed));
+  }
+
+  Weights finish() {
+    block_.close();
+    if (!block_)
+      throw Failure("cannot write {}: {}; set TMPDIR", folder_->path_of(kBlockFile),
+                    std::generic_category().message(errno));
+    return {{folder_, kBlockFile}, std::move(steps_)};
+  }
+
+ private:
+  int64_t offset_of(std::string_view piece) {
+    const auto [entry, is_new] = offsets_.emplace(hash_of(piece), block_bytes_);
+    if (!is_new) return entry->second;
+    block_ << piece << std::string(euclidean_mod(-std::ssize(piece), kCacheLineBytes), '\0');
+    block_bytes_ += round_up(std::ssize(piece), kCacheLineBytes);
+    if (block_bytes_ > kMaxWeightBytes)
+      throw InputError("the model's packed weights reach 2 GiB, the limit of a library; split the model");
+    return entry->second;
+  }
+
+  const Model& model_;
+  std::shared_ptr<const WorkFolder> folder_ = std::make_shared<WorkFolder>();
+  std::ofstream block_{folder_->path_of(kBlockFile), std::ios::binary};
+  int64_t block_bytes_ = 0;
+  std::vector<StepWeights> steps_;
+  std::map<Hash, int64_t> offsets_;
+};
+
+}  // namespace
+
+Weights pack_weights(const Model& model, const std::vector<const KernelPlan*>& plans) {
+  Packer packer(model);
+  for (const Step& step : model.steps) packer.add_step(step, *plans[step.task]);
+  return packer.finish();
+}
+
+}  // namespace hone

@@ -1,0 +1,75 @@
+#include "codegen/tiles/integers.h"
+
+namespace hone {
+namespace {
+
+Value within_width(const Value& bits) {
+  return Halide::max(Halide::min(bits, bits.type().bits() - 1), 0);
+}
+
+// Halide takes a signed count to mean either direction.
+Value as_unsigned(const Value& value) {
+  return Halide::cast(value.type().with_code(Halide::Type::UInt), value);
+}
+
+// x86 multiplies the even lanes into 64 bits. So the odd ones get a second pass, and no lane ever moves far.
+Value fixed_mul_in_pairs(const Value& a, const Value& fraction, Sequence& code) {
+  const int lanes = a.type().lanes();
+  const Halide::Type pairs = Halide::Int(64, lanes / 2);
+  const auto product_of = [&](int first) {
+    std::vector<int> picks(lanes);
+    for (int lane = 0; lane < lanes; ++lane) picks[lane] = lane | first;
+    const auto low_halves = [&](const Value& value) {
+      return Halide::reinterpret(pairs, hl::Shuffle::make({value}, picks))
+                 << as_unsigned(hl::make_const(pairs, 32)) >>
+             as_unsigned(hl::make_const(pairs, 32));
+    };
+    return as_unsigned(low_halves(a) * low_halves(fraction) + (1 << 30));
+  };
+  const Value even = code.bind(Halide::reinterpret(a.type(), product_of(0) >> 31));
+  const Value odd = code.bind(Halide::reinterpret(a.type(), product_of(1) << 1));
+  std::vector<int> picks(lanes);
+  for (int lane = 0; lane < lanes; ++lane) picks[lane] = lane + lane % 2 * lanes;
+  return hl::Shuffle::make({even, odd}, picks);
+}
+
+}  // namespace
+
+Value emit_fixed_mul(const Value& a, const Value& fraction, Arch arch, Sequence& code) {
+  const Value positive = code.bind(Halide::max(fraction, 0));
+  if (a.type().is_vector() && arch == Arch::X86_64) return fixed_mul_in_pairs(code.bind(a), positive, code);
+  if (a.type().is_vector() && arch != Arch::OpenCL) return Halide::rounding_mul_shift_right(a, positive, 31);
+  const Halide::Type wide = a.type().with_bits(64);
+  return Halide::cast(a.type(), (Halide::cast(wide, a) * Halide::cast(wide, positive) + (1 << 30)) >> 31);
+}
+
+Value emit_shift_round(const Value& a, const Value& bits, Sequence& code) {
+  const Value count = code.bind(as_unsigned(within_width(bits)));
+  const Value zero = hl::make_zero(count.type());
+  const Value half = code.bind(hl::make_one(count.type()) << count >> 1);
+  const Value is_negative = code.bind(a < 0);
+  const Value size =
+      code.bind((hl::Select::make(is_negative, zero - as_unsigned(a), as_unsigned(a)) + half) >> count);
+  return Halide::cast(a.type(), hl::Select::make(is_negative, zero - size, size));
+}
+
+Value emit_shift_right(const Value& a, const Value& bits) {
+  return a >> as_unsigned(within_width(bits));
+}
+
+Value emit_dot(const Value& total, const Value& data, const Value& weights, DotTypes types) {
+  const int lanes = total.type().lanes();
+  const int parts = lanes * bytes_of(DType::I32) / bytes_of(types.data);
+  Value a = Halide::reinterpret(halide_type(types.data, parts), data);
+  Value b = Halide::reinterpret(halide_type(types.weights, parts), weights);
+  if (a.type().is_int() && b.type().is_uint()) std::swap(a, b);
+  const Value products = Halide::cast(Halide::Int(32, parts), Halide::widening_mul(a, b));
+  if (!a.type().is_uint() || !b.type().is_uint())
+    return hl::Add::make(total, hl::VectorReduce::make(hl::VectorReduce::Add, products, lanes));
+  const Value unsigned_products = Halide::cast(Halide::UInt(32, parts), Halide::widening_mul(a, b));
+  return Halide::cast(total.type(),
+                      hl::Add::make(as_unsigned(total),
+                                    hl::VectorReduce::make(hl::VectorReduce::Add, unsigned_products, lanes)));
+}
+
+}  // namespace hone

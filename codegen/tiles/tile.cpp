@@ -1,0 +1,362 @@
+#include "codegen/tiles/tile.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "codegen/tiles/long_sums.h"
+#include "codegen/tiles/operations.h"
+#include "codegen/tiles/values.h"
+#include "schedules/access.h"
+#include "schedules/loops.h"
+#include "schedules/prefetch.h"
+
+namespace hone {
+namespace {
+
+constexpr int kNarrowestVector = 4;
+
+// One copy of an unrolled body.
+struct Copy {
+  Shape position;
+  Lanes lanes;
+};
+
+std::string accumulator_name(size_t number) {
+  return "accumulator" + std::to_string(number);
+}
+
+std::string total_name(size_t number) {
+  return "total" + std::to_string(number);
+}
+
+Expr reduced_leaf(DType dtype, size_t number) {
+  return {Op::Reduced, dtype, {}, static_cast<int64_t>(number)};
+}
+
+// A NaN among the terms makes the result one.
+Expr combine(Reduce reduce, const Expr& total, const Expr& term) {
+  const Expr joined = apply(combiner_of(reduce), {total, term});
+  const bool drops_nan = is_float(term.dtype()) && (reduce == Reduce::Max || reduce == Reduce::Min);
+  return drops_nan ? select(equal(term, term), joined, term) : joined;
+}
+
+// `formula` is of literals and of reduced_leaf(k), which stands for `leaves[k]`.
+Value emit_formula(const Expr& formula, const std::vector<Value>& leaves, Sequence& code) {
+  if (formula.op() == Op::Reduced) return leaves[formula.id()];
+  if (formula.op() == Op::Literal) return broadcast(emit_literal(formula), leaves[0].type().lanes());
+  std::vector<Value> operands;
+  for (const Expr& operand : formula.args()) operands.push_back(emit_formula(operand, leaves, code));
+  return code.bind(emit_operation(formula, operands, code));
+}
+
+// An allocation of its own with constant indices, which LLVM keeps in a register.
+Stmt with_register(const std::string& name, const Value& first, const Value& lanes, const Stmt& body) {
+  return hl::Allocate::make(name, first.type(), Halide::MemoryType::Register, {lanes.type().lanes()},
+                            hl::const_true(),
+                            hl::Block::make({store(name, first, lanes), body, hl::Free::make(name)}));
+}
+
+bool computes_integers(const Nest& nest) {
+  return !is_float(nest.value.dtype()) || !find_all(nest.value, Op::Cast).empty() ||
+         !find_all(nest.term, Op::Cast).empty();
+}
+
+class TileEmitter {
+ public:
+  TileEmitter(const PlannedNest& planned, const std::vector<Buffer>& buffers, const TileBody& body,
+              TileCase which)
+      : planned_(planned),
+        nest_(planned.nest),
+        tiling_(planned.tiling),
+        buffers_(buffers),
+        body_(body),
+        case_(std::move(which)),
+        reduces_lanes_(tiling_.vector_axis >= nest_.spatial_count),
+        carry_(carry_in(nest_, tiling_)) {
+    results_ = copies_along(result_axes(), {{.position = Shape(nest_.axes.size(), 0)}});
+    for (int k = nest_.axis_count() - 1; k >= nest_.spatial_count; --k) {
+      if (loops_of(nest_, tiling_, k).whole_tiles() > 1) paced_by_ = k;
+    }
+    if (reduces_lanes_) accumulators_per_result_ = hone::copies_along(tiling_, tiling_.vector_axis);
+  }
+
+  Stmt emit() {
+    if (nest_.reduce == Reduce::None) return hl::Block::make(prefetches(), epilogue());
+    const Value identity = emit_literal(identity_of(nest_.reduce, body_.term.dtype()));
+    Stmt tile = hl::Block::make({paced_by_ < 0 ? prefetches() : hl::Evaluate::make(0),
+                                 reduction_from(nest_.spatial_count), epilogue()});
+    for (size_t k = 0; k < accumulator_count(); ++k) {
+      tile = with_register(accumulator_name(k), as_accumulated(identity), all_lanes_of(k), tile);
+      if (carry_) tile = with_register(total_name(k), identity, all_lanes_of(k), tile);
+    }
+    return tile;
+  }
+
+ private:
+  // The operand that is held in registers while the other streams past should be the smaller, and so
+  // innermost.
+  std::vector<int> result_axes() const {
+    std::vector<int> numbers;
+    int64_t rows = 1;
+    for (int k = 0; k < nest_.spatial_count; ++k) {
+      if (k == tiling_.vector_axis) continue;
+      numbers.push_back(k);
+      rows *= case_.sizes[k];
+    }
+    if (const int k = tiling_.vector_axis; k >= 0 && !reduces_lanes_) {
+      const bool vectors_are_fewer =
+          ceil_div(case_.sizes[k], tiling_.lanes) <= rows + 1 || nest_.reduce == Reduce::None;
+      numbers.insert(vectors_are_fewer ? numbers.end() : numbers.begin(), k);
+    }
+    return numbers;
+  }
+
+  Lanes lanes_from(int64_t position) const {
+    const auto active =
+        static_cast<int>(std::min<int64_t>(tiling_.lanes, case_.sizes[tiling_.vector_axis] - position));
+    const int snug = active == 1 ? 1
+                                 : std::max(kNarrowestVector,
+                                            static_cast<int>(std::bit_ceil(static_cast<unsigned>(active))));
+    // For integers, Halide's OpenCL printer makes constants of its own, and confuses those of two widths.
+    const bool has_one_width =
+        reduces_lanes_ || (planned_.isa.is_gpu() && active > 1 && computes_integers(nest_));
+    return {has_one_width ? tiling_.lanes : std::min(tiling_.lanes, snug), active,
+            active == tiling_.lanes ? kLaneAxis : kPartialLaneAxis};
+  }
+
+  std::vector<Copy> copies_along(const std::vector<int>& numbers, std::vector<Copy> copies) const {
+    for (const int k : numbers) {
+      std::vector<Copy> spread;
+      const bool is_vector = k == tiling_.vector_axis;
+      for (Copy copy : copies) {
+        for (copy.position[k] = 0; copy.position[k] < case_.sizes[k];
+             copy.position[k] += is_vector ? tiling_.lanes : 1) {
+          if (is_vector) copy.lanes = lanes_from(copy.position[k]);
+          spread.push_back(copy);
+        }
+      }
+      copies = std::move(spread);
+    }
+    return copies;
+  }
+
+  // A broadcast operand that serves vectors of two widths makes LLVM rotate the accumulators through the
+  // registers, and spill. So a partial vector next to whole ones is reduced at full width, and narrowed
+  // afterwards.
+  Lanes lanes_in_reduction(Lanes lanes) const {
+    const auto is_shared = [&](const Access& access) {
+      return access.in_reduction && lane_pattern(access, tiling_) == LanePattern::Broadcast;
+    };
+    if (lanes.active > 1 && results_[0].lanes.width > lanes.width &&
+        std::ranges::any_of(nest_.summary.accesses, is_shared)) {
+      lanes.width = tiling_.lanes;
+    }
+    return lanes;
+  }
+
+  size_t accumulator_count() const { return results_.size() * accumulators_per_result_; }
+
+  Value all_lanes_of(size_t accumulator) const {
+    return ramp(0, 1, reduces_lanes_ ? tiling_.lanes : lanes_in_reduction(results_[accumulator].lanes).width);
+  }
+
+  Value read_accumulator(size_t number) const {
+    const Halide::Type type = halide_type(body_.term.dtype());
+    const Value held = load(planned_.sums_in_half ? type.with_bits(16) : type, accumulator_name(number),
+                            all_lanes_of(number));
+    return Halide::cast(type.with_lanes(held.type().lanes()), held);
+  }
+
+  Value read_total(size_t number, Sequence& code) const {
+    return code.bind(load(Halide::Float(32), total_name(number), all_lanes_of(number)));
+  }
+
+  // With what has been carried.
+  Value final_value_of(size_t number, Sequence& code) const {
+    const Value part = code.bind(read_accumulator(number));
+    return carry_ ? join(read_total(number, code), part, code) : part;
+  }
+
+  Value join(const Value& a, const Value& b, Sequence& code) const {
+    const DType dtype = body_.term.dtype();
+    return emit_formula(combine(nest_.reduce, reduced_leaf(dtype, 0), reduced_leaf(dtype, 1)),
+                        {code.bind(a), code.bind(b)}, code);
+  }
+
+  // Conversions between the steps of a sum cancel in the driver's compiler.
+  Value as_accumulated(const Value& value) const {
+    return planned_.sums_in_half ? Halide::cast(value.type().with_bits(16), value) : value;
+  }
+
+  ValueEmitter new_emitter() const {
+    std::vector<Interval> ranges = case_.ranges;
+    ranges[kLaneAxis] = indices_of(tiling_.lanes);
+    ranges[kWordAxis] = indices_of(nest_.word_parts);
+    if (const int k = tiling_.vector_axis; k >= 0)
+      ranges[kPartialLaneAxis] = indices_of(std::max<int64_t>(case_.sizes[k] % tiling_.lanes, 1));
+    return {buffers_, std::move(ranges), planned_.isa};
+  }
+
+  Expr at(const Expr& expr, const Copy& copy, size_t accumulator, ValueEmitter& values) const {
+    return values.simplified(rewrite(expr, [&](const Expr& node) -> std::optional<Expr> {
+      if (node.op() == Op::Reduced) return reduced_leaf(node.dtype(), accumulator);
+      if (node.op() != Op::Axis || node.id() >= nest_.axis_count()) return std::nullopt;
+      const Expr position = copy.position[node.id()];
+      return node.id() == tiling_.vector_axis ? axis(copy.lanes.axis_number) + position : position;
+    }));
+  }
+
+  Stmt prefetches() const {
+    ValueEmitter values = new_emitter();
+    for (const auto& [buffer, offset] : prefetches_of(planned_, buffers_, paced_by_))
+      values.emit_prefetch(buffer, values.simplified(offset));
+    return values.code().finish();
+  }
+
+  Stmt reduction_from(int number) {
+    if (number == nest_.axis_count()) return pass();
+    const AxisLoops loops = loops_of(nest_, tiling_, number);
+    Interval& counter = case_.ranges[counter_of(number)];
+    case_.sizes[number] = loops.tile;
+    counter = indices_of(loops.whole_tiles());
+    Stmt whole = reduction_from(number + 1);
+    if (number == paced_by_) whole = hl::Block::make(prefetches(), whole);
+    const std::string variable = axis_variable(counter_of(number));
+    if (carry_ && carry_->axis_number == number) {
+      whole = in_runs(variable, loops.whole_tiles(), carry_->turns, whole);
+    } else if (loops.whole_tiles() > 1) {
+      whole = loop(variable, 0, int32(loops.whole_tiles()), whole);
+    }
+    if (loops.leftover == 0) return whole;
+    case_.sizes[number] = loops.leftover;
+    counter = {loops.whole_tiles(), loops.whole_tiles()};
+    return hl::Block::make(whole, reduction_from(number + 1));
+  }
+
+  // A loop whose accumulators are carried after every `run` turns.
+  Stmt in_runs(const std::string& variable, int64_t turns, int64_t run, const Stmt& body) const {
+    const Value first = int_variable("run") * int32(run);
+    const Value count = turns % run == 0 ? int32(run) : Halide::min(int32(run), int32(turns) - first);
+    const Expr dropped = dropped_by_adding(reduced_leaf(DType::F32, 0), reduced_leaf(DType::F32, 1));
+    Sequence code;
+    code.add(loop(variable, first, count, body));
+    for (size_t k = 0; k < accumulator_count(); ++k) {
+      const std::vector both{read_total(k, code), code.bind(read_accumulator(k))};
+      const Value rest = emit_formula(dropped, both, code);
+      code.add(store(total_name(k), join(both[0], both[1], code), all_lanes_of(k)));
+      code.add(store(accumulator_name(k), as_accumulated(rest), all_lanes_of(k)));
+    }
+    return loop("run", 0, int32(ceil_div(turns, run)), code.finish());
+  }
+
+  // One pass of the innermost loop: each unrolled step updates every accumulator.
+  Stmt pass() const {
+    std::vector<int> reduced;
+    for (int k = nest_.spatial_count; k < nest_.axis_count(); ++k) reduced.push_back(k);
+    ValueEmitter values = new_emitter();
+    if (planned_.sums_in_half) values.multiply_in_half();
+    struct Update {
+      size_t accumulator;
+      Expr term;
+      Lanes lanes;
+    };
+    std::vector<Update> updates;
+    for (const Copy& step : copies_along(reduced, {results_[0]})) {
+      for (size_t result = 0; result < results_.size(); ++result) {
+        Copy copy = step;
+        std::copy_n(results_[result].position.begin(), nest_.spatial_count, copy.position.begin());
+        if (!reduces_lanes_) copy.lanes = lanes_in_reduction(results_[result].lanes);
+        const size_t vector = reduces_lanes_ ? step.position[tiling_.vector_axis] / tiling_.lanes : 0;
+        updates.push_back(
+            {result * accumulators_per_result_ + vector, at(body_.term, copy, 0, values), copy.lanes});
+      }
+    }
+
+    if (planned_.isa.factors_in_load() > 1) {
+      std::vector<Expr> scalars;
+      for (const auto& [accumulator, term, lanes] : updates) {
+        std::ranges::copy_if(
+            term.args(), std::back_inserter(scalars), [&, lane = lanes.axis_number](const Expr& factor) {
+              const Expr& own = factor.op() == Op::Word ? factor.arg(0) : factor;
+              return own.op() == Op::Load && own.arg(1) == boolean(true) && !factor.uses_axis(lane);
+            });
+      }
+      values.load_together(scalars, planned_.isa.factors_in_load());
+    }
+
+    for (size_t k = 0; k < updates.size(); ++k) {
+      const auto& [accumulator, term, lanes] = updates[k];
+      const Expr total = reduced_leaf(body_.term.dtype(), k);
+      const Value before = values.code().bind(read_accumulator(accumulator));
+      values.define(total, before);
+      Value after = values.emit(combine(nest_.reduce, total, term), lanes);
+      if (reduces_lanes_ && lanes.mask().defined()) after = hl::Select::make(lanes.mask(), after, before);
+      values.code().add(
+          store(accumulator_name(accumulator), as_accumulated(after), all_lanes_of(accumulator)));
+    }
+    return values.code().finish();
+  }
+
+  // Combines a result's accumulators, then their halves, down to one lane.
+  Value fold_lanes(size_t result, Sequence& code) const {
+    Value total = final_value_of(result * accumulators_per_result_, code);
+    for (size_t k = 1; k < accumulators_per_result_; ++k)
+      total = join(total, final_value_of(result * accumulators_per_result_ + k, code), code);
+    for (int half = tiling_.lanes / 2; half > 0; half /= 2) {
+      total = join(hl::Shuffle::make_slice(total, 0, 1, half), hl::Shuffle::make_slice(total, half, 1, half),
+                   code);
+    }
+    return total;
+  }
+
+  Value reduced_value(size_t result, Sequence& code) const {
+    if (reduces_lanes_) return fold_lanes(result, code);
+    const Value all = final_value_of(result, code);
+    const int width = results_[result].lanes.width;
+    return code.bind(all.type().lanes() == width ? all
+                                                 : hl::Shuffle::make_slice(code.bind(all), 0, 1, width));
+  }
+
+  Stmt epilogue() const {
+    ValueEmitter values = new_emitter();
+    for (size_t result = 0; result < results_.size(); ++result) {
+      const Copy& copy = results_[result];
+      if (nest_.reduce != Reduce::None) {
+        values.define(reduced_leaf(body_.term.dtype(), result), reduced_value(result, values.code()));
+      }
+      const Value value = values.emit(at(body_.value, copy, result, values), copy.lanes);
+      values.emit_store(nest_.buffer, at(planned_.offset, copy, result, values), value, copy.lanes);
+    }
+    return values.code().finish();
+  }
+
+  const PlannedNest& planned_;
+  const Nest& nest_;
+  const Tiling& tiling_;
+  const std::vector<Buffer>& buffers_;
+  const TileBody& body_;
+  TileCase case_;
+  bool reduces_lanes_;
+  std::optional<Carry> carry_;
+  std::vector<Copy> results_;
+  size_t accumulators_per_result_ = 1;
+  int paced_by_ = -1;
+};
+
+}  // namespace
+
+Stmt emit_tile(const PlannedNest& planned, const std::vector<Buffer>& buffers, const TileCase& which) {
+  const auto version = [&](const TileBody& body) {
+    return TileEmitter(planned, buffers, body, which).emit();
+  };
+  ValueEmitter values(buffers, which.ranges, planned.isa);
+  const Expr is_interior = values.simplified(planned.is_interior);
+  if (const auto known = is_interior.as_integer())
+    return version(*known != 0 ? planned.interior : planned.general);
+  const Value test = values.emit(is_interior, {});
+  values.code().add(hl::IfThenElse::make(test, version(planned.interior), version(planned.general)));
+  return values.code().finish();
+}
+
+}  // namespace hone

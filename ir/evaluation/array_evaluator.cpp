@@ -1,0 +1,258 @@
+#include "ir/evaluation/array_evaluator.h"
+
+#include <algorithm>
+#include <array>
+#include <future>
+#include <numeric>
+#include <thread>
+#include <utility>
+
+#include "ir/affine.h"
+#include "ir/builder.h"
+#include "ir/evaluation/scalar.h"
+
+namespace hone {
+namespace {
+
+constexpr int64_t kLongestStrip = 256;
+constexpr int64_t kLongEnoughStrip = 64;
+constexpr int64_t kStepsWorthAThread = int64_t{1} << 20;
+constexpr int64_t kMostListedSteps = int64_t{1} << 20;
+
+// Steps the axes from `begin` to `end` like an odometer; false once they are back at zero.
+bool advance(Shape& point, const Tensor& stage, size_t begin, size_t end) {
+  for (size_t k = end; k-- > begin;) {
+    if (++point[k] < stage.axes[k].extent) return true;
+    point[k] = 0;
+  }
+  return false;
+}
+
+// The axis that strips run along: a long one, late in the order, on which the reads depend linearly.
+int strip_axis(const Tensor& stage) {
+  const std::vector<Expr> reads = find_all(stage.body, Op::Read);
+  int best = 0;
+  int64_t best_score = 0;
+  for (int k = 0; k < stage.rank(); ++k) {
+    const bool is_linear = std::ranges::all_of(reads, [&](const Expr& access) {
+      return std::ranges::all_of(access.args(),
+                                 [&](const Expr& index) { return to_affine(index).is_linear_in(k); });
+    });
+    const int64_t score = std::min(stage.shape[k], kLongEnoughStrip) * (is_linear ? 4 : 1);
+    if (score >= best_score) std::tie(best, best_score) = std::pair(k, score);
+  }
+  return best;
+}
+
+// A stage's body as a list of distinct nodes, each with room for one strip.
+class StripEvaluator {
+ public:
+  StripEvaluator(const Tensor& stage, int along, const std::function<Operand(int)>& operand_of)
+      : stage_(stage), along_(along), operand_of_(operand_of), root_(add(stage.body)) {
+    list_product_steps();
+  }
+
+  // `count` elements of the stage, from `point` on.
+  const std::vector<Scalar>& strip(const Shape& point, int64_t count) {
+    point_ = point;
+    count_ = count;
+    totals_.assign(count, value_of(identity_of(stage_.reduce, stage_.dtype)));
+    if (!product_steps_.empty() && sum_products()) return totals_;
+    do {
+      ++stamp_;
+      const Node& term = evaluate(root_);
+      for (int64_t k = 0; k < count; ++k)
+        totals_[k] = stage_.reduce == Reduce::None
+                         ? term.at(k)
+                         : accumulate(stage_.reduce, stage_.dtype, totals_[k], term.at(k));
+    } while (advance(point_, stage_, stage_.shape.size(), stage_.axes.size()));
+    return totals_;
+  }
+
+ private:
+  struct Node {
+    Expr expr;
+    std::vector<size_t> args;  // A read has one: its offset, less `stride` times the strip's axis.
+    std::string_view bytes;
+    int64_t stride = 0;
+    std::vector<Scalar> values;  // Only one if it is the same along the strip.
+    int64_t stamp = -1;
+
+    Scalar at(int64_t k) const { return values[values.size() > 1 ? k : 0]; }
+  };
+
+  size_t add(const Expr& expr) {
+    if (const auto known = numbers_.find(expr); known != numbers_.end()) return known->second;
+    Node node{.expr = expr, .values = std::vector<Scalar>(expr.uses_axis(along_) ? kLongestStrip : 1)};
+    if (expr.op() == Op::Read) {
+      const Operand operand = operand_of_(expr.id());
+      const Affine offset = to_affine(offset_of(expr.args(), operand.strides));
+      node.bytes = operand.bytes;
+      node.stride = offset.coefficient_of(along_);
+      node.args = {add(to_expr(add_scaled(offset, to_affine(axis(along_)), -node.stride)))};
+    } else {
+      for (const Expr& arg : expr.args()) node.args.push_back(add(arg));
+    }
+    nodes_.push_back(std::move(node));
+    return numbers_[expr] = nodes_.size() - 1;
+  }
+
+  const Node& evaluate(size_t number) {
+    Node& node = nodes_[number];
+    if (std::exchange(node.stamp, stamp_) == stamp_) return node;
+    const auto fill = [&](const auto& element) {
+      for (int64_t k = 0; k < std::min<int64_t>(count_, std::ssize(node.values)); ++k)
+        node.values[k] = element(k);
+    };
+    const Op op = node.expr.op();
+    const DType dtype = node.expr.dtype();
+    if (node.args.empty()) {
+      fill([&](int64_t k) {
+        return op == Op::Axis ? Scalar{.integer = point_[node.expr.id()] + k} : value_of(node.expr);
+      });
+      return node;
+    }
+    const Node& a = evaluate(node.args[0]);
+    const DType operands = a.expr.dtype();
+    if (op == Op::Read) {
+      const int64_t size = bytes_of(dtype);
+      fill([&](int64_t k) {
+        const int64_t place = (a.at(k).integer + (point_[along_] + k) * node.stride) * size;
+        return place >= 0 && place < std::ssize(node.bytes) ? load_scalar(dtype, &node.bytes[place])
+                                                            : Scalar();
+      });
+    } else if (op == Op::Select) {
+      fill([&](int64_t k) { return evaluate(node.args[a.at(k).integer != 0 ? 1 : 2]).at(k); });
+    } else if (op == Op::Cast) {
+      fill([&](int64_t k) { return convert(operands, dtype, a.at(k)); });
+    } else {
+      const Node& b = evaluate(node.args.back());
+      fill([&](int64_t k) { return operate(op, operands, a.at(k), b.at(k)); });
+    }
+    return node;
+  }
+
+  // Nearly all the work of a network is sums of products of two linear reads. For those, the offsets of each
+  // step are worked out once.
+  void list_product_steps() {
+    const Expr& body = stage_.body;
+    if (stage_.reduce != Reduce::Sum || !is_float(stage_.dtype) || body.op() != Op::Mul ||
+        stage_.iterations() / element_count(stage_.shape) > kMostListedSteps) {
+      return;
+    }
+    std::array<Shape, 2> strides;
+    for (const size_t side : {0, 1}) {
+      if (body.arg(side).op() != Op::Read) return;
+      const Expr& offset = nodes_[factor(side).args[0]].expr;
+      const Affine form = to_affine(offset);
+      for (int k = 0; k < std::ssize(stage_.axes); ++k) {
+        if (k == along_ ? offset.uses_axis(k) : k >= stage_.rank() && !form.is_linear_in(k)) return;
+        strides.at(side).push_back(form.coefficient_of(k));
+      }
+    }
+    Shape point(stage_.axes.size(), 0);
+    do {
+      const auto step = [&](size_t side) {
+        return std::inner_product(point.begin(), point.end(), strides.at(side).begin(), int64_t{0});
+      };
+      product_steps_.push_back({step(0), step(1)});
+      for (const size_t side : {0, 1}) {
+        Interval& reach = reaches_.at(side);
+        reach = {std::min(reach.lo, step(side)), std::max(reach.hi, step(side))};
+      }
+    } while (advance(point, stage_, stage_.shape.size(), stage_.axes.size()));
+  }
+
+  const Node& factor(size_t side) const { return nodes_[nodes_[root_].args[side]]; }
+
+  // False, with nothing done, if a read would leave its operand.
+  bool sum_products() {
+    ++stamp_;
+    std::array<const float*, 2> starts{};
+    for (const size_t side : {0, 1}) {
+      const Node& read = factor(side);
+      const int64_t first = evaluate(read.args[0]).at(0).integer + point_[along_] * read.stride;
+      const int64_t last = first + (count_ - 1) * read.stride;
+      const Interval touched{std::min(first, last) + reaches_.at(side).lo,
+                             std::max(first, last) + reaches_.at(side).hi};
+      if (!indices_of(std::ssize(read.bytes) / bytes_of(DType::F32)).contains(touched)) return false;
+      starts.at(side) = reinterpret_cast<const float*>(read.bytes.data()) + first;
+    }
+    std::array<double, kLongestStrip> sums{};
+    const auto run = [&, count = count_](auto a_stride, auto b_stride) {
+      for (const auto [a_step, b_step] : product_steps_) {
+        const float* a = starts[0] + a_step;
+        const float* b = starts[1] + b_step;
+        for (int64_t k = 0; k < count; ++k) sums[k] += a[k * a_stride] * b[k * b_stride];
+      }
+    };
+    if (factor(0).stride == 1 && factor(1).stride == 0) {
+      run(std::true_type(), std::false_type());  // As constants, so that the loop runs as vectors.
+    } else {
+      run(factor(0).stride, factor(1).stride);
+    }
+    for (int64_t k = 0; k < count_; ++k) totals_[k].real = sums[k];
+    return true;
+  }
+
+  const Tensor& stage_;
+  int along_;
+  const std::function<Operand(int)>& operand_of_;
+  std::vector<Node> nodes_;
+  ExprMap<size_t> numbers_;
+  size_t root_;
+  std::vector<std::array<int64_t, 2>> product_steps_;
+  std::array<Interval, 2> reaches_{};
+
+  Shape point_;
+  int64_t count_ = 0;
+  int64_t stamp_ = 0;
+  std::vector<Scalar> totals_;
+};
+
+}  // namespace
+
+std::string evaluate_stage(const Tensor& stage, const std::function<Operand(int)>& operand_of) {
+  // A scalar's strip runs along an axis of its own, past those of the stage.
+  const int along = stage.rank() > 0 ? strip_axis(stage) : static_cast<int>(stage.axes.size());
+  const int64_t extent = stage.rank() > 0 ? stage.shape[along] : 1;
+  const int64_t size = bytes_of(stage.dtype);
+  const Shape strides = dense_strides(stage.shape);
+  const int64_t stride = stage.rank() > 0 ? strides[along] : 1;
+  const int64_t rows = element_count(stage.shape) / extent;
+  std::string result(rows * extent * size, '\0');
+
+  const auto do_rows = [&](StripEvaluator evaluator, int64_t begin, int64_t end) {
+    Shape point(stage.axes.size() + 1, 0);
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t start = row / stride * stride * extent + row % stride;
+      for (int dim = 0; dim < stage.rank(); ++dim) point[dim] = start / strides[dim] % stage.shape[dim];
+      for (int64_t& first = point[along]; first < extent; first += kLongestStrip) {
+        int64_t place = start + first * stride;
+        for (const Scalar value : evaluator.strip(point, std::min(kLongestStrip, extent - first))) {
+          store_scalar(stage.dtype, value, &result[place * size]);
+          place += stride;
+        }
+      }
+      point[along] = 0;
+    }
+  };
+  const int64_t threads = std::clamp<int64_t>(stage.iterations() / kStepsWorthAThread, 1,
+                                              std::max(std::thread::hardware_concurrency(), 1U));
+  std::vector<std::future<void>> shares;
+  for (int64_t k = 0; k < threads; ++k) {
+    shares.push_back(std::async(k == 0 ? std::launch::deferred : std::launch::async, do_rows,
+                                StripEvaluator(stage, along, operand_of), rows * k / threads,
+                                rows * (k + 1) / threads));
+  }
+  for (std::future<void>& share : shares) share.get();
+  return result;
+}
+
+std::string made_dense(const Tensor& tensor, std::string_view storage) {
+  const Tensor copy =
+      make_stage("", unnamed_axes(tensor.shape), read(0, tensor.dtype, first_axes(tensor.shape.size())));
+  return evaluate_stage(copy, [&](int) { return Operand{storage, tensor.layout()}; });
+}
+
+}  // namespace hone

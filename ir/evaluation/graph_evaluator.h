@@ -1,0 +1,32 @@
+// Evaluates a whole model, stage by stage, and keeps only what is still to be read.
+#pragma once
+
+#include <vector>
+
+#include "ir/evaluation/jitter.h"
+#include "ir/graph.h"
+
+namespace hone {
+
+class GraphEvaluator {
+ public:
+  // `graph` must outlive it.
+  GraphEvaluator(const Graph& graph, const std::vector<Bytes>& inputs, Jitter jitter = Jitter::None);
+
+  // The positions of those that an output needs, in the order in which they must be evaluated.
+  std::vector<int> stages() const;
+
+  // The elements of the next stage, dense and row-major.
+  Bytes evaluate(int position);
+
+  // Later stages read these in place of what was evaluated.
+  void replace(int position, Bytes values) { values_[position] = std::move(values); }
+
+ private:
+  const Graph& graph_;
+  Jitter jitter_;
+  std::vector<std::vector<int>> readers_;
+  std::vector<Bytes> values_;
+};
+
+}  // namespace hone

@@ -1,0 +1,33 @@
+// What --target means: one of Hone's names, another spelling of one, a board, or one of TVM's target strings.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "ir/targets/boards.h"
+#include "ir/targets/target.h"
+
+namespace hone {
+
+struct NamedTarget {
+  std::optional<Isa> isa;  // Nothing for the device's best.
+  bool is_gpu = false;
+  const KnownBoard* board = nullptr;
+  std::optional<Isa> board_cpu;  // As the board's suffixes say.
+};
+
+// A board's name may be followed by -armv7 for a 32-bit system, -android, and -gpu. Throws InputError.
+NamedTarget parse_target(std::string_view text);
+
+// Whether it names an NPU, for which a vendor's tools make the code: ethos-u... or delegate:PATH.
+bool is_npu_target(std::string_view text);
+
+// What uname, Debian and Android call an instruction set.
+struct Spelling {
+  std::string_view text;
+  std::string_view isa;
+};
+std::span<const Spelling> other_spellings();
+
+}  // namespace hone

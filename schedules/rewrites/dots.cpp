@@ -1,0 +1,229 @@
+#include "schedules/rewrites/dots.h"
+
+#include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
+#include "ir/affine.h"
+#include "ir/builder.h"
+#include "ir/simplify.h"
+#include "ir/work.h"
+#include "schedules/rewrites/merge_axes.h"
+#include "schedules/summarize.h"
+
+namespace hone {
+namespace {
+
+constexpr int kWordBytes = 4;
+constexpr int kHalfOfByte = 128;
+
+struct Factors {
+  Expr data;
+  Expr weights;
+};
+
+Expr widened(const Expr& value) {
+  return cast(DType::I32, value);
+}
+
+std::optional<Factors> factors_of(const Task& task, const Tensor& stage) {
+  const auto is_widened_read = [](const Expr& factor) {
+    return factor.op() == Op::Cast && factor.arg(0).op() == Op::Read && is_narrow(factor.arg(0).dtype()) &&
+           factor.arg(0).dtype() != DType::U16;
+  };
+  if (stage.reduce != Reduce::Sum || stage.dtype != DType::I32 || stage.body.op() != Op::Mul ||
+      !std::ranges::all_of(stage.body.args(), is_widened_read))
+    return std::nullopt;
+  const std::vector<bool> is_constant = constant_tensors(task);
+  for (const size_t side : {1, 0}) {
+    Factors factors{stage.body.arg(1 - side).arg(0), stage.body.arg(side).arg(0)};
+    if (is_constant[factors.weights.id()] && !is_constant[factors.data.id()] &&
+        std::ranges::none_of(factors.weights.args(), &Expr::reads_data))
+      return factors;
+  }
+  return std::nullopt;
+}
+
+bool are_bytes(const Factors& factors) {
+  return bytes_of(factors.data.dtype()) == 1 && bytes_of(factors.weights.dtype()) == 1;
+}
+
+Expr make_dot(const Expr& data, const Expr& weights, DotTypes types) {
+  return {Op::Dot,
+          DType::I32,
+          {data, weights},
+          static_cast<int64_t>(types.data) << 8U | static_cast<int64_t>(types.weights)};
+}
+
+// The same read of a new stage, which holds `convert` of each element.
+Expr converted(const Expr& access, const std::function<Expr(const Expr&)>& convert, const std::string& key,
+               const std::string& suffix, RewrittenTask& into) {
+  const Tensor& source = into.task.tensors[access.id()];
+  const Expr element = convert(access.with_args(first_axes(source.shape.size())));
+  if (element.op() == Op::Read) return access;
+  std::vector<Axis> axes = source.axes;
+  axes.resize(source.shape.size());
+  for (int dim = 0; source.is_input() && dim < source.rank(); ++dim)
+    axes[dim] = {fmt::format("i{}", dim), source.shape[dim]};
+  return read(into.add(make_stage(source.name, axes, element), key, suffix), element.dtype(), access.args());
+}
+
+// A byte of the other signedness, 128 more or less.
+Expr flipped(const Expr& byte) {
+  return cast(byte.dtype() == DType::U8 ? DType::I8 : DType::U8, cast(DType::U8, byte) + kHalfOfByte);
+}
+
+// The stage, from sums over flipped data and a constant that makes up for the flip.
+Tensor with_flipped_data(const Tensor& stage, const Factors& factors, const std::string& key,
+                         RewrittenTask& into) {
+  const std::vector<Axis> spatial(stage.axes.begin(), stage.axes.begin() + stage.rank());
+  const std::vector<Axis> reduced(stage.axes.begin() + stage.rank(), stage.axes.end());
+  std::vector<Axis> varying = spatial;
+  Indices at = first_axes(spatial.size());
+  for (int k = 0; k < stage.rank(); ++k) {
+    if (!factors.weights.uses_axis(k)) std::tie(varying[k].extent, at[k]) = std::pair(1, 0);
+  }
+  const int lost = factors.data.dtype() == DType::U8 ? kHalfOfByte : -kHalfOfByte;
+  const int offsets = into.add(
+      make_stage(stage.name, varying, widened(factors.weights) * lost, Reduce::Sum, reduced), key, "offset");
+  const Expr data = converted(factors.data, flipped, key, "data", into);
+  const Expr term = make_dot(data, factors.weights, {data.dtype(), factors.weights.dtype()});
+  const int sums = into.add(make_stage(stage.name, spatial, term, Reduce::Sum, reduced), key, "sum");
+  return make_stage(stage.name, spatial,
+                    read(sums, DType::I32, first_axes(spatial.size())) + read(offsets, DType::I32, at));
+}
+
+// The innermost reduced axis along which the data is at least a word of neighbours, with nothing else
+// changing.
+std::optional<int> contiguous_axis(const Nest& nest, int parts) {
+  for (int k = nest.axis_count() - 1; k >= nest.spatial_count; --k) {
+    const Expr& data = nest.term.arg(0);
+    const Expr rest = rewrite(data, [&](const Expr& node) -> std::optional<Expr> {
+      if (node.op() != Op::Load) return std::nullopt;
+      const Affine offset = to_affine(node.arg(0));
+      return offset.is_linear_in(k) && offset.coefficient_of(k) == 1 ? node.with_args({0, node.arg(1)})
+                                                                     : node;
+    });
+    if (nest.axes[k].extent >= parts && data.uses_axis(k) && !rest.uses_axis(k)) return k;
+  }
+  return std::nullopt;
+}
+
+// Adds a constant that holds `word` for all values of the axes that it uses, and gives its load.
+Expr tabulated(const Expr& word, const Nest& nest, Program& program) {
+  Nest table{.stage = nest.stage, .buffer = static_cast<int>(program.buffers.size())};
+  Indices renumbered(kBandAxis + 1);
+  Expr offset = 0;
+  int64_t elements = 1;
+  for (int turn = 0; turn < nest.axis_count(); ++turn) {
+    const int k = (nest.spatial_count + turn) % nest.axis_count();
+    if (!word.uses_axis(k)) continue;
+    renumbered[k] = axis(table.spatial_count++);
+    table.axes.push_back(nest.axes[k]);
+    table.offset = table.offset * nest.axes[k].extent + renumbered[k];
+    offset = offset * nest.axes[k].extent + axis(k);
+    elements *= nest.axes[k].extent;
+  }
+  table.value = substitute(word, renumbered);
+  table = drop_unit_axes(std::move(table));
+  program.buffers.push_back({program.buffers[find_all(word, Op::Load).at(0).id()].name + ".words",
+                             Storage::Packed, DType::I32, elements, true});
+  table.summary = summarize(table, program.buffers);
+  program.constant_nests.push_back(table);
+  return {Op::Load, DType::I32, {offset, boolean(true)}, table.buffer};
+}
+
+// Not if they differ from band to band, or if a window slides over them.
+bool can_tabulate(const Expr& weights, const Nest& nest, const Program& program) {
+  const std::vector<Expr> loads = find_all(weights, Op::Load);
+  int64_t elements = 1;
+  for (int k = 0; k < nest.axis_count(); ++k) elements *= weights.uses_axis(k) ? nest.axes[k].extent : 1;
+  return !loads.empty() && !weights.uses_axis(kBandAxis) &&
+         elements <= 2 * program.buffers[loads[0].id()].elements;
+}
+
+}  // namespace
+
+DotTypes types_of_dot(const Expr& dot) {
+  return {static_cast<DType>(dot.id() >> 8), static_cast<DType>(dot.id() & 0xFF)};
+}
+
+std::vector<DotForm> dot_forms_for(const Task& task, const Tensor& stage, const Isa& isa) {
+  const std::optional<Factors> factors = factors_of(task, stage);
+  if (!factors || isa.is_gpu()) return {};
+  const bool is_x86 = isa.arch == Arch::X86_64;
+  std::vector forms{is_x86 ? DotForm::Single : DotForm::Wide};
+  // A word is broadcast, which takes results that share their data.
+  bool is_shared = false;
+  for (int k = 0; k < stage.rank(); ++k) {
+    const auto follows = [&](const Expr& index) { return to_affine(index).coefficient_of(k) != 0; };
+    is_shared = is_shared || (stage.shape[k] > 1 && std::ranges::none_of(factors->data.args(), follows));
+  }
+  if (!is_shared) return forms;
+  const bool has_quads = isa.has_byte_dots() && are_bytes(*factors);
+  if (has_quads) forms.push_back(is_x86 ? DotForm::Mixed : DotForm::Same);
+  if (is_x86 && (!has_quads || stage.axes.back().extent < kWordBytes)) forms.push_back(DotForm::Pairs);
+  return forms;
+}
+
+std::optional<Tensor> with_dot_operands(const Tensor& stage, DotForm form, const std::string& key,
+                                        RewrittenTask& into) {
+  const std::optional<Factors> factors = form == DotForm::None ? std::nullopt : factors_of(into.task, stage);
+  if (!factors) return std::nullopt;
+  const auto& [data, weights] = *factors;
+  const auto to_i16 = [](const Expr& value) { return cast(DType::I16, value); };
+  Tensor result = stage;
+  if (form == DotForm::Single) {
+    result.body = make_dot(widened(data), weights, {DType::I16, DType::I16});
+  } else if (form == DotForm::Pairs) {
+    result.body = make_dot(converted(data, to_i16, key, "data", into), weights, {DType::I16, DType::I16});
+  } else if (form == DotForm::Wide) {
+    const Expr wide_data = converted(data, to_i16, key, "data", into);
+    result.body = widened(wide_data) * widened(converted(weights, to_i16, key, "weights", into));
+  } else if (!are_bytes(*factors)) {
+    return std::nullopt;
+  } else if ((data.dtype() == weights.dtype()) == (form == DotForm::Same)) {
+    result.body = make_dot(data, weights, {data.dtype(), weights.dtype()});
+  } else {
+    return with_flipped_data(stage, *factors, key, into);
+  }
+  return result;
+}
+
+Nest with_words(Nest nest, Program& program) {
+  if (nest.term.op() != Op::Dot) return nest;
+  const DotTypes types = types_of_dot(nest.term);
+  Expr data = nest.term.arg(0);
+  const Expr weights = nest.term.arg(1);
+  const int parts = kWordBytes / bytes_of(data.dtype());
+  const std::optional<int> along = parts > 1 ? contiguous_axis(nest, parts) : std::nullopt;
+  if ((parts > 1 && !along) || !can_tabulate(weights, nest, program)) {
+    nest.term = widened(data) * widened(weights);
+    return nest;
+  }
+
+  // For one part, the weights' upper half is 0, and so whatever the data has there does not count.
+  const int64_t levels = int64_t{1} << (8 * bytes_of(types.weights));
+  Expr word = widened(weights) % levels;
+  if (along) {
+    // A last, partial word moves back to be whole. Its weights are 0 where it overlaps the one before.
+    const int64_t extent = nest.axes[*along].extent;
+    const Expr first = min(axis(*along) * parts, extent - parts);
+    const auto at = [&](const Expr& expr, const Expr& part) {
+      Indices moved = first_axes(kBandAxis + 1);
+      moved[*along] = first + part;
+      return substitute(expr, moved);
+    };
+    const Expr part_of_word = std::exchange(word, 0);
+    for (int part = parts - 1; part >= 0; --part)
+      word = word * levels + select(first + part >= axis(*along) * parts, at(part_of_word, part), 0);
+    data = Expr(Op::Word, DType::I32, {at(data, axis(kWordAxis))});
+    nest.axes[*along].extent = ceil_div(extent, parts);
+    nest.word_parts = parts;
+  }
+  Simplifier simplify(nest.ranges());
+  nest.term = simplify(make_dot(data, tabulated(simplify(word), nest, program), types));
+  return drop_unit_axes(std::move(nest));
+}
+
+}  // namespace hone

@@ -1,0 +1,31 @@
+// Dot-product instructions. Neighbouring steps of a sum become one step on 32-bit words, so that such a nest
+// is tiled, packed and costed like one of floats.
+#pragma once
+
+#include <optional>
+
+#include "ir/targets/target.h"
+#include "schedules/program.h"
+#include "schedules/rewrites/rewrites.h"
+
+namespace hone {
+
+// The types of the parts of an Op::Dot's two words.
+struct DotTypes {
+  DType data;
+  DType weights;
+};
+DotTypes types_of_dot(const Expr& dot);
+
+// Those that are worth trying; none unless the stage sums products of narrow integers and constants.
+std::vector<DotForm> dot_forms_for(const Task& task, const Tensor& stage, const Isa& isa);
+
+// The first half, on a task: converts the operands to the form's types. Nothing if they do not fit those.
+std::optional<Tensor> with_dot_operands(const Tensor& stage, DotForm form, const std::string& key,
+                                        RewrittenTask& into);
+
+// The second half, on a flattened nest: makes the words, and a constant nest for those of the weights.
+// Without an axis along which the data is contiguous, the products stay plain. Other nests pass unchanged.
+Nest with_words(Nest nest, Program& program);
+
+}  // namespace hone

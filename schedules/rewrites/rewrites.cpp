@@ -1,0 +1,90 @@
+#include "schedules/rewrites/rewrites.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "ir/builder.h"
+#include "ir/limits.h"
+#include "schedules/rewrites/dots.h"
+#include "schedules/rewrites/winograd.h"
+
+namespace hone {
+namespace {
+
+// Reduces slices of the outermost long axis apart, then combines them. That gives threads work where there
+// are few outputs, and keeps a long reduction's operands in cache.
+std::optional<Tensor> split_reduction(const Tensor& stage, int parts, const std::string& key,
+                                      RewrittenTask& into) {
+  const auto first_reduced = stage.axes.begin() + stage.rank();
+  const auto cut =
+      std::find_if(first_reduced, stage.axes.end(), [&](const Axis& each) { return each.extent >= parts; });
+  if (parts < 2 || cut == stage.axes.end() || element_count(stage.shape) > kMaxElements / parts)
+    return std::nullopt;
+  const int cut_number = static_cast<int>(cut - stage.axes.begin());
+  const int64_t slice = ceil_div(cut->extent, parts);
+
+  // The part comes first, so every other axis moves up by one.
+  Indices moved = first_axes(stage.axes.size() + 1);
+  moved.erase(moved.begin());
+  moved[cut_number] = axis(0) * slice + moved[cut_number];
+  const Expr term = select(moved[cut_number] < cut->extent, substitute(stage.body, moved),
+                           identity_of(stage.reduce, stage.dtype));
+
+  const std::vector<Axis> spatial(stage.axes.begin(), first_reduced);
+  std::vector<Axis> reduced(first_reduced, stage.axes.end());
+  reduced[cut_number - stage.rank()].extent = slice;
+  std::vector<Axis> with_part = spatial;
+  with_part.insert(with_part.begin(), {"part", parts});
+  const int partial = into.add(make_stage(stage.name, with_part, term, stage.reduce, reduced), key, "part");
+
+  Indices at = first_axes(spatial.size());
+  at.insert(at.begin(), axis(stage.rank()));
+  return make_stage(stage.name, spatial, read(partial, stage.dtype, at), stage.reduce, {with_part[0]});
+}
+
+}  // namespace
+
+int RewrittenTask::add(Tensor helper, const std::string& stage, const std::string& suffix) {
+  helper.name += "." + suffix;
+  task.tensors.push_back(std::move(helper));
+  stages.push_back(stage + "_" + suffix);
+  return static_cast<int>(stages.size()) - 1;
+}
+
+RewrittenTask apply_rewrites(const Task& task, const Structure& requested) {
+  RewrittenTask result{.task = {.precision = task.precision}};
+  std::vector<int> positions;
+  int stage_count = 0;
+  for (Tensor tensor : task.tensors) {
+    const std::string key = tensor.is_input() ? "" : fmt::format("s{}", stage_count++);
+    tensor.body = rewrite_reads(tensor.body, [&](const Expr& access) {
+      return read(positions[access.id()], access.dtype(), access.args());
+    });
+    if (const auto request = requested.find(key); request != requested.end()) {
+      const StageForm& form = request->second;
+      const Role role = tensor.role;
+      const Shape strides = tensor.strides;
+      if (auto transformed = winograd(tensor, form.winograd, key, result)) {
+        tensor = *std::move(transformed);
+        result.applied[key].winograd = form.winograd;
+      } else if (auto combined = split_reduction(tensor, form.split, key, result)) {
+        tensor = *std::move(combined);
+        result.applied[key].split = form.split;
+      } else if (auto paired = with_dot_operands(tensor, form.dot, key, result)) {
+        tensor = *std::move(paired);
+        result.applied[key].dot = form.dot;
+      }
+      tensor.role = role;
+      tensor.strides = strides;
+    }
+    positions.push_back(static_cast<int>(result.stages.size()));
+    result.task.tensors.push_back(std::move(tensor));
+    result.stages.push_back(key);
+  }
+  return result;
+}
+
+}  // namespace hone

@@ -1,0 +1,23 @@
+// Choices of algorithm: they turn one stage into several, which are then scheduled like any others.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ir/task.h"
+#include "schedules/schedule.h"
+
+namespace hone {
+
+struct RewrittenTask {
+  Task task;
+  std::vector<std::string> stages;  // For each tensor, its key in a schedule; empty for inputs.
+  Structure applied;                // The `winograd`, `split` and `dot` requested that could be met.
+
+  // Appends a helper of the stage being rewritten, and gives its position.
+  int add(Tensor helper, const std::string& stage, const std::string& suffix);
+};
+
+RewrittenTask apply_rewrites(const Task& task, const Structure& requested);
+
+}  // namespace hone

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "ir/targets/target.h"
+#include "schedules/program.h"
+
+namespace hone {
+
+// Wishes that differ from a program's structure in one decision. Not all of them can be met.
+struct StructureChanges {
+  std::vector<Structure> placements;  // Inlining, merging, and bands for a part of the task.
+  std::vector<Structure> streams;     // Bands under the last stage, for all others.
+  std::vector<Structure> splits;
+  std::vector<Structure> dots;      // Any form that the target has is better than none.
+  std::vector<Structure> winograd;  // Rounds differently, so it is never used unmeasured.
+};
+
+StructureChanges changes_of(const Task& task, const Program& program, const Target& target);
+
+}  // namespace hone

@@ -1,0 +1,32 @@
+// Compiles tasks, with each one's best schedule from a log.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "codegen/library/library.h"
+#include "schedules/program.h"
+#include "tuner/build/cache.h"
+#include "tuner/lookup/lookup.h"
+#include "tuner/lookup/overrides.h"
+
+namespace hone {
+
+struct ChosenSchedule {
+  const ListedTask* listed = nullptr;
+  ScheduledTask scheduled;  // The record's, or else the default.
+  Lookup record;
+};
+
+// For each task that is not skipped. Without a log, all get their defaults.
+std::vector<ChosenSchedule> choose_schedules(const std::vector<ListedTask>& tasks, const Log* log,
+                                             const ChosenSetting& setting, const BuildCache& cache,
+                                             const Overrides& overrides = {});
+
+Library empty_library(std::string prefix, const Setting& setting, const TargetChoice& flags);
+
+// Gives `library` an entry for each schedule. Equal arguments give equal bytes. Throws Failure.
+Library with_kernels(Library library, const std::vector<ChosenSchedule>& schedules, const Programs& programs,
+                     const BuildCache& cache);
+
+}  // namespace hone
