@@ -1,5 +1,6 @@
 # The runtime ships inside `hone` as source, and is built into each library for that library's target.
-file(GLOB runtime_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/runtime ${PROJECT_SOURCE_DIR}/runtime/*.[ch])
+file(GLOB runtime_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/runtime
+  ${PROJECT_SOURCE_DIR}/runtime/*.[ch] ${PROJECT_SOURCE_DIR}/runtime/*.def)
 set(RUNTIME_ENTRIES "")
 foreach(name IN LISTS runtime_files)
   set(path ${PROJECT_SOURCE_DIR}/runtime/${name})

@@ -7,7 +7,7 @@
 namespace hone {
 
 Blob with_helpers(Blob object, const Isa& isa, const std::vector<std::string>& defined) {
-  if (isa.arch != Arch::Armv7) return object;
+  if (!isa.arch->calls_helpers) return object;
   std::map<std::string, std::string> names;
   for (const std::string name :
        {"uldivmod", "ldivmod", "uidivmod", "idivmod", "uidiv", "idiv", "l2d", "l2f", "d2lz", "f2lz"})
@@ -25,11 +25,11 @@ Blob with_helpers(Blob object, const Isa& isa, const std::vector<std::string>& d
 
 Blob link_for(const Isa& isa, std::vector<Blob> objects, const std::string& soname,
               const std::vector<std::string>& exported, bool uses_dlopen) {
-  if (isa.is_android) objects.push_back(link_shared({compile_c("", isa)}, "libc.so", {"nothing"}));
-  // Before 2.34, glibc too kept dlopen in a library of its own.
-  if (uses_dlopen)
-    objects.push_back(
-        link_shared({compile_c("", isa)}, isa.is_android ? "libdl.so" : "libdl.so.2", {"nothing"}));
+  // To link against an empty library of a name makes that name a needed one.
+  for (const std::string_view needed : {isa.arch->needed_libc, uses_dlopen ? isa.arch->needed_libdl : ""}) {
+    if (!needed.empty())
+      objects.push_back(link_shared({compile_c("", isa)}, std::string(needed), {"nothing"}));
+  }
   return link_shared(objects, soname, exported);
 }
 

@@ -13,7 +13,7 @@ namespace hone {
 // are its global symbols.
 Blob with_helpers(Blob object, const Isa& isa, const std::vector<std::string>& defined);
 
-// As link_shared(). For Android it names libc.so as needed, since that loader looks only where it is told.
+// As link_shared(). It also names the system's libraries that the architecture says are needed.
 Blob link_for(const Isa& isa, std::vector<Blob> objects, const std::string& soname,
               const std::vector<std::string>& exported, bool uses_dlopen = false);
 

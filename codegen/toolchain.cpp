@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "codegen/runtime_sources.h"
 #include "support/error.h"
 
@@ -41,21 +43,8 @@ Blob compile_c(std::string_view source, const Isa& isa, const Files& others) {
   sources["driver.c"] = std::string(source);
   std::vector<std::string> command{"clang",          "-std=c11",     "-O2", "-fPIC",
                                    "-ffreestanding", "-nostdlibinc", "-c",  "driver.c"};
-  switch (isa.arch) {
-    case Arch::OpenCL: bug("a driver is built for a CPU");
-    case Arch::X86_64: command.emplace_back("--target=x86_64-linux-gnu"); break;
-    case Arch::Arm64:
-      command.insert(command.end(),
-                     {isa.is_android ? "--target=aarch64-linux-android21" : "--target=aarch64-linux-gnu",
-                      "-mno-outline-atomics"});
-      break;
-    case Arch::Armv7:
-      command.insert(
-          command.end(),
-          {isa.is_android ? "--target=armv7a-linux-androideabi21" : "--target=armv7a-linux-gnueabihf",
-           "-meabi", "gnu", "-fno-unwind-tables", "-fno-asynchronous-unwind-tables"});
-      break;
-  }
+  for (const auto flag : std::views::split(isa.arch->clang_flags, ' '))
+    command.emplace_back(flag.begin(), flag.end());
   return result_of(command, {}, "driver.o", sources);
 }
 

@@ -103,7 +103,7 @@ Features features_of(const ScheduledTask& scheduled, const Target& target) {
   add(features.values, estimates[main].cycles / features.prior_cycles);
   add_tile(features.values, program.nests[main], scheduled.tilings[main]);
   add_accesses(features.values, program.nests[main], scheduled.tilings[main]);
-  if (target.isa.is_gpu())
+  if (!scheduled.tilings[main].group.empty())
     add_grid(features.values, program.nests[main], scheduled.tilings[main], estimates[main]);
   add_estimate(features.values, estimates[main], target);
   estimates[main].cycles = 0;

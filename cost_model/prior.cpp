@@ -10,6 +10,7 @@
 #include "schedules/loops.h"
 #include "schedules/rewrites/border.h"
 #include "schedules/space/knobs.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {
@@ -36,7 +37,7 @@ constexpr double kBestPrefetchCycles = 1500;
 double cost_of_one(const Access& access, const Nest& nest, const Tiling& tiling, const Target& target) {
   switch (lane_pattern(access, tiling)) {
     case LanePattern::Broadcast:
-      return is_loaded_together(access, tiling, target) ? 1.0 / target.isa.factors_in_load() : 1;
+      return is_loaded_together(access, tiling, target) ? 1.0 / target.isa.arch->factors_in_load : 1;
     case LanePattern::Strided:
       return access.is_guarded ? 2.0 * tiling.lanes : 3 * real(access.strides[tiling.vector_axis]);
     case LanePattern::Gather: return 2.5 * tiling.lanes;
@@ -169,9 +170,12 @@ NestEstimate estimate_on_cpu_driver(const Program& program, const Nest& nest, Ti
 
 NestEstimate estimate_nest(const Program& program, const Nest& nest, const Tiling& tiling,
                            const Target& target) {
-  if (!target.isa.is_gpu()) return estimate_on_cpu(program, nest, tiling, target);
-  return target.isa.gpu.is_cpu ? estimate_on_cpu_driver(program, nest, tiling, target)
-                               : estimate_on_gpu(nest, tiling, target);
+  switch (target.isa.execution) {
+    case Execution::Threads: return estimate_on_cpu(program, nest, tiling, target);
+    case Execution::WorkItemsOnThreads: return estimate_on_cpu_driver(program, nest, tiling, target);
+    case Execution::Warps: return estimate_on_gpu(nest, tiling, target);
+  }
+  bug("an unknown way of execution");
 }
 
 double prior_cycles(const Program& program, const Nest& nest, const Tiling& tiling, const Target& target) {

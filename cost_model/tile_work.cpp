@@ -22,9 +22,9 @@ int64_t neighbours_in(const Access& access, const Tiling& tiling) {
 }  // namespace
 
 bool is_loaded_together(const Access& access, const Tiling& tiling, const Target& target) {
-  return target.isa.factors_in_load() > 1 && access.in_reduction && tiling.vector_axis >= 0 &&
+  return target.isa.arch->factors_in_load > 1 && access.in_reduction && tiling.vector_axis >= 0 &&
          lane_pattern(access, tiling) == LanePattern::Broadcast &&
-         neighbours_in(access, tiling) % target.isa.factors_in_load() == 0;
+         neighbours_in(access, tiling) % target.isa.arch->factors_in_load == 0;
 }
 
 double vectors_touched(const Access& access, const Nest& nest, const Tiling& tiling, bool with_steps) {
@@ -47,7 +47,7 @@ double registers_needed(const Nest& nest, const Tiling& tiling, const Target& ta
     if (!access.in_reduction) continue;
     const double in_step = vectors_touched(access, nest, tiling, false);
     if (is_loaded_together(access, tiling, target) && size.steps > 1) {
-      shared += in_step * real(std::max<int64_t>(size.steps, target.isa.factors_in_load())) /
+      shared += in_step * real(std::max<int64_t>(size.steps, target.isa.arch->factors_in_load)) /
                 native_lanes(target.isa);
       ++by_lane;
       continue;
@@ -59,7 +59,7 @@ double registers_needed(const Nest& nest, const Tiling& tiling, const Target& ta
   const double hoisted =
       size.steps > 1 && by_lane == 0 && smallest < kLoadsHoisted ? kLoadsHoisted - smallest : 0;
   // For Arm it spills before the registers run out.
-  const double margin = target.isa.factors_in_load() > 1 ? 2 : 0;
+  const double margin = target.isa.arch->factors_in_load > 1 ? 2 : 0;
   return margin + real(size.accumulators) + (operands + by_lane > 1 ? smallest : 0) + shared + hoisted + 1;
 }
 

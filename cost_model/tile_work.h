@@ -9,7 +9,7 @@ inline double real(int64_t value) {
   return static_cast<double>(value);
 }
 
-// Whether the tile's scalars of this access come in vectors; see Isa::factors_in_load().
+// Whether the tile's scalars of this access come in vectors; see Architecture::factors_in_load.
 bool is_loaded_together(const Access& access, const Tiling& tiling, const Target& target);
 
 // Distinct vectors that the access touches in a tile, with or without the reduction's unrolled steps.

@@ -5,7 +5,7 @@
 
 #include "ir/graph.h"
 
-// A model cut into tasks: which task runs when, and on which memory.
+// A model as a plan: which step runs when, on which processor, and on which memory.
 namespace hone {
 
 struct Memory {
@@ -29,12 +29,28 @@ struct Probe {
 };
 
 struct Step {
-  size_t task = 0;                 // A position in the list.
+  enum class Kind : uint8_t {
+    Kernel,    // Runs a task.
+    Crossing,  // Moves one whole tensor from one processor's memory to another's.
+  };
+
+  size_t task = 0;                 // Of a kernel: a position in the list.
   std::vector<Address> arguments;  // Its inputs, then its outputs.
   std::vector<Layer> layers;
   std::vector<Probe> probes;  // Valid right after this step.
+  Kind kind = Kind::Kernel;
 };
 
+// The processor that calls a model, and that holds its inputs and outputs.
+constexpr std::string_view kCpu = "cpu";
+
+// Steps in a row that one processor runs. It ends where the next begins, and holds its own crossings.
+struct Partition {
+  std::string processor;  // A back end's name.
+  size_t first_step = 0;
+};
+
+// Passes work on a model as it is extracted: kernels only, all on the CPU. placed_on() comes after them.
 struct Model {
   Task signature;  // Only inputs and outputs, without bodies, named as in the model.
   std::vector<Memory> memories;
@@ -42,7 +58,24 @@ struct Model {
   bool is_quantized = false;
   std::vector<Layer> layers;     // All of the file's, in its order.
   std::string chosen_signature;  // As --signature gave it.
+  std::vector<Partition> partitions = {{std::string(kCpu)}};
 };
+
+// The model with all its kernels on one processor. Any but the CPU works on copies in its own arena, so a
+// crossing brings each input there first, and another takes each output back at the end.
+Model placed_on(Model model, std::string_view processor);
+
+const Partition& partition_of(const Model& model, size_t step);
+
+// The numbers of the steps of one kind, in order.
+std::vector<size_t> steps_of_kind(const Model& model, Step::Kind kind);
+
+// The two ends of a crossing.
+struct Passage {
+  size_t signature_position = 0;
+  int arena_memory = 0;
+};
+Passage passage_of(const Model& model, const Step& crossing);
 
 // What every command takes as its INPUT.
 struct Workload {

@@ -3,13 +3,9 @@
 namespace hone {
 namespace {
 
-void add_crossings(const Task& task, Crossings& crossings) {
-  for (const Tensor& tensor : task.tensors) {
-    if (tensor.role != Role::Activation && tensor.role != Role::Output) continue;
-    ++crossings.count;
-    crossings.bytes +=
-        element_count(tensor.shape) * (task.is_half(tensor.dtype) ? 2 : bytes_of(tensor.dtype));
-  }
+void add_crossing(const Task& task, const Tensor& tensor, Crossings& crossings) {
+  ++crossings.count;
+  crossings.bytes += element_count(tensor.shape) * (task.is_half(tensor.dtype) ? 2 : bytes_of(tensor.dtype));
 }
 
 Offloads offloads_of_list(const std::vector<ListedTask>& tasks, std::string_view target) {
@@ -18,7 +14,10 @@ Offloads offloads_of_list(const std::vector<ListedTask>& tasks, std::string_view
     if (!listed.task) continue;
     const Layer layer{listed.name, "task", static_cast<int>(offloads.operators.size())};
     offloads.operators.push_back({layer, std::string(target), listed.index, layer.number + 1});
-    if (target != kCpu) add_crossings(*listed.task, offloads.crossings);
+    for (const Tensor& tensor : listed.task->tensors) {
+      if (target != kCpu && (tensor.role == Role::Activation || tensor.role == Role::Output))
+        add_crossing(*listed.task, tensor, offloads.crossings);
+    }
   }
   return offloads;
 }
@@ -27,7 +26,7 @@ Offloads offloads_of_list(const std::vector<ListedTask>& tasks, std::string_view
 
 Offloads offloads_of(const Workload& workload, std::string_view target) {
   if (!workload.model) return offloads_of_list(workload.tasks, target);
-  const Model& model = *workload.model;
+  const Model model = placed_on(*workload.model, target);
   Offloads offloads;
   for (const Layer& layer : model.layers) {
     offloads.operators.push_back({.layer = layer,
@@ -36,15 +35,21 @@ Offloads offloads_of(const Workload& workload, std::string_view target) {
                                                 : "takes no work of its own"});
   }
   // An operator that several steps share, such as a concatenation, goes with the last.
-  for (int number = 0; number < std::ssize(model.steps); ++number) {
+  int kernels = 0;
+  for (size_t number = 0; number < model.steps.size(); ++number) {
     const Step& step = model.steps[number];
+    if (step.kind == Step::Kind::Crossing) {
+      add_crossing(model.signature, model.signature.tensors[passage_of(model, step).signature_position],
+                   offloads.crossings);
+      continue;
+    }
+    ++kernels;
     for (const Layer& layer : step.layers) {
       if (model.layers[layer.number].work == Layer::Work::AtRunning)
-        offloads.operators[layer.number] = {layer, std::string(target), workload.tasks[step.task].index,
-                                            number + 1};
+        offloads.operators[layer.number] = {layer, partition_of(model, number).processor,
+                                            workload.tasks[step.task].index, kernels};
     }
   }
-  if (target != kCpu) add_crossings(model.signature, offloads.crossings);
   return offloads;
 }
 

@@ -8,8 +8,6 @@
 
 namespace hone {
 
-constexpr std::string_view kCpu = "cpu";
-
 struct Offload {
   Layer layer;
   std::string target;  // Empty if it was folded away.

@@ -10,60 +10,75 @@ static int same_text(const char* a, const char* b) {
   return *a == *b;
 }
 
+/* The registers and words in which a CPU and its system show what they can do. */
+typedef struct {
+  uint32_t leaf1_ecx; /* Of x86's cpuid. */
+  uint32_t leaf7_ebx;
+  uint32_t leaf7_ecx;
+  uint32_t xcr0;  /* The registers that an x86 system saves on a context switch. */
+  uint32_t hwcap; /* Linux's AT_HWCAP. */
+} hone_cpu_signs;
+
+#define HONE_FIELDS(...) {__VA_ARGS__}
+#define HONE_ROW(name, feature, base, signs, ...) {feature, base, HONE_FIELDS signs},
+
 #ifdef __x86_64__
 #include <cpuid.h>
 
-static int has_all(uint32_t bits, uint32_t wanted) {
-  return (bits & wanted) == wanted;
-}
+#define HONE_X86_64 HONE_ROW
 
-/* Which registers the operating system saves on a context switch. */
-static uint32_t saved_state(void) {
-  uint32_t low = 0;
-  uint32_t high = 0;
-  __asm__("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
-  return low;
-}
-
-int hone_cpu_has(const char* feature) {
-  enum { YMM_STATE = 0x06, ZMM_STATE = 0xE6 };
+static hone_cpu_signs signs_of_this_cpu(void) {
+  hone_cpu_signs signs = {0};
   unsigned unused = 0;
-  unsigned basic = 0;
-  unsigned extended = 0;
-  unsigned newer = 0;
-  __get_cpuid(1, &unused, &unused, &basic, &unused);
-  __get_cpuid_count(7, 0, &unused, &extended, &newer, &unused);
-
-  const int sse4 = has_all(basic, bit_SSE4_1 | bit_SSE4_2 | bit_POPCNT);
-  const int avx2 = sse4 && has_all(basic, bit_OSXSAVE | bit_AVX | bit_FMA | bit_F16C) &&
-                   has_all(extended, bit_AVX2 | bit_BMI | bit_BMI2) && has_all(saved_state(), YMM_STATE);
-  const int avx512 =
-      avx2 && has_all(saved_state(), ZMM_STATE) &&
-      has_all(extended, bit_AVX512F | bit_AVX512CD | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL);
-  /* With all else that came with Ice Lake, which the code generator takes for granted beside it. */
-  const int vnni = avx512 && has_all(extended, bit_AVX512IFMA) &&
-                   has_all(newer, bit_AVX512VNNI | bit_AVX512VBMI | bit_AVX512VBMI2 | bit_AVX512BITALG |
-                                      bit_AVX512VPOPCNTDQ | bit_GFNI | bit_VAES | bit_VPCLMULQDQ);
-  return (vnni && same_text(feature, "vnni")) || (sse4 && same_text(feature, "sse4")) ||
-         (avx2 && same_text(feature, "avx2")) || (avx512 && same_text(feature, "avx512"));
+  __get_cpuid(1, &unused, &unused, &signs.leaf1_ecx, &unused);
+  __get_cpuid_count(7, 0, &unused, &signs.leaf7_ebx, &signs.leaf7_ecx, &unused);
+  if ((signs.leaf1_ecx & bit_OSXSAVE) != 0)
+    __asm__ volatile("xgetbv" : "=a"(signs.xcr0), "=d"(unused) : "c"(0));
+  return signs;
 }
 
 #elif defined(__aarch64__) || defined(__arm__)
+#ifdef __arm__
+#define HONE_ARMV7 HONE_ROW
+#else
+#define HONE_ARM64 HONE_ROW
+#endif
 
 /* Only the system knows. Where there is none, the library's builder is trusted. */
 __attribute__((weak)) unsigned long getauxval(unsigned long type);
 
-static int has_capability(int bit) {
+static hone_cpu_signs signs_of_this_cpu(void) {
   enum { HARDWARE_CAPABILITIES = 16 };
-  return getauxval == 0 || (getauxval(HARDWARE_CAPABILITIES) >> bit & 1) != 0;
-}
-
-int hone_cpu_has(const char* feature) {
-  enum { ARMV7_NEON = 12, ARM64_DOT_PRODUCT = 20 };
-  if (sizeof(void*) == 4) return same_text(feature, "neon32") && has_capability(ARMV7_NEON);
-  return same_text(feature, "neon") || (same_text(feature, "dot") && has_capability(ARM64_DOT_PRODUCT));
+  return (hone_cpu_signs){.hwcap = getauxval == 0 ? UINT32_MAX : (uint32_t)getauxval(HARDWARE_CAPABILITIES)};
 }
 
 #else
 #error "Hone's runtime knows x86-64, Arm64 and Armv7"
 #endif
+
+static const struct {
+  char feature[12];
+  char base[12];
+  hone_cpu_signs signs;
+} hone_features[] = {
+#include "instruction_sets.def"
+};
+
+const char* hone_cpu_feature(unsigned number) {
+  return number < sizeof hone_features / sizeof hone_features[0] ? hone_features[number].feature : 0;
+}
+
+/* A feature's base is in a later row, so one pass follows the whole chain. */
+int hone_cpu_has(const char* feature) {
+  const hone_cpu_signs own = signs_of_this_cpu();
+  for (unsigned k = 0; hone_cpu_feature(k) != 0; ++k) {
+    if (!same_text(feature, hone_features[k].feature)) continue;
+    const hone_cpu_signs* wanted = &hone_features[k].signs;
+    const uint32_t missing = (wanted->leaf1_ecx & ~own.leaf1_ecx) | (wanted->leaf7_ebx & ~own.leaf7_ebx) |
+                             (wanted->leaf7_ecx & ~own.leaf7_ecx) | (wanted->xcr0 & ~own.xcr0) |
+                             (wanted->hwcap & ~own.hwcap);
+    feature = hone_features[k].base;
+    if (missing != 0 || *feature == 0) return missing == 0;
+  }
+  return 0;
+}

@@ -7,9 +7,11 @@
 extern "C" {
 #endif
 
-/* Whether this CPU, with its operating system, runs code that needs `feature`: "sse4", "avx2" (with FMA and
-   F16C), "avx512" (F, CD, BW, DQ and VL), "vnni", "neon" or "dot" (Arm64), or "neon32" (Armv7). */
+/* Whether this CPU, with its operating system, runs code that needs a feature of instruction_sets.def. */
 HONE_LINKAGE int hone_cpu_has(const char* feature);
+
+/* The features that a CPU of this architecture may have, counted from 0; null after the last. */
+HONE_LINKAGE const char* hone_cpu_feature(unsigned number);
 
 #ifdef __cplusplus
 }

@@ -73,7 +73,7 @@ class Describer {
 
   void describe(const PlannedNest& planned, int depth, bool is_parallel) {
     const Nest& nest = planned.nest;
-    if (planned.isa.is_gpu()) {
+    if (planned.isa.arch->launches_grids) {
       const Grid grid = grid_of(nest, planned.tiling);
       line(depth++, fmt::format("launch {} items in groups of {}, one for each pass of the loops over tiles:",
                                 fmt::join(grid.items, "x"),

@@ -74,7 +74,8 @@ bool is_legal(const Nest& nest, const Tiling& tiling, const Isa& isa) {
     if (along >= nest.axis_count() || !is_width) return false;
     if (tiling.tile[along] % tiling.lanes != 0 && tiling.tile[along] != nest.axes[along].extent) return false;
   }
-  if (isa.is_gpu() ? !suits_gpu(nest, tiling) : !tiling.group.empty() || tiling.local) return false;
+  if (isa.arch->launches_grids ? !suits_gpu(nest, tiling) : !tiling.group.empty() || tiling.local)
+    return false;
   const TileSize size = tile_size(nest, tiling);
   return size.accumulators * size.steps <= kMaxCopiesInTile && (nest.leads_step || !tiling.parallel);
 }

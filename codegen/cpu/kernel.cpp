@@ -1,7 +1,6 @@
 #include "codegen/cpu/kernel.h"
 
 #include <cstdlib>
-#include <map>
 #include <span>
 
 #include "codegen/cpu/loops.h"
@@ -12,24 +11,9 @@
 namespace hone {
 namespace {
 
-Halide::Target halide_target(const Isa& isa, bool with_vnni) {
-  if (with_vnni)
-    return halide_target(isa, false)
-        .with_feature(Halide::Target::AVX512_Cannonlake)
-        .with_feature(Halide::Target::AVX512_Zen4);
-  const std::map<std::string_view, std::string_view> names{
-      {"x86-64-avx512", "x86-64-linux-sse41-avx-f16c-fma-avx2-avx512-avx512_skylake"},
-      {"x86-64-vnni", "x86-64-linux-sse41-avx-f16c-fma-avx2-avx512-avx512_skylake"},
-      {"x86-64-avx2", "x86-64-linux-sse41-avx-f16c-fma-avx2"},
-      {"x86-64-sse4", "x86-64-linux-sse41"},
-      {"arm64", "arm-64-linux"},
-      {"arm64-android", "arm-64-android"},
-      {"arm64-dot", "arm-64-linux-arm_dot_prod"},
-      {"arm64-dot-android", "arm-64-android-arm_dot_prod"},
-      {"armv7", "arm-32-linux"},
-      {"armv7-android", "arm-32-android"},
-  };
-  return Halide::Target(fmt::format("{}-no_runtime-no_asserts-no_bounds_query", names.at(isa.name)));
+Halide::Target halide_target(const Isa& isa, bool with_dots) {
+  return Halide::Target(fmt::format("{}{}{}-no_runtime-no_asserts-no_bounds_query", isa.arch->halide_target,
+                                    isa.halide_features, with_dots ? isa.halide_dot_features : ""));
 }
 
 hl::LoweredFunc function(const std::string& name, const std::vector<Value>& parameters, const Stmt& body,
@@ -47,9 +31,9 @@ hl::LoweredFunc function(const std::string& name, const std::vector<Value>& para
 Stmt with_buffers(const KernelPlan& plan, const Value& thread, const Stmt& body) {
   // Halide would store a pointer in 64 bits on any target.
   const auto argument = [&](int64_t position) {
-    return Halide::reinterpret(Halide::Handle(),
-                               Halide::cast(Halide::UInt(64), load(Halide::UInt(8 * plan.isa.pointer_bytes()),
-                                                                   "buffers", int32(position))));
+    return Halide::reinterpret(
+        Halide::Handle(), Halide::cast(Halide::UInt(64), load(Halide::UInt(8 * plan.isa.arch->pointer_bytes),
+                                                              "buffers", int32(position))));
   };
   const auto bytes = [](int64_t count) { return Value(count); };
   Sequence code;
@@ -133,12 +117,12 @@ std::string compile_kernel(const KernelPlan& plan) {
       setenv("HL_LLVM_ARGS", "-expand-limit=0 -reserve-regs-for-regalloc=X18", 1);
   // Halide offers VNNI only as a part of Zen 4, for which LLVM may also pick instructions that are AMD's
   // alone.
-  const bool wants_vnni =
-      isa.needs == "vnni" && std::ranges::any_of(plan.run, [](const PlannedNest& planned) {
+  const bool wants_dots =
+      !isa.halide_dot_features.empty() && std::ranges::any_of(plan.run, [](const PlannedNest& planned) {
         return planned.nest.term.op() == Op::Dot;
       });
-  std::string object = object_for(plan, halide_target(isa, wants_vnni));
-  if (wants_vnni && has_sse4a(object)) object = object_for(plan, halide_target(isa, false));
+  std::string object = object_for(plan, halide_target(isa, wants_dots));
+  if (wants_dots && has_sse4a(object)) object = object_for(plan, halide_target(isa, false));
   return with_helpers(std::move(object), isa, {"kernel_pack", "kernel_run"}).bytes();
 }
 

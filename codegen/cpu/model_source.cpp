@@ -69,12 +69,12 @@ constexpr std::string_view kFreestanding = R"(#define HONE_ARENA_BYTES {bytes}
 int64_t copied_weight_bytes(const Library& library, const Weights& weights) {
   constexpr Interval kAboutL2Bytes{int64_t{512} << 10, int64_t{2} << 20};
   const int64_t bytes = weights.block.size();
-  const bool has_huge_pages = library.target.isa.arch == Arch::X86_64 && !library.is_freestanding;
+  const bool has_huge_pages = library.target.isa.arch->has_huge_pages && !library.is_freestanding;
   return has_huge_pages && kAboutL2Bytes.contains({bytes, bytes}) ? bytes : 0;
 }
 
 std::string steps_source(const Library& library, const Model& model, const Weights& weights) {
-  const ArenaPlan arena = plan_arena(model, library.target.isa);
+  const ArenaPlan arena = plan_arena(model);
   const auto first_output = std::ssize(model.signature.inputs());
   const auto weights_base = std::ssize(model.signature.tensors);
   const auto arena_base = weights_base + 1;

@@ -133,7 +133,7 @@ std::string class_name(const std::string& prefix) {
 Files android_files(const Library& library, const Files& compiled, bool is_model) {
   const std::string& prefix = library.prefix;
   const std::string folder =
-      fmt::format("android/jniLibs/{}/", library.host.pointer_bytes() == 8 ? "arm64-v8a" : "armeabi-v7a");
+      fmt::format("android/jniLibs/{}/", library.host.arch->pointer_bytes == 8 ? "arm64-v8a" : "armeabi-v7a");
   const Blob& shared = compiled.at(shared_library_name(prefix));
   Files files{{folder + shared_library_name(prefix), shared}};
   if (!is_model) return files;

@@ -17,18 +17,12 @@ int64_t instance_bytes(const Model& model) {
 }
 
 // From the first to the last step that touches each memory of the arena.
-std::vector<std::pair<int, Interval>> lifetimes_in(const Model& model, bool holds_boundary) {
-  const int64_t last = std::ssize(model.steps) - 1;
+std::vector<std::pair<int, Interval>> lifetimes_in(const Model& model) {
   std::map<int, Interval> lifetimes;
-  for (int memory = 0; holds_boundary && memory < std::ssize(model.memories); ++memory) {
-    if (model.memories[memory].kind == Memory::Kind::Input) lifetimes[memory] = {0, 0};
-  }
-  for (int64_t number = 0; number <= last; ++number) {
+  for (int64_t number = 0; number < std::ssize(model.steps); ++number) {
     for (const Address& argument : model.steps[number].arguments) {
-      const Memory::Kind kind = model.memories[argument.memory].kind;
-      if (kind == Memory::Kind::Constant || (kind != Memory::Kind::Arena && !holds_boundary)) continue;
-      lifetimes.try_emplace(argument.memory, Interval{number, number}).first->second.hi =
-          kind == Memory::Kind::Output ? last : number;
+      if (model.memories[argument.memory].kind == Memory::Kind::Arena)
+        lifetimes.try_emplace(argument.memory, Interval{number, number}).first->second.hi = number;
     }
   }
   return {lifetimes.begin(), lifetimes.end()};
@@ -37,11 +31,11 @@ std::vector<std::pair<int, Interval>> lifetimes_in(const Model& model, bool hold
 }  // namespace
 
 // The largest first, each in the lowest gap that is free throughout its life.
-ArenaPlan plan_arena(const Model& model, const Isa& isa) {
+ArenaPlan plan_arena(const Model& model) {
   const int64_t start = instance_bytes(model);
   ArenaPlan plan{std::vector<int64_t>(model.memories.size()),
                  std::vector<int64_t>(model.steps.size(), start)};
-  std::vector<std::pair<int, Interval>> lifetimes = lifetimes_in(model, isa.is_gpu());
+  std::vector<std::pair<int, Interval>> lifetimes = lifetimes_in(model);
   std::ranges::stable_sort(lifetimes, std::greater<>(),
                            [&](const auto& each) { return model.memories[each.first].bytes; });
 

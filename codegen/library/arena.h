@@ -3,7 +3,6 @@
 #include <vector>
 
 #include "ir/model.h"
-#include "ir/targets/target.h"
 
 namespace hone {
 
@@ -14,7 +13,6 @@ struct ArenaPlan {
       scratch_offsets;  // For each step: above all that is alive then, so that it can grow with the threads.
 };
 
-// On a GPU the arena holds the model's inputs and outputs too.
-ArenaPlan plan_arena(const Model& model, const Isa& isa);
+ArenaPlan plan_arena(const Model& model);
 
 }  // namespace hone

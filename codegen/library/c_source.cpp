@@ -108,8 +108,9 @@ std::string kernel_name(const Library& library, int index) {
 }
 
 std::string header_source(const Library& library, std::string_view about, std::string_view declarations) {
-  const std::string for_gpu =
-      library.target.isa.is_gpu() ? fmt::format(kGpuDeclarations, fmt::arg("prefix", library.prefix)) : "";
+  const std::string for_gpu = library.target.isa.arch->launches_grids
+                                  ? fmt::format(kGpuDeclarations, fmt::arg("prefix", library.prefix))
+                                  : "";
   return fmt::format(kHeader, fmt::arg("isa", library.target.isa.name), fmt::arg("about", about),
                      fmt::arg("prefix", library.prefix), fmt::arg("abi", runtime_sources().at("abi.h")),
                      fmt::arg("declarations", std::string(declarations) + for_gpu));

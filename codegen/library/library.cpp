@@ -1,5 +1,6 @@
 #include "codegen/library/library.h"
 
+#include <algorithm>
 #include "codegen/cpu/list_source.h"
 #include "codegen/cpu/model_source.h"
 #include "codegen/library/arena.h"
@@ -29,7 +30,7 @@ set_target_properties({prefix}::static {prefix}::shared PROPERTIES
 )";
 
 Files package(const Library& library, std::string header, Blob driver, std::vector<std::string> functions) {
-  const bool is_gpu = library.target.isa.is_gpu();
+  const bool is_gpu = library.target.isa.arch->launches_grids;
   if (is_gpu) functions.insert(functions.end(), {"create_on", "device_ms", "read_arena"});
   const std::string& prefix = library.prefix;
   std::vector<std::string> exported;
@@ -82,9 +83,10 @@ std::string shared_library_name(const std::string& prefix) {
 }
 
 Files build_list_library(const Library& library) {
-  const Blob driver = library.target.isa.is_gpu() ? compile_c(gpu_list_driver(library), library.host,
-                                                              {{kProgramFile, gpu_program(library, true)}})
-                                                  : compile_c(list_driver(library), library.host);
+  const Blob driver =
+      library.target.isa.arch->launches_grids
+          ? compile_c(gpu_list_driver(library), library.host, {{kProgramFile, gpu_program(library, true)}})
+          : compile_c(list_driver(library), library.host);
   return package(library, list_header(library), driver, {"create", "destroy", "task", "pack", "run"});
 }
 
@@ -92,7 +94,7 @@ Files build_model_library(const Library& library, const Model& model) {
   std::vector<const KernelPlan*> plans;
   for (const LibraryEntry& entry : library.entries) plans.push_back(&entry.plan);
   const Weights weights = pack_weights(model, plans);
-  const bool is_gpu = library.target.isa.is_gpu();
+  const bool is_gpu = library.target.isa.arch->launches_grids;
   const std::string driver = (is_gpu ? gpu_model_driver : model_driver)(library, model, weights);
   Files included;
   if (is_gpu) included[kProgramFile] = gpu_program(library, false);
@@ -102,7 +104,7 @@ Files build_model_library(const Library& library, const Model& model) {
 }
 
 Files readable_code(const Library& library) {
-  if (library.target.isa.is_gpu()) return {{library.prefix + ".cl", gpu_program(library, true)}};
+  if (library.target.isa.arch->launches_grids) return {{library.prefix + ".cl", gpu_program(library, true)}};
   Files files;
   for (const LibraryEntry& entry : library.entries)
     files[kernel_name(library, entry.index) + ".s"] = disassemble(entry.object);
@@ -110,9 +112,9 @@ Files readable_code(const Library& library) {
 }
 
 int64_t arena_bytes(const Library& library, const Model& model, int threads) {
-  const ArenaPlan arena = plan_arena(model, library.target.isa);
-  int64_t most = 0;
-  for (size_t k = 0; k < model.steps.size(); ++k) {
+  const ArenaPlan arena = plan_arena(model);
+  int64_t most = std::ranges::max(arena.scratch_offsets);
+  for (const size_t k : steps_of_kind(model, Step::Kind::Kernel)) {
     const MemoryNeeds& needs = library.entries[model.steps[k].task].plan.memory;
     most = std::max(
         most, arena.scratch_offsets[k] + needs.shared_scratch_bytes + threads * needs.thread_scratch_bytes);

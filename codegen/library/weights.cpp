@@ -54,7 +54,7 @@ class Packer {
  public:
   explicit Packer(const Model& model) : model_(model) {}
 
-  void add_step(const Step& step, const KernelPlan& plan) {
+  StepWeights add_kernel(const Step& step, const KernelPlan& plan) {
     std::vector<std::string_view> buffers(plan.buffers.size());
     for (size_t k = 0; k < buffers.size(); ++k) {
       const Buffer& buffer = plan.buffers[k];
@@ -81,15 +81,15 @@ class Packer {
       if (buffer.is_half) store(buffers[k], buffer, halves.data());
       placed.argument_offsets[buffer.position] = offset_of(buffer.is_half ? halves : buffers[k]);
     }
-    steps_.push_back(std::move(placed));
+    return placed;
   }
 
-  Weights finish() {
+  Blob finish() {
     block_.close();
     if (!block_)
       throw Failure("cannot write {}: {}; set TMPDIR", folder_->path_of(kBlockFile),
                     std::generic_category().message(errno));
-    return {{folder_, kBlockFile}, std::move(steps_)};
+    return {folder_, kBlockFile};
   }
 
  private:
@@ -107,7 +107,6 @@ class Packer {
   std::shared_ptr<const WorkFolder> folder_ = std::make_shared<WorkFolder>();
   std::ofstream block_{folder_->path_of(kBlockFile), std::ios::binary};
   int64_t block_bytes_ = 0;
-  std::vector<StepWeights> steps_;
   std::map<Hash, int64_t> offsets_;
 };
 
@@ -115,8 +114,10 @@ class Packer {
 
 Weights pack_weights(const Model& model, const std::vector<const KernelPlan*>& plans) {
   Packer packer(model);
-  for (const Step& step : model.steps) packer.add_step(step, *plans[step.task]);
-  return packer.finish();
+  std::vector<StepWeights> steps(model.steps.size());
+  for (const size_t k : steps_of_kind(model, Step::Kind::Kernel))
+    steps[k] = packer.add_kernel(model.steps[k], *plans[model.steps[k].task]);
+  return {packer.finish(), std::move(steps)};
 }
 
 }  // namespace hone

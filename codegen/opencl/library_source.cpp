@@ -130,16 +130,14 @@ class Table {
   int step_count_ = 0;
 };
 
+// The runtime makes the crossings itself, before the first kernel and after the last.
 std::string boundary_of(const Model& model, const ArenaPlan& arena) {
   const Task& signature = model.signature;
   std::vector<std::string> arguments(signature.tensors.size());
-  for (size_t k = 0; k < model.memories.size(); ++k) {
-    const Memory& memory = model.memories[k];
-    if (memory.kind != Memory::Kind::Input && memory.kind != Memory::Kind::Output) continue;
-    const size_t position =
-        memory.number + (memory.kind == Memory::Kind::Output ? signature.inputs().size() : 0);
+  for (const size_t number : steps_of_kind(model, Step::Kind::Crossing)) {
+    const auto [position, memory] = passage_of(model, model.steps[number]);
     arguments[position] =
-        argument(false, arena.memory_offsets[k], signature.is_half(signature.tensors[position].dtype));
+        argument(false, arena.memory_offsets[memory], signature.is_half(signature.tensors[position].dtype));
   }
   ensure(std::ranges::count(arguments, "") == 0, "each input and output has a memory");
   return fmt::to_string(fmt::join(arguments, ""));
@@ -184,9 +182,10 @@ std::string gpu_list_driver(const Library& library) {
 }
 
 std::string gpu_model_driver(const Library& library, const Model& model, const Weights& weights) {
-  const ArenaPlan arena = plan_arena(model, library.target.isa);
+  const ArenaPlan arena = plan_arena(model);
   Table table;
-  for (size_t number = 0; number < model.steps.size(); ++number) {
+  const std::vector<size_t> kernels = steps_of_kind(model, Step::Kind::Kernel);
+  for (const size_t number : kernels) {
     const Step& step = model.steps[number];
     std::string arguments;
     for (size_t k = 0; k < step.arguments.size(); ++k) {
@@ -200,7 +199,7 @@ std::string gpu_model_driver(const Library& library, const Model& model, const W
     table.add_step(library.entries[step.task], false, arguments, "0");
   }
   const std::string definitions = fmt::format(kModelDefinitions, kWeightsFile, tensor_infos(model.signature),
-                                              model.steps.size(), boundary_of(model, arena));
+                                              kernels.size(), boundary_of(model, arena));
   return table.driver(library, weights.block.size(), arena_bytes(library, model, 1), definitions) +
          fmt::format(kModelFunctions, library.prefix);
 }

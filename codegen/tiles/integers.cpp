@@ -35,10 +35,12 @@ Value fixed_mul_in_pairs(const Value& a, const Value& fraction, Sequence& code) 
 
 }  // namespace
 
-Value emit_fixed_mul(const Value& a, const Value& fraction, Arch arch, Sequence& code) {
+Value emit_fixed_mul(const Value& a, const Value& fraction, HighProduct instruction, Sequence& code) {
   const Value positive = code.bind(Halide::max(fraction, 0));
-  if (a.type().is_vector() && arch == Arch::X86_64) return fixed_mul_in_pairs(code.bind(a), positive, code);
-  if (a.type().is_vector() && arch != Arch::OpenCL) return Halide::rounding_mul_shift_right(a, positive, 31);
+  if (a.type().is_vector() && instruction == HighProduct::EvenLanes)
+    return fixed_mul_in_pairs(code.bind(a), positive, code);
+  if (a.type().is_vector() && instruction == HighProduct::Rounding)
+    return Halide::rounding_mul_shift_right(a, positive, 31);
   const Halide::Type wide = a.type().with_bits(64);
   return Halide::cast(a.type(), (Halide::cast(wide, a) * Halide::cast(wide, positive) + (1 << 30)) >> 31);
 }

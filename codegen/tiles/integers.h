@@ -8,7 +8,7 @@
 namespace hone {
 
 // Each takes operands of one width.
-Value emit_fixed_mul(const Value& a, const Value& fraction, Arch arch, Sequence& code);
+Value emit_fixed_mul(const Value& a, const Value& fraction, HighProduct instruction, Sequence& code);
 Value emit_shift_round(const Value& a, const Value& bits, Sequence& code);
 Value emit_shift_right(const Value& a, const Value& bits);
 

@@ -120,7 +120,7 @@ class TileEmitter {
                                             static_cast<int>(std::bit_ceil(static_cast<unsigned>(active))));
     // For integers, Halide's OpenCL printer makes constants of its own, and confuses those of two widths.
     const bool has_one_width =
-        reduces_lanes_ || (planned_.isa.is_gpu() && active > 1 && computes_integers(nest_));
+        reduces_lanes_ || (!planned_.isa.arch->mixes_vector_widths && active > 1 && computes_integers(nest_));
     return {has_one_width ? tiling_.lanes : std::min(tiling_.lanes, snug), active,
             active == tiling_.lanes ? kLaneAxis : kPartialLaneAxis};
   }
@@ -273,7 +273,7 @@ class TileEmitter {
       }
     }
 
-    if (planned_.isa.factors_in_load() > 1) {
+    if (planned_.isa.arch->factors_in_load > 1) {
       std::vector<Expr> scalars;
       for (const auto& [accumulator, term, lanes] : updates) {
         std::ranges::copy_if(
@@ -282,7 +282,7 @@ class TileEmitter {
               return own.op() == Op::Load && own.arg(1) == boolean(true) && !factor.uses_axis(lane);
             });
       }
-      values.load_together(scalars, planned_.isa.factors_in_load());
+      values.load_together(scalars, planned_.isa.arch->factors_in_load);
     }
 
     for (size_t k = 0; k < updates.size(); ++k) {

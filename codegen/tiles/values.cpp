@@ -54,11 +54,11 @@ Value ValueEmitter::compute(const Expr& expr, Lanes lanes) {
   std::vector<Value> operands;
   for (const Expr& arg : expr.args()) operands.push_back(emit(arg, lanes));
   widen_alike(operands);
-  if (expr.op() == Op::FixedMul) return emit_fixed_mul(operands[0], operands[1], arch_, code_);
+  if (expr.op() == Op::FixedMul) return emit_fixed_mul(operands[0], operands[1], arch_.high_product, code_);
   if (expr.op() == Op::ShiftRound) return emit_shift_round(operands[0], operands[1], code_);
   if (expr.op() == Op::ShiftRight) return emit_shift_right(operands[0], operands[1]);
   // Hone's own needs doubles, which few GPUs have.
-  if (arch_ == Arch::OpenCL && (expr.op() == Op::Sin || expr.op() == Op::Cos || expr.op() == Op::Fmod))
+  if (arch_.has_math_library && (expr.op() == Op::Sin || expr.op() == Op::Cos || expr.op() == Op::Fmod))
     return hl::Call::make(operands[0].type(), std::string(info_of(expr.op()).spelling), operands,
                           hl::Call::PureExtern);
   return emit_operation(expr, operands, code_);
@@ -200,7 +200,7 @@ bool ValueEmitter::is_plain_load(const Expr& expr, Lanes lanes) {
 }
 
 Value ValueEmitter::emit_load(const Expr& expr, Lanes lanes) {
-  if (arch_ == Arch::OpenCL && !is_plain_load(expr, lanes)) return load_lane_by_lane(expr, lanes);
+  if (!arch_.has_irregular_vectors && !is_plain_load(expr, lanes)) return load_lane_by_lane(expr, lanes);
   const Value guard = emit(expr.arg(1), lanes);
   Value index = emit_index(expr.arg(0), lanes);
   if (guard.type().is_vector()) index = broadcast(index, lanes.width);
@@ -239,7 +239,7 @@ void ValueEmitter::emit_store(int buffer, const Expr& offset, const Value& value
   const Value stored =
       Halide::cast(stored_type(buffers_[buffer].dtype).with_lanes(value.type().lanes()), value);
   const auto* steps = index.as<hl::Ramp>();
-  if (arch_ == Arch::OpenCL && index.type().is_vector() &&
+  if (!arch_.has_irregular_vectors && index.type().is_vector() &&
       (lanes.active < lanes.width || steps == nullptr || !hl::is_const_one(steps->stride))) {
     const Value all = code_.bind(stored);
     for (int lane = 0; lane < lanes.active; ++lane)

@@ -26,7 +26,7 @@ struct Lanes {
 class ValueEmitter {
  public:
   ValueEmitter(const std::vector<Buffer>& buffers, std::vector<Interval> ranges, const Isa& isa)
-      : buffers_(buffers), arch_(isa.arch), simplify_(std::move(ranges)) {}
+      : buffers_(buffers), arch_(*isa.arch), simplify_(std::move(ranges)) {}
 
   Sequence& code() { return code_; }
   Expr simplified(const Expr& expr) { return simplify_(expr); }
@@ -61,7 +61,7 @@ class ValueEmitter {
   bool spare_lanes_are_in_buffer(const Expr& expr, Lanes lanes);
 
   const std::vector<Buffer>& buffers_;
-  Arch arch_;
+  const Architecture& arch_;
 
   bool multiplies_in_half_ = false;
   Simplifier simplify_;

@@ -12,29 +12,89 @@
 namespace hone {
 namespace {
 
+constexpr Architecture kX86{.halide_target = "x86-64-linux",
+                            .clang_flags = "--target=x86_64-linux-gnu",
+                            .high_product = HighProduct::EvenLanes,
+                            .has_pair_dots = true,
+                            .has_huge_pages = true};
+
+constexpr Architecture kArm64{.halide_target = "arm-64-linux",
+                              .clang_flags = "--target=aarch64-linux-gnu -mno-outline-atomics",
+                              .platform = Platform::Linux,
+                              .factors_in_load = 4,
+                              .high_product = HighProduct::Rounding,
+                              .has_widening_products = true};
+
+constexpr Architecture kArmv7{
+    .halide_target = "arm-32-linux",
+    .clang_flags =
+        "--target=armv7a-linux-gnueabihf -meabi gnu -fno-unwind-tables -fno-asynchronous-unwind-tables",
+    .platform = Platform::Linux,
+    .calls_helpers = true,
+    .pointer_bytes = 4,
+    .factors_in_load = 2,
+    .high_product = HighProduct::Rounding,
+    .has_widening_products = true};
+
+// Android's registers and calling conventions on Arm differ from Linux's.
+constexpr Architecture on_android(Architecture arch, std::string_view halide_target,
+                                  std::string_view clang_flags) {
+  arch.halide_target = halide_target;
+  arch.clang_flags = clang_flags;
+  arch.platform = Platform::Android;
+  arch.needed_libc = "libc.so";
+  arch.needed_libdl = "libdl.so";
+  return arch;
+}
+
+constexpr Architecture kArm64Android =
+    on_android(kArm64, "arm-64-android", "--target=aarch64-linux-android21 -mno-outline-atomics");
+constexpr Architecture kArmv7Android = on_android(
+    kArmv7, "arm-32-android",
+    "--target=armv7a-linux-androideabi21 -meabi gnu -fno-unwind-tables -fno-asynchronous-unwind-tables");
+
+// Its vectors are those that Halide's printer of OpenCL C gets right.
+constexpr Architecture kOpenCl{.has_math_library = true,
+                               .has_irregular_vectors = false,
+                               .mixes_vector_widths = false,
+                               .stores_halves = true,
+                               .launches_grids = true,
+                               .streams_bands = false,
+                               .has_own_memory = true,
+                               .compiles_at_launch = true};
+
+// NOLINTBEGIN(bugprone-macro-parentheses): a name is joined to its suffix.
+#define HONE_ROW(family, suffix, text, feature, below, signs, ...) \
+  {.name = text suffix, .arch = &family, .needs = feature, .base = below, __VA_ARGS__},
+// NOLINTEND(bugprone-macro-parentheses)
+#define HONE_X86_64(...) HONE_ROW(kX86, "", __VA_ARGS__)
+#define HONE_ARM64(...) HONE_ROW(kArm64, "", __VA_ARGS__) HONE_ROW(kArm64Android, "-android", __VA_ARGS__)
+#define HONE_ARMV7(...) HONE_ROW(kArmv7, "", __VA_ARGS__) HONE_ROW(kArmv7Android, "-android", __VA_ARGS__)
+
 constexpr auto kIsas = std::to_array<Isa>({
-    {"x86-64-vnni", Arch::X86_64, "vnni", 64, 32, true},
-    {"x86-64-avx512", Arch::X86_64, "avx512", 64, 32, true},
-    {"x86-64-avx2", Arch::X86_64, "avx2", 32, 16, false},
-    {"x86-64-sse4", Arch::X86_64, "sse4", 16, 16, false},
-    {"arm64-dot", Arch::Arm64, "dot", 16, 32, false},
-    {"arm64-dot-android", Arch::Arm64, "dot", 16, 32, false, true},
-    {"arm64", Arch::Arm64, "neon", 16, 32, false},
-    {"arm64-android", Arch::Arm64, "neon", 16, 32, false, true},
-    {"armv7", Arch::Armv7, "neon32", 16, 16, false},
-    {"armv7-android", Arch::Armv7, "neon32", 16, 16, false, true},
+#include "runtime/instruction_sets.def"
 });
+
+constexpr Isa opencl(std::string_view name, int vector_bytes, int registers, Execution execution,
+                     GpuProfile gpu) {
+  return {.name = name,
+          .arch = &kOpenCl,
+          .vector_bytes = vector_bytes,
+          .vector_registers = registers,
+          .execution = execution,
+          .gpu = gpu};
+}
 
 // A Bifrost or Valhall thread has 64 scalar registers, and halves the resident threads past 32. Midgard has
 // 16 vectors, and does so past 4. Panfrost ends a job after half a second.
 constexpr auto kGpuProfiles = std::to_array<Isa>({
-    {"mali-midgard", Arch::OpenCL, "", 16, 16, false, false, {1, 256, 4, false, false, 250}},
-    {"mali-bifrost4", Arch::OpenCL, "", 16, 16, false, false, {4, 256, 8, false, false, 250}},
-    {"mali-bifrost8", Arch::OpenCL, "", 16, 16, false, false, {8, 256, 8, false, false, 250}},
-    {"mali-valhall", Arch::OpenCL, "", 16, 16, false, false, {16, 256, 8, false, false, 250}},
-    {"opencl-gpu", Arch::OpenCL, "", 16, 32, false, false, {32, 256, 16, true}},
-    {"opencl-cpu512", Arch::OpenCL, "", 64, 32, false, false, {1, 1024, 32, false, true}},
-    {"opencl-cpu256", Arch::OpenCL, "", 32, 16, false, false, {1, 1024, 16, false, true}},
+    opencl("mali-midgard", 16, 16, Execution::Warps, {1, 256, 4, false, 250}),
+    opencl("mali-bifrost4", 16, 16, Execution::Warps, {4, 256, 8, false, 250}),
+    opencl("mali-bifrost8", 16, 16, Execution::Warps, {8, 256, 8, false, 250}),
+    opencl("mali-valhall", 16, 16, Execution::Warps, {16, 256, 8, false, 250}),
+    opencl("opencl-gpu", 16, 32, Execution::Warps, {32, 256, 16, true}),
+    opencl("opencl-cpu512", 64, 32, Execution::WorkItemsOnThreads, {1, 1024, 32}),
+    opencl("opencl-cpu256", 32, 16, Execution::WorkItemsOnThreads, {1, 1024, 16}),
 });
 
 // A driver from before a GPU's launch knows it only by a code name, as an RK3588's calls its G610
@@ -92,18 +152,17 @@ Isa isa_named(std::string_view name) {
 }
 
 bool can_run(const Isa& isa, const std::vector<std::string>& features) {
-  const bool is_android = std::ranges::count(features, "android") > 0;
-  return std::ranges::count(features, isa.needs) > 0 &&
-         (isa.arch == Arch::X86_64 || isa.is_android == is_android);
+  const Platform platform = std::ranges::count(features, "android") > 0 ? Platform::Android : Platform::Linux;
+  return (isa.needs.empty() || std::ranges::count(features, isa.needs) > 0) &&
+         (isa.arch->platform == Platform::Any || isa.arch->platform == platform);
 }
 
 std::vector<std::string> features_for(const Isa& isa) {
-  // The later rows of an architecture are what the earlier ones build on.
   std::vector<std::string> features;
-  for (const Isa& other : std::span(std::ranges::find(kIsas, isa.name, &Isa::name), kIsas.end())) {
-    if (other.arch == isa.arch && other.is_android == isa.is_android) features.emplace_back(other.needs);
-  }
-  if (isa.is_android) features.emplace_back("android");
+  for (std::string_view each = isa.needs; !each.empty();
+       each = std::ranges::find(kIsas, each, &Isa::needs)->base)
+    features.emplace_back(each);
+  if (isa.arch->platform == Platform::Android) features.emplace_back("android");
   return features;
 }
 

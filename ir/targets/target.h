@@ -10,7 +10,51 @@
 
 namespace hone {
 
-enum class Arch : uint8_t { X86_64, Arm64, Armv7, OpenCL };
+// The instruction for the high half of a product of two int32 lanes, which requantization needs.
+enum class HighProduct : uint8_t {
+  None,       // The lanes are widened.
+  EvenLanes,  // As x86's pmuldq, which takes two passes.
+  Rounding,   // As Arm's sqrdmulh.
+};
+
+// The instruction that adds four products of bytes to each int32 lane.
+enum class ByteDots : uint8_t { None, MixedSigns, SameSigns };
+
+// How a processor runs a loop nest, which decides how its time is estimated.
+enum class Execution : uint8_t { Threads, Warps, WorkItemsOnThreads };
+
+enum class Platform : uint8_t { Any, Linux, Android };
+
+// What the instruction sets of one family share on one platform. Shared code reads these facts, and never
+// asks which family it has.
+struct Architecture {
+  // How to build for it.
+  std::string_view halide_target;
+  std::string_view clang_flags;  // Set apart by blanks.
+  Platform platform = Platform::Any;
+  std::string_view needed_libc;                  // For a loader that looks only where it is told.
+  std::string_view needed_libdl = "libdl.so.2";  // Before 2.34, glibc too kept dlopen apart.
+  bool calls_helpers = false;                    // For division and conversion; see runtime/armv7.c.
+  int pointer_bytes = 8;
+
+  // Its instructions.
+  // Where a product can take one factor from a lane, this many neighbouring scalars of a tile are one load.
+  int factors_in_load = 1;
+  HighProduct high_product = HighProduct::None;
+  bool has_pair_dots = false;          // Two products of int16 into each int32 lane.
+  bool has_widening_products = false;  // A product of int16 lanes, added to int32 ones.
+  bool has_math_library = false;       // With sin, cos and fmod.
+  bool has_irregular_vectors = true;   // Loads and stores that are strided, gathered or partial.
+  bool mixes_vector_widths = true;     // In the integer constants of one kernel.
+  bool stores_halves = false;
+
+  // How its kernels run.
+  bool launches_grids = false;  // Of work items, in place of loops on threads.
+  bool streams_bands = true;    // Whether one stage can hand rows to the next while they are in the cache.
+  bool has_own_memory = false;  // With a copy of every tensor.
+  bool compiles_at_launch = false;
+  bool has_huge_pages = false;  // That its systems usually grant.
+};
 
 // A kind of OpenCL device. Its Isa gives the vectors and registers of one work item.
 struct GpuProfile {
@@ -18,34 +62,28 @@ struct GpuProfile {
   int max_group_items = 256;
   int full_occupancy_registers = 0;  // With more in use, fewer items are resident.
   bool has_local_memory = false;     // That is faster than the cache.
-  bool is_cpu = false;
-  double max_launch_ms = 0;  // Well short of what its drivers end a job after; 0 if they do not.
+  double max_launch_ms = 0;          // Well short of what its drivers end a job after; 0 if they do not.
 };
 
 // An instruction set, with the facts that bound a schedule.
 struct Isa {
   std::string_view name;  // For --target and the log.
-  Arch arch;
-  std::string_view needs;  // The CPU feature that a device must report.
-  int vector_bytes;
-  int vector_registers;
-  bool has_lane_masks;      // Whether a partial vector loads and stores as cheaply as a whole one.
-  bool is_android = false;  // Its registers and calling convention differ from Linux's on Arm.
-
+  const Architecture* arch = nullptr;
+  std::string_view needs;  // The CPU feature that a device must report, if any.
+  std::string_view base;   // The feature that this one builds on, if any.
+  int vector_bytes = 0;
+  int vector_registers = 0;
+  bool has_lane_masks = false;  // Whether a partial vector loads and stores as cheaply as a whole one.
+  ByteDots byte_dots = ByteDots::None;
+  std::string_view halide_features;      // Each after a hyphen.
+  std::string_view halide_dot_features;  // More of them, only for kernels that have dot products.
+  Execution execution = Execution::Threads;
   GpuProfile gpu = {};
-
-  bool is_gpu() const { return arch == Arch::OpenCL; }
-  // Where a product can take one factor from a lane, this many neighbouring scalars of a tile are one load;
-  // elsewhere 1.
-  int factors_in_load() const { return arch == Arch::Arm64 ? 4 : (arch == Arch::Armv7 ? 2 : 1); }
-  // Whether one instruction adds four products of bytes to each lane.
-  bool has_byte_dots() const { return needs == "vnni" || needs == "dot"; }
-  int pointer_bytes() const { return arch == Arch::Armv7 ? 4 : 8; }
 };
 
 std::string lower_case(std::string_view text);
 
-// Those of CPUs. The best of each architecture comes first.
+// Those of CPUs, from runtime/instruction_sets.def. The best of each architecture comes first.
 std::span<const Isa> known_isas();
 std::span<const Isa> gpu_profiles();
 
@@ -58,7 +96,7 @@ Isa gpu_profile_for(std::string_view device_name, int cpu_vector_bytes = 0);
 // Throws InputError, with the known names, for any other.
 Isa isa_named(std::string_view name);
 
-// Whether a device that reports `features` runs this code.
+// Whether a device that reports `features` runs this code. Any OpenCL device runs any profile's.
 bool can_run(const Isa& isa, const std::vector<std::string>& features);
 
 // The least that a device must report to run a CPU's code.

@@ -116,7 +116,7 @@ NamedTarget parse_target(std::string_view text) {
   const auto* spelling = std::ranges::find(kSpellings, lower, &Spelling::text);
   if (spelling == kSpellings.end() && !isa_of_cpu(lower).empty()) return {isa_for("", lower, false)};
   const Isa isa = isa_named(spelling == kSpellings.end() ? lower : spelling->isa);
-  return {isa, isa.is_gpu()};
+  return {isa, isa.arch->launches_grids};
 }
 
 bool is_npu_target(std::string_view text) {

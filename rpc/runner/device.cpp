@@ -2,6 +2,7 @@
 
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <array>
 
 #include "rpc/runner/allowance.h"
@@ -68,9 +69,10 @@ DeviceReport describe_device() {
                       .quota_cores = quota_cores(),
                       .free_memory_bytes = free_memory_bytes(),
                       .thread_bytes = thread_bytes()};
-  for (const char* feature : {"avx2", "avx512", "dot", "neon", "neon32", "sse4", "vnni"}) {
+  for (unsigned k = 0; const char* feature = hone_cpu_feature(k); ++k) {
     if (hone_cpu_has(feature) != 0) report.features.emplace_back(feature);
   }
+  std::ranges::sort(report.features);
   if (is_android()) report.features.emplace_back("android");
   return report;
 }

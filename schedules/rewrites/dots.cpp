@@ -150,9 +150,9 @@ DotTypes types_of_dot(const Expr& dot) {
 
 std::vector<DotForm> dot_forms_for(const Task& task, const Tensor& stage, const Isa& isa) {
   const std::optional<Factors> factors = factors_of(task, stage);
-  if (!factors || isa.is_gpu()) return {};
-  const bool is_x86 = isa.arch == Arch::X86_64;
-  std::vector forms{is_x86 ? DotForm::Single : DotForm::Wide};
+  const Architecture& arch = *isa.arch;
+  if (!factors || (!arch.has_widening_products && !arch.has_pair_dots)) return {};
+  std::vector forms{arch.has_widening_products ? DotForm::Wide : DotForm::Single};
   // A word is broadcast, which takes results that share their data.
   bool is_shared = false;
   for (int k = 0; k < stage.rank(); ++k) {
@@ -160,9 +160,10 @@ std::vector<DotForm> dot_forms_for(const Task& task, const Tensor& stage, const 
     is_shared = is_shared || (stage.shape[k] > 1 && std::ranges::none_of(factors->data.args(), follows));
   }
   if (!is_shared) return forms;
-  const bool has_quads = isa.has_byte_dots() && are_bytes(*factors);
-  if (has_quads) forms.push_back(is_x86 ? DotForm::Mixed : DotForm::Same);
-  if (is_x86 && (!has_quads || stage.axes.back().extent < kWordBytes)) forms.push_back(DotForm::Pairs);
+  const bool has_quads = isa.byte_dots != ByteDots::None && are_bytes(*factors);
+  if (has_quads) forms.push_back(isa.byte_dots == ByteDots::MixedSigns ? DotForm::Mixed : DotForm::Same);
+  if (arch.has_pair_dots && (!has_quads || stage.axes.back().extent < kWordBytes))
+    forms.push_back(DotForm::Pairs);
   return forms;
 }
 

@@ -148,7 +148,7 @@ void make_canonical(Tiling& tiling, const Nest& nest) {
 std::vector<Knob> knobs_of(const Nest& nest, const Target& target) {
   std::vector<Knob> knobs{{Kind::VectorAxis}, {Kind::Lanes}};
   for (int k = nest.axis_count() - 1; k >= 0; --k) knobs.push_back({Kind::Tile, k});
-  if (target.isa.is_gpu()) {
+  if (target.isa.arch->launches_grids) {
     knobs.insert(knobs.end(), {{Kind::Pack},
                                {Kind::Innermost},
                                {Kind::Group, 0},
@@ -257,7 +257,7 @@ bool is_within_limits(const Nest& nest, const Tiling& tiling, const Target& targ
   const int64_t least_copies = element_count(nest.summary.periods);
   if (size.accumulators * size.steps <= least_copies) return true;
   return size.accumulators < target.isa.vector_registers &&
-         code_size(nest, tiling) <= (target.isa.is_gpu() ? kMaxGpuCodeSize : kMaxCodeSize);
+         code_size(nest, tiling) <= (target.isa.arch->launches_grids ? kMaxGpuCodeSize : kMaxCodeSize);
 }
 
 }  // namespace hone

@@ -71,7 +71,7 @@ void add_algorithms(const Task& task, const Tensor& stage, const std::string& ke
   }
   const int64_t outputs = element_count(stage.shape);
   const int64_t steps = stage.iterations() / outputs;
-  const bool is_gpu = target.isa.is_gpu() && !target.isa.gpu.is_cpu;
+  const bool is_gpu = target.isa.execution == Execution::Warps;
   const int64_t few_outputs = is_gpu ? kFewOutputsOnGpu : kFewOutputsPerThread * (target.threads - 1);
   if (outputs >= few_outputs && steps < kLongReduction) return;
   for (const int parts : is_gpu ? std::vector{0, 2, 4, 16, 64} : std::vector{0, 2, 4, 8}) {
@@ -119,12 +119,12 @@ StructureChanges changes_of(const Task& task, const Program& program, const Targ
       changes.placements.push_back(placed(stage, Placement::Stored));
   }
   for (const Nest& leader : program.nests) {
-    if (program.nests.size() > 1 && !target.isa.is_gpu())
+    if (program.nests.size() > 1 && target.isa.arch->streams_bands)
       add_bands(leader, program, base,
                 &leader == &program.nests.back() ? changes.streams : changes.placements);
   }
   std::erase_if(changes.placements, [&](const Structure& requested) {
-    return target.isa.is_gpu() &&
+    return target.isa.arch->launches_grids &&
            std::ranges::any_of(requested, [](const auto& stage) { return stage.second.band_rows > 0; });
   });
   return changes;

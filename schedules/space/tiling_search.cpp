@@ -25,7 +25,7 @@ struct Costed {
 Tiling starting_tiling(const Nest& nest, int64_t vector_axis, const Target& target) {
   Tiling tiling = scalar_tiling(nest);
   std::ranges::copy(nest.summary.periods, tiling.tile.begin());
-  if (target.isa.is_gpu()) tiling.group.assign(kGridDims, 1);
+  if (target.isa.arch->launches_grids) tiling.group.assign(kGridDims, 1);
   tiling = with_knob(tiling, {Kind::VectorAxis}, vector_axis, nest, target);
   return with_knob(tiling, {Kind::Pack}, values_of({Kind::Pack}, nest, tiling, target).back(), nest, target);
 }
@@ -111,7 +111,7 @@ Tiling cheapest_tiling(const Nest& nest, const Target& target,
   for (const int64_t vector_axis : values_of({Kind::VectorAxis}, nest, scalar, target)) {
     std::vector<Costed> starts;
     for (Tiling& tiling : register_tiles(nest, starting_tiling(nest, vector_axis, target), target)) {
-      if (target.isa.is_gpu()) tiling = with_usual_group(std::move(tiling), nest);
+      if (target.isa.arch->launches_grids) tiling = with_usual_group(std::move(tiling), nest);
       if (is_within_limits(nest, tiling, target)) starts.push_back({cost(tiling), std::move(tiling)});
     }
     std::ranges::stable_sort(starts, {}, &Costed::cost);

@@ -61,10 +61,10 @@ TEST_P(IntegerSums, AreExactUnderRandomSchedulesOnEveryTarget) {
                                .taps = pick(std::array{1, 3}),
                                .stride = pick(std::array{1, 2}),
                                .is_depthwise = GetParam() % 4 == 0});
-    const Target target{isa, isa.is_gpu() ? 1 : 2};
+    const Target target{isa, isa.arch->launches_grids ? 1 : 2};
     Space space(task, target, prior_cycles);
     EXPECT_TRUE(matches_evaluator(task, space.default_schedule(), target));
-    for (int k = 0; k < 3 && !isa.is_gpu(); ++k)
+    for (int k = 0; k < 3 && !isa.arch->launches_grids; ++k)
       EXPECT_TRUE(matches_evaluator(task, random_schedule(space, rng), target));
   }
 }

@@ -143,7 +143,7 @@ TEST(Kernels, BuildForEveryInstructionSetWithEqualBytesEachTime) {
     const std::string object = compile_kernel(plan_kernel(scheduled, isa));
     constexpr size_t kElfMachineOffset = 18;
     EXPECT_EQ(static_cast<uint8_t>(object.at(kElfMachineOffset)),
-              isa.arch == Arch::X86_64 ? 62 : (isa.arch == Arch::Arm64 ? 183 : 40));
+              isa.name.starts_with("x86") ? 62 : (isa.name.starts_with("arm64") ? 183 : 40));
     EXPECT_EQ(object, compile_kernel(plan_kernel(scheduled, isa)));
   }
 }

@@ -13,12 +13,12 @@ namespace hone {
 namespace {
 
 Endpoint endpoint_for(const Isa& isa) {
-  const std::string runner =
-      fmt::format("{}/{}/hone-runner", HONE_RUNNERS, isa.arch == Arch::Arm64 ? "arm64" : "armv7");
-  if (isa.arch == Arch::Arm64)
-    return command_endpoint("qemu", {"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", runner});
-  if (isa.arch == Arch::Armv7)
-    return command_endpoint("qemu", {"qemu-arm", "-L", "/usr/arm-linux-gnueabihf", runner});
+  if (isa.name.starts_with("arm64"))
+    return command_endpoint(
+        "qemu", {"qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", HONE_RUNNERS "/arm64/hone-runner"});
+  if (isa.name.starts_with("armv7"))
+    return command_endpoint(
+        "qemu", {"qemu-arm", "-L", "/usr/arm-linux-gnueabihf", HONE_RUNNERS "/armv7/hone-runner"});
   return built_programs().runners[0];
 }
 
@@ -32,7 +32,7 @@ std::vector<Isa> runnable_isas() {
   const Device device = probe_device(built_programs().runners[0]);
   std::vector<Isa> isas;
   for (const Isa& isa : known_isas()) {
-    if (isa.arch == Arch::X86_64 ? can_run(isa, device.features) : !isa.is_android) isas.push_back(isa);
+    if (can_run(isa, device.features) || isa.arch->platform == Platform::Linux) isas.push_back(isa);
   }
   return isas;
 }
@@ -41,7 +41,7 @@ std::vector<std::string> run_schedule(const Task& task, const ScheduledTask& sch
                                       AddTask tensors, const std::optional<Endpoint>& checking_driver) {
   const Built built = build({to_text(task), to_text(scheduled.schedule()), std::string(target.isa.name)});
   RunnerClient runner(checking_driver.value_or(endpoint_for(target.isa)));
-  if (target.isa.is_gpu()) runner.call(UseGpu{.has_guard_zones = !checking_driver});
+  if (target.isa.arch->launches_grids) runner.call(UseGpu{.has_guard_zones = !checking_driver});
   runner.call(UseThreads{target.threads});
   tensors.id = 1;
   runner.call(tensors);

@@ -27,7 +27,7 @@ class Tuning : public testing::Test {
         choose_setting(log, tasks, {.device = "local"}, [&] { return setting.device; });
     std::map<std::string, std::string> files;
     for (const auto& [name, contents] :
-         build_list_library(with_kernels({"k", target_of(chosen.compile_for)},
+         build_list_library(with_kernels(empty_library("k", chosen.compile_for, {}),
                                          choose_schedules(tasks, &log, chosen, {}), built_programs(), {})))
       files[name] = contents.bytes();
     return files;

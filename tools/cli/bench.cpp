@@ -99,10 +99,11 @@ Result bench_tasks(const Options& options) {
            {"peak_bytes_per_second", peaks.bytes_per_second},
            {"tasks", entries}},
           format_table("><>>>>", rows) +
-              fmt::format("\n{} on {}.\n", format_basis(folder.device()),
-                          manifest.isa.is_gpu() ? folder.device().gpu.name + "; tasks by its own clock"
-                                                : fmt::format("{} with {} thread(s)",
-                                                              folder.device().cpu_model, manifest.threads))};
+              fmt::format(
+                  "\n{} on {}.\n", format_basis(folder.device()),
+                  manifest.isa.arch->launches_grids
+                      ? folder.device().gpu.name + "; tasks by its own clock"
+                      : fmt::format("{} with {} thread(s)", folder.device().cpu_model, manifest.threads))};
 }
 
 }  // namespace hone

@@ -37,7 +37,7 @@ std::string describe_record(const Lookup& record) {
 
 Library library_for(const Options& options, const std::string& prefix, const Setting& setting) {
   Library library = empty_library(prefix, setting, target_choice(options));
-  const bool is_gpu = library.target.isa.is_gpu();
+  const bool is_gpu = library.target.isa.arch->launches_grids;
   library.is_freestanding = options.freestanding;
   if (is_gpu && options.freestanding) throw InputError("--freestanding is for a CPU: OpenCL needs a system");
   if (is_gpu) library.host = target_choice(options).cpu.value_or(library.host);
@@ -160,7 +160,7 @@ Result compile_tasks(const Options& options) {
 
   write_folder(options.output,
                compile_folder(workload, schedules, library, programs_for({}), cache, options.emit));
-  if (library.target.isa.is_gpu()) {
+  if (library.target.isa.arch->launches_grids) {
     result.json["host"] = library.host.name;
     result.text +=
         fmt::format("Every operator runs on the OpenCL device; the calling CPU is {}.\n", library.host.name);
@@ -174,10 +174,11 @@ Result compile_tasks(const Options& options) {
   result.text += fmt::format("Wrote {} for {}: {} tuned, {} untuned.\n",
                              (fs::path(options.output) / shared_library_name(prefix)).string(),
                              describe(setting.compile_for), tuned, untuned.size());
-  if (library.host.is_android)
+  if (library.host.arch->platform == Platform::Android)
     result.text += fmt::format("For an app, copy what is in {} into its src/main.\n",
                                (fs::path(options.output) / "android").string());
-  add_offloads(offloads_of(workload, library.target.isa.is_gpu() ? "opencl" : kCpu), options, result);
+  add_offloads(offloads_of(workload, library.target.isa.arch->launches_grids ? "opencl" : kCpu), options,
+               result);
   return result;
 }
 

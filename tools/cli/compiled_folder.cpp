@@ -25,7 +25,7 @@ CompiledFolder::CompiledFolder(const Options& options)
       manifest_(read_manifest(folder_)),
       runner_(programs_for(options, manifest_.host).runners[0]),
       has_chosen_tasks_(!options.tasks.empty()) {
-  const bool is_gpu = manifest_.isa.is_gpu();
+  const bool is_gpu = manifest_.isa.arch->launches_grids;
   if (!can_run(manifest_.host, runner_.device().features)) {
     throw InputError(
         "{} holds {} code, which the device cannot run; name another --device, or compile with {} {}",

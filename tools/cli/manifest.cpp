@@ -59,15 +59,15 @@ Json tasks_as_json(const std::vector<ChosenSchedule>& schedules) {
 }
 
 Json steps_as_json(const Model& model, const Library& library) {
-  const ArenaPlan arena = plan_arena(model, library.target.isa);
+  const ArenaPlan arena = plan_arena(model);
   Json steps = Json::array();
-  for (const Step& step : model.steps) {
+  for (const size_t number : steps_of_kind(model, Step::Kind::Kernel)) {
+    const Step& step = model.steps[number];
     Json tensors = Json::array();
     for (const auto& [tensor, address] : step.probes) {
       tensors.push_back(as_json(tensor));
       tensors.back()["offset_bytes"] = arena.memory_offsets[address.memory] + address.offset_bytes;
-      if (const Memory& memory = model.memories[address.memory];
-          memory.kind == Memory::Kind::Output && !library.target.isa.is_gpu())
+      if (const Memory& memory = model.memories[address.memory]; memory.kind == Memory::Kind::Output)
         tensors.back()["output"] = memory.number;
     }
     steps.push_back(
@@ -110,9 +110,12 @@ Json tensors_as_json(const Task& task, const std::vector<int>& positions) {
 Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>& schedules, Library library,
                      const Programs& programs, const BuildCache& cache, bool with_readable_code) {
   library = with_kernels(std::move(library), schedules, programs, cache);
-  const std::optional<Model>& model = workload.model;
+  std::optional<Model> model;
+  if (workload.model)
+    model = placed_on(*workload.model, library.target.isa.arch->launches_grids ? "opencl" : kCpu);
   Files files = model ? build_model_library(library, *model) : build_list_library(library);
-  if (library.host.is_android) files.merge(android_files(library, files, model.has_value()));
+  if (library.host.arch->platform == Platform::Android)
+    files.merge(android_files(library, files, model.has_value()));
   if (with_readable_code) files.merge(readable_code(library));
   Json manifest{{"format", kManifestFormat},         {"kind", model ? "model" : "tasks"},
                 {"prefix", library.prefix},          {"library", shared_library_name(library.prefix)},

@@ -160,7 +160,7 @@ Programs programs_for(const Options& options, std::optional<Isa> cpu) {
       throw InputError("--device {} is given twice; name each device once", address);
     Endpoint& endpoint =
         programs.runners.emplace_back(endpoint_at(address, programs_folder(), options.credentials));
-    endpoint.pointer_bits = cpu ? 8 * cpu->pointer_bytes() : 0;
+    endpoint.pointer_bits = cpu ? 8 * cpu->arch->pointer_bytes : 0;
     endpoint.cutoff = options.cutoff;
   }
   return programs;

@@ -178,7 +178,11 @@ Result tune_own_code(const Options& options, const Limits& all) {
   const Setting probed = setting_of_all(programs_for(options).runners, search.flags);
   require_runnable(probed);
   require_precision(workload.tasks, probed);
-  require_memory(workload, probed);
+  require_memory(
+      {workload.tasks, workload.model ? std::optional(placed_on(*workload.model,
+                                                                probed.accelerator.empty() ? kCpu : "opencl"))
+                                      : std::nullopt},
+      probed);
   search.samples = samples_from(options, workload);
 
   Log log(options.log, Log::Mode::Write);

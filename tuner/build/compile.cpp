@@ -64,7 +64,7 @@ Library empty_library(std::string prefix, const Setting& setting, const TargetCh
   const Target target = target_of(setting);
   return {.prefix = std::move(prefix),
           .target = target,
-          .host = target.isa.is_gpu() ? best_isa_for(setting.device.features) : target.isa,
+          .host = target.isa.arch->launches_grids ? best_isa_for(setting.device.features) : target.isa,
           .max_launch_ms = choice_of(setting, flags).max_launch_ms.value()};
 }
 
@@ -99,7 +99,7 @@ Library with_kernels(Library library, const std::vector<ChosenSchedule>& schedul
     // From the same text as the worker's plan, as the order of the tensors decides where their buffers lie.
     entry.plan = plan_kernel(
         apply_schedule(parse_task(canonical_text(entry.task)), schedules[k].scheduled.schedule(), isa), isa);
-    if (!isa.is_gpu())
+    if (!isa.arch->launches_grids)
       entry.object = rename_symbols(entry.object, names_in_library(library, entry.index)).bytes();
   });
   return library;

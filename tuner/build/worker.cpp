@@ -28,7 +28,7 @@ std::vector<GpuLaunch> launches_of(const KernelPlan& plan, bool packs) {
 }
 
 std::string code_for_runner(const KernelPlan& plan, const std::string& object) {
-  if (!plan.isa.is_gpu())
+  if (!plan.isa.arch->launches_grids)
     return link_for(plan.isa, {object}, "kernel", {"kernel_pack", "kernel_run"}).bytes();
   return encode(GpuCode{opencl_prelude(true) + object, launches_of(plan, true), launches_of(plan, false)});
 }
@@ -39,7 +39,7 @@ Built build(const BuildJob& job) {
   const Isa isa = isa_named(job.isa);
   const KernelPlan plan =
       plan_kernel(apply_schedule(parse_task(job.task), parse_schedule(job.schedule), isa), isa);
-  const std::string object = isa.is_gpu() ? compile_opencl(plan) : compile_kernel(plan);
+  const std::string object = isa.arch->launches_grids ? compile_opencl(plan) : compile_kernel(plan);
   return {.object = object,
           .code = job.links ? code_for_runner(plan, object) : "",
           .packed_bytes = plan.memory.packed_bytes,

@@ -89,7 +89,7 @@ Subject subject_of_model(const Workload& workload) {
 
 std::vector<ListedTask> groups_worth_tuning(const Workload& workload, const Target& target) {
   std::map<std::string, std::pair<int64_t, ListedTask>> by_key;
-  for (Group& group : target.isa.is_gpu() ? std::vector<Group>() : groups_in(workload)) {
+  for (Group& group : target.isa.arch->streams_bands ? groups_in(workload) : std::vector<Group>()) {
     if (group.least_inner_bytes < target.l2_bytes * target.threads) continue;
     const auto [entry, is_new] = by_key.try_emplace(task_key(group.task));
     auto& [saved_bytes, listed] = entry->second;

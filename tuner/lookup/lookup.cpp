@@ -23,7 +23,8 @@ std::optional<Setting> only_fit(const Log& log, std::vector<Setting> settings,
     };
     return is_npu_target(setting.target) || (device && identity_of(*device) != identity_of(setting.device)) ||
            (target.isa && target.isa->name != setting.target) ||
-           (target.unit != Unit::Any && (target.unit == Unit::Gpu) != isa_named(setting.target).is_gpu()) ||
+           (target.unit != Unit::Any &&
+            (target.unit == Unit::Gpu) != isa_named(setting.target).arch->launches_grids) ||
            (!device && target.board != nullptr && !may_be(setting.device, *target.board)) ||
            setting.accelerator.find(target.gpu) == std::string::npos ||
            (target.threads && *target.threads != setting.threads) || std::ranges::none_of(tasks, has_record);
@@ -118,7 +119,7 @@ ChosenSetting choose_setting(const Log& log, const std::vector<ListedTask>& task
                            .value_or(setting_for(source, choice.target));
   const Device destination = device ? *device : probed();
   const Isa isa = isa_named(lent.target);
-  if (isa.is_gpu()) return {setting_for(destination, {.isa = isa, .unit = Unit::Gpu}), lent};
+  if (isa.arch->launches_grids) return {setting_for(destination, {.isa = isa, .unit = Unit::Gpu}), lent};
   const bool runs_the_same = can_run(isa, destination.features);
   return {setting_for(destination, {runs_the_same ? isa : choice.target.isa, lent.threads}), lent};
 }

@@ -242,7 +242,7 @@ Setting setting_for(const Device& device, const TargetChoice& choice) {
 TargetChoice choice_of(const Setting& setting, TargetChoice flags) {
   flags.isa = isa_named(setting.target);
   flags.threads = setting.threads;
-  flags.unit = flags.isa->is_gpu() ? Unit::Gpu : Unit::Cpu;
+  flags.unit = flags.isa->arch->launches_grids ? Unit::Gpu : Unit::Cpu;
   flags.gpu = setting.accelerator;
   // A Mali needs its limit under any profile.
   if (!flags.max_launch_ms)
@@ -255,7 +255,7 @@ void require_precision(const std::vector<ListedTask>& tasks, const Setting& sett
   const ProbedGpu& gpu = setting.device.gpu;
   for (const ListedTask& listed : tasks) {
     if (!listed.task || listed.task->precision == Precision::Fp32) continue;
-    if (!isa_named(setting.target).is_gpu())
+    if (!isa_named(setting.target).arch->launches_grids)
       throw InputError("task {} is in half precision, which is for GPUs only; add --target opencl",
                        listed.index);
     if (listed.task->precision == Precision::Fp16Math && !gpu.name.empty() && !gpu.has_half_arithmetic)
@@ -264,7 +264,7 @@ void require_precision(const std::vector<ListedTask>& tasks, const Setting& sett
 }
 
 void require_runnable(const Setting& setting) {
-  if (isa_named(setting.target).is_gpu()) return;
+  if (isa_named(setting.target).arch->launches_grids) return;
   const Device& device = setting.device;
   if (!can_run(isa_named(setting.target), device.features)) {
     throw InputError("{} cannot run {} code; name a device that can with --device, or use --target {}",

@@ -18,8 +18,8 @@ int64_t stored_bytes(const Tensor& tensor) {
   return tensor.storage_elements() * bytes_of(tensor.dtype);
 }
 
-int64_t whole_model_bytes(const Model& model, const Isa& isa) {
-  const int64_t arena_bytes = std::ranges::max(plan_arena(model, isa).scratch_offsets);
+int64_t whole_model_bytes(const Model& model) {
+  const int64_t arena_bytes = std::ranges::max(plan_arena(model).scratch_offsets);
   int64_t weight_bytes = 0;
   for (const Memory& memory : model.memories)
     weight_bytes += memory.kind == Memory::Kind::Constant ? memory.bytes : 0;
@@ -28,11 +28,11 @@ int64_t whole_model_bytes(const Model& model, const Isa& isa) {
 
 }  // namespace
 
-int64_t usable_bytes(const DeviceMemory& memory, int threads, bool is_gpu) {
+int64_t usable_bytes(const DeviceMemory& memory, int threads, bool has_own_memory) {
   if (memory.free_bytes == 0) return INT64_MAX / 4;
   const int64_t bytes = memory.free_bytes - memory.free_bytes / kSpareShare - kRunnersOwnBytes -
                         (threads - 1) * memory.thread_bytes;
-  return std::max<int64_t>(is_gpu ? bytes / 2 : bytes, 0);
+  return std::max<int64_t>(has_own_memory ? bytes / 2 : bytes, 0);
 }
 
 int64_t tensor_bytes(const Task& task) {
@@ -67,13 +67,13 @@ void require_memory(const Workload& workload, const Setting& setting) {
     task_bytes[k] = tensor_bytes(*tasks[k].task) + kernel_bytes(needs, setting.threads);
   });
   const auto largest = std::ranges::max_element(task_bytes);
-  const int64_t whole = workload.model ? whole_model_bytes(*workload.model, isa) : 0;
+  const int64_t whole = workload.model ? whole_model_bytes(*workload.model) : 0;
   const int64_t needed = std::max(*largest, whole);
   const DeviceMemory& memory = setting.device.memory;
-  if (needed <= usable_bytes(memory, setting.threads, isa.is_gpu())) return;
+  if (needed <= usable_bytes(memory, setting.threads, isa.arch->has_own_memory)) return;
 
-  const int64_t held =
-      needed * (isa.is_gpu() ? 2 : 1) + kRunnersOwnBytes + (setting.threads - 1) * memory.thread_bytes;
+  const int64_t held = needed * (isa.arch->has_own_memory ? 2 : 1) + kRunnersOwnBytes +
+                       (setting.threads - 1) * memory.thread_bytes;
   const ListedTask& listed = tasks[largest - task_bytes.begin()];
   throw InputError(
       "tuning needs {} of free memory, for {}, and the device has {}; free some, give it a smaller input, or "

@@ -14,7 +14,7 @@ double float_operations(const Task& task, const Setting& setting) {
   const Isa isa = isa_named(setting.target);
   const bool has_dots = std::ranges::any_of(
       task.tensors, [&](const Tensor& stage) { return !dot_forms_for(task, stage, isa).empty(); });
-  return static_cast<double>(flops_of(task)) / (has_dots && isa.has_byte_dots() ? 4 : 1);
+  return static_cast<double>(flops_of(task)) / (has_dots && isa.byte_dots != ByteDots::None ? 4 : 1);
 }
 
 double streamed_bytes(const Task& task, const Setting& setting) {

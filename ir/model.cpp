@@ -1,0 +1,50 @@
+#include "ir/model.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace hone {
+
+Model placed_on(Model model, std::string_view processor) {
+  model.partitions = {{std::string(processor)}};
+  if (processor == kCpu) return model;
+  std::vector<Step> arrivals;
+  const auto count = static_cast<int>(model.memories.size());
+  for (int own = 0; own < count; ++own) {
+    const Memory callers = model.memories[own];
+    if (callers.kind != Memory::Kind::Input && callers.kind != Memory::Kind::Output) continue;
+    // The copy keeps the memory's number, so that no kernel's arguments change.
+    model.memories[own].kind = Memory::Kind::Arena;
+    const Address outside{static_cast<int>(model.memories.size())};
+    model.memories.push_back(callers);
+    if (callers.kind == Memory::Kind::Input) {
+      arrivals.push_back({.arguments = {outside, {own}}, .kind = Step::Kind::Crossing});
+    } else {
+      model.steps.push_back({.arguments = {{own}, outside}, .kind = Step::Kind::Crossing});
+    }
+  }
+  model.steps.insert(model.steps.begin(), arrivals.begin(), arrivals.end());
+  return model;
+}
+
+const Partition& partition_of(const Model& model, size_t step) {
+  return *std::prev(std::ranges::upper_bound(model.partitions, step, {}, &Partition::first_step));
+}
+
+std::vector<size_t> steps_of_kind(const Model& model, Step::Kind kind) {
+  std::vector<size_t> numbers;
+  for (size_t number = 0; number < model.steps.size(); ++number) {
+    if (model.steps[number].kind == kind) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+Passage passage_of(const Model& model, const Step& crossing) {
+  const int from = crossing.arguments.at(0).memory;
+  const int to = crossing.arguments.at(1).memory;
+  if (model.memories[from].kind == Memory::Kind::Input)
+    return {static_cast<size_t>(model.memories[from].number), to};
+  return {model.signature.inputs().size() + model.memories[to].number, from};
+}
+
+}  // namespace hone
