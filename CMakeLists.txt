@@ -29,7 +29,7 @@ set(HONE_RUNNERS_FOLDER ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/runners CACHE PATH "Wh
 
 set(folders_for_runner runtime rpc)
 set(folders_for_agent support ir runtime rpc)
-set(folders_for_all support ir runtime frontend schedules cost_model codegen rpc db npu tuner tools)
+set(folders_for_all support ir requests runtime frontend schedules cost_model codegen rpc db tuner backends driver tools)
 foreach(folder IN LISTS folders_for_${HONE_PROGRAMS})
   add_subdirectory(${folder})
 endforeach()

@@ -72,6 +72,7 @@ void bind_field(SQLite::Statement& insert, int number, const json& line, const F
 // What a reader of the log relies on, beyond types.
 void check_meaning(const RowKind& kind, const json& line) {
   constexpr int kMostThreads = 1 << 16;
+  if (kind.name == "subject") parse_subject_kind(line["kind"].get<std::string>());
   if (kind.name == "trial") parse_status(line["status"].get<std::string>());
   if (kind.name == "device" &&
       identity_of(device_described(line["description"])) != line["identity"].get<std::string>())

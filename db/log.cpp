@@ -172,8 +172,8 @@ Setting Log::add_setting(Setting setting) {
 template <typename... Values>
 void Log::add_row(const std::string& table, const Subject& subject, const Setting& setting,
                   const Values&... values) {
-  prepare(*database_, "INSERT OR IGNORE INTO subjects VALUES (NULL, ?, ?, ?, ?)", subject.key, subject.kind,
-          subject.name, subject.text)
+  prepare(*database_, "INSERT OR IGNORE INTO subjects VALUES (NULL, ?, ?, ?, ?)", subject.key,
+          std::string(to_text(subject.kind)), subject.name, subject.text)
       .exec();
   // A row is later than the last final round even if the clock was set back.
   std::string sql =
@@ -190,9 +190,9 @@ void Log::add_trial(const Subject& subject, const Setting& setting, const Trial&
   const auto if_known = [](double value) { return value > 0 ? value : std::nan(""); };
   guarded([&] {
     SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);
-    add_row("trials", subject, setting, trial.generator, basis_of(setting.device), trial.configuration,
-            std::string(to_text(trial.status)), trial.message, trial.round, as_text(trial.samples_ms),
-            as_text(trial.incumbent_samples_ms), if_known(trial.relative_time),
+    add_row("trials", subject, setting, trial.generator, std::string(to_text(basis_of(setting.device))),
+            trial.configuration, std::string(to_text(trial.status)), trial.message, trial.round,
+            as_text(trial.samples_ms), as_text(trial.incumbent_samples_ms), if_known(trial.relative_time),
             if_known(trial.predicted_relative_time), trial.details);
     transaction.commit();
   });
@@ -211,8 +211,9 @@ void Log::add_final_round(const Subject& subject, const Setting& setting, const 
     peak.executeStep();
     const double peak_gain = peak.getColumn(0);
     peak.reset();
-    add_row("final_rounds", subject, setting, round.generator, basis_of(setting.device), round.winner,
-            round.winner_ms, round.default_ms, as_text(entrants), round.weight, round.details, peak_gain);
+    add_row("final_rounds", subject, setting, round.generator, std::string(to_text(basis_of(setting.device))),
+            round.winner, round.winner_ms, round.default_ms, as_text(entrants), round.weight, round.details,
+            peak_gain);
     transaction.commit();
   });
 }
@@ -243,7 +244,8 @@ std::vector<Subject> Log::select_subjects(const Setting& setting, const std::str
     auto row =
         prepare_about(*database_, "", setting, "SELECT key, name, text, kind FROM subjects AS s " + clauses);
     while (row.executeStep())
-      found.push_back({row.getColumn(0), row.getColumn(1), row.getColumn(2), row.getColumn(3)});
+      found.push_back({row.getColumn(0), row.getColumn(1), row.getColumn(2),
+                       parse_subject_kind(row.getColumn(3).getString())});
     return found;
   });
 }

@@ -19,11 +19,6 @@ class Database;
 
 namespace hone {
 
-struct RowCounts {
-  int64_t trials = 0;
-  int64_t final_rounds = 0;
-};
-
 // Best records and failures always stay, unless their device goes.
 struct Pruning {
   int64_t trials_kept = 0;  // The fastest, for each subject in each setting.

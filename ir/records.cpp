@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include <span>
 #include "support/error.h"
 #include "support/hash.h"
 
@@ -14,6 +15,15 @@ namespace {
 constexpr std::array<std::string_view, 8> kStatuses{"ok",          "build_failed", "build_timed_out",
                                                     "crashed",     "timed_out",    "wrong_output",
                                                     "device_lost", "refused"};
+constexpr std::array<std::string_view, 4> kSubjectKinds{"task", "group", "model", "file"};
+constexpr std::array<std::string_view, 3> kBases{"measured", "emulated", "estimated"};
+
+template <typename Enum>
+Enum parse_word(std::span<const std::string_view> words, std::string_view text, std::string_view what) {
+  const auto found = std::ranges::find(words, text);
+  if (found == words.end()) throw InputError("the log holds the unknown {} '{}'; it is damaged", what, text);
+  return static_cast<Enum>(found - words.begin());
+}
 
 }  // namespace
 
@@ -25,12 +35,17 @@ std::string identity_of(const Device& device) {
   std::vector<std::string_view> features;
   std::ranges::copy_if(kIdentifying, std::back_inserter(features),
                        [&](std::string_view each) { return std::ranges::count(device.features, each) > 0; });
+  const Basis basis = basis_of(device);
   return to_string(hash_of(fmt::format("{}\n{}{}", device.cpu_model, fmt::join(features, ","),
-                                       basis_of(device) == "measured" ? "" : "\n" + basis_of(device))));
+                                       basis == Basis::Measured ? "" : fmt::format("\n{}", to_text(basis)))));
 }
 
-std::string basis_of(const Device& device) {
-  return device.is_estimated ? "estimated" : (device.is_emulated ? "emulated" : "measured");
+std::string_view to_text(Basis basis) {
+  return kBases.at(static_cast<size_t>(basis));
+}
+
+Basis basis_of(const Device& device) {
+  return device.is_estimated ? Basis::Estimated : (device.is_emulated ? Basis::Emulated : Basis::Measured);
 }
 
 std::string describe(const Setting& setting) {
@@ -45,10 +60,15 @@ std::string_view to_text(Status status) {
 }
 
 Status parse_status(std::string_view text) {
-  const auto* found = std::ranges::find(kStatuses, text);
-  if (found == kStatuses.end())
-    throw InputError("the log holds the unknown status '{}'; it is damaged", text);
-  return static_cast<Status>(found - kStatuses.begin());
+  return parse_word<Status>(kStatuses, text, "status");
+}
+
+std::string_view to_text(SubjectKind kind) {
+  return kSubjectKinds.at(static_cast<size_t>(kind));
+}
+
+SubjectKind parse_subject_kind(std::string_view text) {
+  return parse_word<SubjectKind>(kSubjectKinds, text, "kind of subject");
 }
 
 }  // namespace hone

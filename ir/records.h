@@ -40,8 +40,13 @@ struct Device {
   DeviceMemory memory;  // When it was probed; a log does not keep it.
 };
 
-// Of the times that were taken on it: "measured", "emulated" or "estimated".
-std::string basis_of(const Device& device);
+// Where a time comes from. Each is less to be trusted than the one before.
+enum class Basis : uint8_t { Measured, Emulated, Estimated };
+
+std::string_view to_text(Basis basis);
+
+// Of the times that were taken on it.
+Basis basis_of(const Device& device);
 
 // Hashes what makes two devices run code alike: never a host name or a measured rate. It is the same in
 // every release.
@@ -60,12 +65,23 @@ struct Setting {
 
 std::string describe(const Setting& setting);
 
+enum class SubjectKind : uint8_t {
+  Task,
+  Group,  // Steps of a model, fused into one task.
+  Model,  // The choice of which steps to fuse.
+  File,   // A whole model, as an NPU's tools take it.
+};
+
+std::string_view to_text(SubjectKind kind);
+// Throws InputError.
+SubjectKind parse_subject_kind(std::string_view text);
+
 // What is tuned.
 struct Subject {
   std::string key;
-  std::string name;           // As first seen; for people only.
-  std::string text;           // Canonical.
-  std::string kind = "task";  // Or a "group" of steps, a "model" whose steps are fused, or an NPU's "file".
+  std::string name;  // As first seen; for people only.
+  std::string text;  // Canonical.
+  SubjectKind kind = SubjectKind::Task;
 };
 
 enum class Status : uint8_t {
@@ -118,6 +134,11 @@ struct FinalRound {
   int64_t weight = 1;  // How often the subject ran in what was tuned.
   std::string details = "{}";
   Stamp stamp;
+};
+
+struct RowCounts {
+  int64_t trials = 0;
+  int64_t final_rounds = 0;
 };
 
 }  // namespace hone

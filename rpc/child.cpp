@@ -62,7 +62,7 @@ bool has_exited(pid_t process) {
 }  // namespace
 
 ChildLost::ChildLost(int status, std::string last_words)
-    : std::runtime_error(describe(status, last_words)), status_(status), last_words_(std::move(last_words)) {}
+    : ProcessLost(describe(status, last_words)), status_(status), last_words_(std::move(last_words)) {}
 
 bool ChildLost::timed_out() const {
   return status_ == kSilent || status_ == kAfterSignal + SIGALRM;

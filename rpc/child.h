@@ -10,11 +10,12 @@
 #include <vector>
 
 #include "rpc/frame.h"
+#include "support/error.h"
 
 namespace hone {
 
 // A child died or had to be ended.
-class ChildLost : public std::runtime_error {
+class ChildLost : public ProcessLost {
  public:
   // The status is a shell's: 128 + N after signal N, also where the child only relays to the process that
   // died.

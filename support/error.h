@@ -25,6 +25,12 @@ class Failure : public std::runtime_error {
       : std::runtime_error(fmt::format(format, std::forward<Args>(args)...)) {}
 };
 
+// A process of Hone's ended or stopped answering (exit status 1). rpc/child.h tells how.
+class ProcessLost : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 using Deadline = std::chrono::steady_clock::time_point;
 
 // The run's --time is up, and work in flight was abandoned. It says nothing of that work, or of the device.

@@ -5,7 +5,7 @@ find_package(GTest REQUIRED)
 add_compile_options(-O0)
 
 add_executable(faulty-worker support/faulty_worker.cpp)
-target_link_libraries(faulty-worker PRIVATE hone_tuner)
+target_link_libraries(faulty-worker PRIVATE hone_backends)
 
 add_executable(without-vsock support/without_vsock.c)
 
@@ -23,8 +23,9 @@ set_target_properties(stand-in-delegate PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CM
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp)
 add_executable(hone-tests ${test_sources} support/checks.cpp support/random_task.cpp)
 target_include_directories(hone-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(hone-tests PRIVATE hone_tools hone_runner GTest::gmock GTest::gtest_main)
+target_link_libraries(hone-tests PRIVATE hone_tools hone_backends hone_runner GTest::gmock GTest::gtest_main)
 target_compile_definitions(hone-tests PRIVATE HONE_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
+                                              HONE_TESTS="${CMAKE_CURRENT_SOURCE_DIR}"
                                               HONE_RUNNERS="${PROJECT_SOURCE_DIR}/build/bin/runners")
 add_dependencies(hone-tests hone faulty-worker)
 

@@ -1,12 +1,6 @@
-hone_folder(tools
-  SOURCES cli/agreement.cpp cli/bench.cpp cli/comparison.cpp cli/compile.cpp cli/compiled_folder.cpp cli/completion.cpp cli/devices.cpp cli/doctor.cpp
-          cli/format.cpp cli/interrupts.cpp cli/log_show.cpp cli/log_upkeep.cpp cli/manifest.cpp cli/npu.cpp cli/npu_compile.cpp
-          cli/npu_tune.cpp cli/offloads.cpp cli/operators.cpp cli/options.cpp cli/progress.cpp cli/run.cpp
-          cli/targets.cpp cli/tasks.cpp cli/tune.cpp cli/tune_summary.cpp cli/validate.cpp cli/whole_model.cpp
-          report/chart.cpp report/digest.cpp report/html.cpp report/report.cpp
-  USES frontend tuner
-  PRIVATE ICU::uc PkgConfig::re2)
-target_link_libraries(hone_tools PUBLIC nlohmann_json::nlohmann_json)
+file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp report/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/(command_line|main).cpp$")
+hone_folder(tools SOURCES ${sources} USES driver PRIVATE ICU::uc PkgConfig::re2)
 # Nothing here takes long to run, and its JSON takes long to optimise.
 target_compile_options(hone_tools PRIVATE -O1)
 
@@ -26,4 +20,4 @@ add_executable(rank-correlation bench/rank_correlation.cpp)
 target_link_libraries(rank-correlation PRIVATE hone_tuner)
 
 add_executable(trial-overhead bench/trial_overhead.cpp)
-target_link_libraries(trial-overhead PRIVATE hone_tuner)
+target_link_libraries(trial-overhead PRIVATE hone_backends)

@@ -18,10 +18,4 @@ std::string signature_of(const Task& task);
 
 std::string kernel_name(const Library& library, int index);
 
-// Puts the include guard and the shared types around a library's declarations.
-std::string header_source(const Library& library, std::string_view about, std::string_view declarations);
-
-// How each driver starts: the runtime's files, with private linkage, and what the kernels define and need.
-std::string driver_start(const Library& library, const std::vector<std::string>& runtime_files);
-
 }  // namespace hone

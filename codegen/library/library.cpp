@@ -1,12 +1,9 @@
 #include "codegen/library/library.h"
 
 #include <algorithm>
-#include "codegen/cpu/list_source.h"
-#include "codegen/cpu/model_source.h"
 #include "codegen/library/arena.h"
-#include "codegen/library/c_source.h"
+#include "codegen/library/header.h"
 #include "codegen/link.h"
-#include "codegen/opencl/library_source.h"
 #include "codegen/toolchain.h"
 #include "ir/text/lexer.h"
 #include "support/error.h"
@@ -29,31 +26,6 @@ set_target_properties({prefix}::static {prefix}::shared PROPERTIES
   INTERFACE_INCLUDE_DIRECTORIES "${{CMAKE_CURRENT_LIST_DIR}}" INTERFACE_LINK_LIBRARIES "{libraries}")
 )";
 
-Files package(const Library& library, std::string header, Blob driver, std::vector<std::string> functions) {
-  const bool is_gpu = library.target.isa.arch->launches_grids;
-  if (is_gpu) functions.insert(functions.end(), {"create_on", "device_ms", "read_arena"});
-  const std::string& prefix = library.prefix;
-  std::vector<std::string> exported;
-  for (const std::string& function : functions) exported.push_back(fmt::format("{}_{}", prefix, function));
-  std::vector<std::string> defined = exported;
-  defined.insert(defined.end(), {prefix + "_parallel", prefix + "_copy", prefix + "_fill"});
-  std::vector<Blob> objects;
-  objects.push_back(with_helpers(std::move(driver), library.host, defined));
-  for (const LibraryEntry& entry : library.entries) {
-    if (!is_gpu) objects.emplace_back(entry.object);
-  }
-
-  Files files;
-  files[prefix + ".h"] = std::move(header);
-  files[shared_library_name(prefix)] =
-      link_for(library.host, objects, shared_library_name(prefix), exported, is_gpu);
-  files[fmt::format("lib{}.a", prefix)] = make_archive(objects);
-  files[prefix + "Config.cmake"] = fmt::format(
-      kPackage, fmt::arg("prefix", prefix),
-      fmt::arg("libraries", library.is_freestanding ? "" : (is_gpu ? "${CMAKE_DL_LIBS}" : "-pthread")));
-  return files;
-}
-
 }  // namespace
 
 void validate_prefix(const std::string& prefix) {
@@ -68,46 +40,37 @@ void validate_prefix(const std::string& prefix) {
   }
 }
 
-std::map<std::string, std::string> names_in_library(const Library& library, int index) {
-  const std::string kernel = kernel_name(library, index);
-  std::map<std::string, std::string> names{{"kernel_pack", kernel + "_pack"},
-                                           {"kernel_run", kernel + "_run"},
-                                           {"hone_parallel", library.prefix + "_parallel"}};
-  if (library.is_freestanding)
-    names.insert({{"memcpy", library.prefix + "_copy"}, {"memset", library.prefix + "_fill"}});
-  return names;
-}
-
 std::string shared_library_name(const std::string& prefix) {
   return fmt::format("lib{}.so", prefix);
 }
 
-Files build_list_library(const Library& library) {
-  const Blob driver =
-      library.target.isa.arch->launches_grids
-          ? compile_c(gpu_list_driver(library), library.host, {{kProgramFile, gpu_program(library, true)}})
-          : compile_c(list_driver(library), library.host);
-  return package(library, list_header(library), driver, {"create", "destroy", "task", "pack", "run"});
-}
-
-Files build_model_library(const Library& library, const Model& model) {
+Weights weights_for(const Library& library, const Model& model) {
   std::vector<const KernelPlan*> plans;
   for (const LibraryEntry& entry : library.entries) plans.push_back(&entry.plan);
-  const Weights weights = pack_weights(model, plans);
-  const bool is_gpu = library.target.isa.arch->launches_grids;
-  const std::string driver = (is_gpu ? gpu_model_driver : model_driver)(library, model, weights);
-  Files included;
-  if (is_gpu) included[kProgramFile] = gpu_program(library, false);
-  included[kWeightsFile] = weights.block;
-  return package(library, model_header(library, model), compile_c(driver, library.host, included),
-                 {"info", "arena_bytes", "create", "destroy", "run", "run_steps"});
+  return pack_weights(model, plans);
 }
 
-Files readable_code(const Library& library) {
-  if (library.target.isa.arch->launches_grids) return {{library.prefix + ".cl", gpu_program(library, true)}};
+Files package_library(const Library& library, const Model* model, const LibraryParts& parts) {
+  using Names = std::vector<std::string>;
+  const std::string& prefix = library.prefix;
+  Names exported = model != nullptr ? Names{"info", "arena_bytes", "create", "destroy", "run", "run_steps"}
+                                    : Names{"create", "destroy", "task", "pack", "run"};
+  exported.insert(exported.end(), parts.further_functions.begin(), parts.further_functions.end());
+  for (std::string& function : exported) function.insert(0, prefix + "_");
+  Names defined = exported;
+  defined.insert(defined.end(), {prefix + "_parallel", prefix + "_copy", prefix + "_fill"});
+
+  std::vector<Blob> objects{
+      with_helpers(compile_c(parts.source, library.host, parts.included), library.host, defined)};
+  objects.insert(objects.end(), parts.kernels.begin(), parts.kernels.end());
+
   Files files;
-  for (const LibraryEntry& entry : library.entries)
-    files[kernel_name(library, entry.index) + ".s"] = disassemble(entry.object);
+  files[prefix + ".h"] = library_header(library, model, parts.further_declarations);
+  files[shared_library_name(prefix)] =
+      link_for(library.host, objects, shared_library_name(prefix), exported, parts.uses_dlopen);
+  files[fmt::format("lib{}.a", prefix)] = make_archive(objects);
+  files[prefix + "Config.cmake"] =
+      fmt::format(kPackage, fmt::arg("prefix", prefix), fmt::arg("libraries", parts.system_libraries));
   return files;
 }
 

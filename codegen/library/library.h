@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "codegen/library/weights.h"
 #include "codegen/toolchain.h"
 #include "ir/model.h"
 #include "schedules/plan.h"
@@ -14,8 +15,7 @@ struct LibraryEntry {
   int index = 0;
   Task task;
   KernelPlan plan;
-  std::string
-      object;  // From compile_kernel(), with the symbols of names_in_library(); or from compile_opencl().
+  std::string object;  // As the back end's compile_plan() gave it.
 };
 
 struct Library {
@@ -34,16 +34,28 @@ inline int default_threads(const Library& library) {
 // Throws InputError unless the prefix makes valid C names that are not the runtime's.
 void validate_prefix(const std::string& prefix);
 
-// What the symbols of a task's kernel are renamed to.
-std::map<std::string, std::string> names_in_library(const Library& library, int index);
 std::string shared_library_name(const std::string& prefix);
 
-// Both give the header, the shared and static libraries and a CMake package.
-Files build_list_library(const Library& library);
-Files build_model_library(const Library& library, const Model& model);
+// A model's C takes Weights::block from this file.
+constexpr const char* kWeightsFile = "weights";
 
-// For people: the OpenCL source, or each kernel's assembly.
-Files readable_code(const Library& library);
+// The model's constants, laid out as the library's kernels read them.
+Weights weights_for(const Library& library, const Model& model);
+
+// What a back end makes of a library.
+struct LibraryParts {
+  std::string source;         // C that defines the public functions.
+  Files included;             // By that source.
+  std::vector<Blob> kernels;  // Objects that it calls.
+  // Beyond those that every library has: their C, and their names after the prefix.
+  std::string further_declarations;
+  std::vector<std::string> further_functions;
+  std::string_view system_libraries;  // That a program links, as CMake names them.
+  bool uses_dlopen = false;
+};
+
+// Gives the header, the shared and static libraries and a CMake package. `model` is null for a task list.
+Files package_library(const Library& library, const Model* model, const LibraryParts& parts);
 
 // What the compiled model's own function of that name gives; for OpenCL, the size of the arena on the device.
 int64_t arena_bytes(const Library& library, const Model& model, int threads);

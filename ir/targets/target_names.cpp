@@ -37,6 +37,10 @@ constexpr auto kCpus = std::to_array<Spelling>({
     {R"(cortex-(a\d{2,3}|x\d+)[a-z]*|neoverse-.*)", "arm64-dot"},
 });
 
+constexpr auto kEthosAccelerators = std::to_array<std::string_view>(
+    {"ethos-u55-32", "ethos-u55-64", "ethos-u55-128", "ethos-u55-256", "ethos-u65-256", "ethos-u65-512",
+     "ethos-u85-128", "ethos-u85-256", "ethos-u85-512", "ethos-u85-1024", "ethos-u85-2048"});
+
 // The value of `-name=value`, or of `"name": "value"`; empty if there is none.
 std::string tvm_option(const std::string& target, const std::string& name) {
   std::smatch part;
@@ -99,8 +103,6 @@ std::optional<NamedTarget> from_board(const std::string& text) {
 
 NamedTarget parse_target(std::string_view text) {
   constexpr size_t kLongestTarget = 2000;
-  if (is_npu_target(text))
-    throw InputError("--target {} is an NPU's, which only tasks, tune and compile take", text);
   if (text.size() > kLongestTarget) throw InputError("--target is too long; `hone targets` lists the names");
   const std::string lower = lower_case(text);
   if (lower.empty() || lower == "cpu") return {};
@@ -119,8 +121,8 @@ NamedTarget parse_target(std::string_view text) {
   return {isa, isa.arch->launches_grids};
 }
 
-bool is_npu_target(std::string_view text) {
-  return starts_with_any(text, {"ethos", "delegate"});
+std::span<const std::string_view> ethos_accelerators() {
+  return kEthosAccelerators;
 }
 
 std::span<const Spelling> other_spellings() {

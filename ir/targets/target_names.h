@@ -20,8 +20,8 @@ struct NamedTarget {
 // A board's name may be followed by -armv7 for a 32-bit system, -android, and -gpu. Throws InputError.
 NamedTarget parse_target(std::string_view text);
 
-// Whether it names an NPU, for which a vendor's tools make the code: ethos-u... or delegate:PATH.
-bool is_npu_target(std::string_view text);
+// The sizes of Ethos-U, as Vela names them.
+std::span<const std::string_view> ethos_accelerators();
 
 // What uname, Debian and Android call an instruction set.
 struct Spelling {

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include "backends/cpu/backend.h"
 #include "codegen/toolchain.h"
 #include "cost_model/prior.h"
 #include "ir/evaluation/scalar.h"
@@ -7,7 +8,6 @@
 #include "ir/text/task_parser.h"
 #include "support/checks.h"
 #include "support/random_task.h"
-#include "tuner/build/worker.h"
 
 namespace hone {
 namespace {

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <regex>
 
+#include <set>
 #include "codegen/toolchain.h"
 #include "cost_model/prior.h"
 #include "ir/text/task_parser.h"
@@ -34,6 +35,26 @@ class RandomTasks : public testing::TestWithParam<int> {};
 TEST_P(RandomTasks, MatchTheEvaluatorUnderRandomSchedules) {
   Rng rng(GetParam() + 1000 * GTEST_FLAG_GET(random_seed));
   for (int k = 0; k < 10; ++k) expect_random_schedules_match(random_task(rng), 3, rng);
+}
+// Chains seldom have the shape that these rewrites need, so tasks are drawn until each is reached.
+TEST_P(RandomTasks, MatchTheEvaluatorUnderWinogradAndDotForms) {
+  Rng rng(GetParam() + 1000 * GTEST_FLAG_GET(random_seed));
+  const std::vector<Isa> isas = runnable_isas();
+  const Target target = small_target(isas[random_below(isas.size(), rng)], 1 + GetParam() % 2);
+  for (const auto& [draw, field] :
+       {std::pair(&random_convolution, "winograd="), std::pair(&random_integer_product, "dot=")}) {
+    std::set<Structure> reached;
+    for (int attempt = 0; attempt < 200 && reached.size() < 2; ++attempt) {
+      const Task task = draw(rng);
+      Space space(task, target, prior_cycles);
+      const ScheduledTask scheduled = random_schedule(space, rng);
+      if (to_text(scheduled.schedule()).find(field) == std::string::npos ||
+          !reached.insert(scheduled.schedule().structure).second)
+        continue;
+      EXPECT_TRUE(matches_evaluator(task, scheduled, target));
+    }
+    EXPECT_FALSE(reached.empty()) << "no schedule on " << target.isa.name << " has " << field;
+  }
 }
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomTasks, testing::Range(0, 8));
 

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backends/cpu/backend.h"
 #include "ir/evaluation/evaluator.h"
 #include "ir/text/printer.h"
 #include "rpc/seeded.h"
-#include "tuner/build/worker.h"
 
 namespace hone {
 
@@ -29,7 +29,7 @@ Programs built_programs() {
 }
 
 std::vector<Isa> runnable_isas() {
-  const Device device = probe_device(built_programs().runners[0]);
+  const Device device = probe_device(cpu_backend(), built_programs().runners[0]);
   std::vector<Isa> isas;
   for (const Isa& isa : known_isas()) {
     if (can_run(isa, device.features) || isa.arch->platform == Platform::Linux) isas.push_back(isa);

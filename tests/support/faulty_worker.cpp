@@ -1,4 +1,5 @@
-// A build worker that spoils about half of the candidates, in the way that its argument names.
+// A build worker that spoils about half of the candidates, in the way that its argument names; or that builds
+// for a simulated device.
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -6,12 +7,13 @@
 #include <map>
 #include <span>
 
+#include "backends/cpu/backend.h"
 #include "codegen/cpu/kernel.h"
 #include "codegen/toolchain.h"
 #include "ir/text/task_parser.h"
 #include "schedules/lower.h"
+#include "simulated_device.h"
 #include "support/hash.h"
-#include "tuner/build/worker.h"
 #include "tuner/search/history.h"
 
 namespace hone {
@@ -34,7 +36,16 @@ Built wrapped(const BuildJob& job, std::string_view body) {
   return built;
 }
 
+// Any right kernel will do, as only the time that follows it counts.
+Built simulated(const BuildJob& job) {
+  static const Built any = build(job);
+  Built built = any;
+  built.code += fmt::format("{}\n{}", job.schedule, simulated_ms(parse_schedule(job.schedule)));
+  return built;
+}
+
 Built spoiled(const BuildJob& job, std::string_view fault) {
+  if (fault == "simulates") return simulated(job);
   // The plain kernel is the reference, so it stays right.
   const Space space = make_space(parse_task(job.task), {.target = job.isa});
   if (job.schedule == to_text(space.plain_schedule().schedule()) ||

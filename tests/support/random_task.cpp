@@ -233,6 +233,37 @@ Task convolution_task(const Convolution& conv) {
       fmt::arg("per_group", conv.filters / conv.groups)));
 }
 
+Task random_convolution(Rng& rng) {
+  const auto from = [&](int64_t least, size_t count) {
+    return least + static_cast<int64_t>(random_below(count, rng));
+  };
+  return convolution_task({.batch = from(1, 2),
+                           .height = from(4, 10),
+                           .width = from(4, 10),
+                           .channels = from(8, 12),
+                           .filters = from(8, 26),
+                           .pad_before = from(0, 3),
+                           .pad_after = from(0, 3)});
+}
+
+Task random_integer_product(Rng& rng) {
+  constexpr std::array kTypes{"i8", "u8", "i16"};
+  const std::array<size_t, 6> drawn{random_below(3, rng),      random_below(2, rng),
+                                    1 + random_below(13, rng), 2 + random_below(70, rng),
+                                    2 + random_below(40, rng), random_below(2, rng)};
+  const auto [data, weights, rows, depth, columns, is_transposed] = drawn;
+  return parse_task(fmt::format(
+      R"(task product {{
+        input x: {0}[{2}, {3}]
+        const w: {1}[{5}]
+        const bias: i32[{4}] in [-5000, 5000]
+        let sums[i: {2}, j: {4}] = sum(k: {3}) i32(x[i, k]) * i32(w[{6}])
+        output y[i: {2}, j: {4}] = shift_round(sums[i, j] + bias[j], 3) }})",
+      kTypes.at(data), kTypes.at(weights), rows, depth, columns,
+      is_transposed != 0 ? fmt::format("{}, {}", columns, depth) : fmt::format("{}, {}", depth, columns),
+      is_transposed != 0 ? "j, k" : "k, j"));
+}
+
 ScheduledTask random_schedule(Space& space, Rng& rng) {
   ScheduledTask scheduled = space.sample(rng);
   for (size_t left = random_below(6, rng); left > 0; --left) scheduled = space.mutate(scheduled, rng);

@@ -26,6 +26,12 @@ struct Convolution {
 // Channels last, with a bias and a PReLU.
 Task convolution_task(const Convolution& conv);
 
+// A 3x3 one with a stride of 1, of any size and padding.
+Task random_convolution(Rng& rng);
+
+// A sum of products of narrow integers and constants, with a bias and a rounding shift.
+Task random_integer_product(Rng& rng);
+
 // A sample, mutated a few times.
 ScheduledTask random_schedule(Space& space, Rng& rng);
 

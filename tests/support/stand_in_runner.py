@@ -12,7 +12,7 @@ import uuid
 from pathlib import Path
 
 # See rpc/protocol.h for the calls, and for the numbers of the fields.
-HELLO, ADD_CODE, SET_REFERENCE, CHECK, TIME = 1, 5, 8, 9, 10
+HELLO, ADD_CODE, ADD_KERNEL, SET_REFERENCE, CHECK, TIME = 1, 5, 6, 8, 9, 10
 
 
 def varint(value):
@@ -78,6 +78,24 @@ def changed(call, reply, options):
     return reply
 
 
+class Simulation:
+    """Gives each kernel the time that follows its code, within 1%; see simulated_device.h."""
+
+    def __init__(self):
+        self.ms_by_id = {}
+
+    def changed(self, call, request, reply):
+        if call == ADD_CODE:
+            self.ms_by_id[request[1][0]] = float(request[2][0].rpartition(b"\n")[2])
+        if call == ADD_KERNEL:
+            self.ms_by_id[request[1][0]] = self.ms_by_id[request[3][0]]
+        if call == TIME:
+            rounds = range(request[2][0])
+            times = [[self.ms_by_id[k] * random.uniform(0.99, 1.01) for _ in rounds] for k in request[1]]
+            reply[1] = [encode({1: each}) for each in times]
+        return reply
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runner")
@@ -86,7 +104,9 @@ def main():
     parser.add_argument("--protocol", type=int, default=1)
     parser.add_argument("--device", default="{}", help="JSON, with cpu_model, features, cores and siblings")
     parser.add_argument("--fault", choices=["no-loading", "wrong", "stopped-clock", "busy"])
+    parser.add_argument("--simulates", action="store_true")
     options = parser.parse_args()
+    simulation = Simulation()
     random.seed(1)
     runner = subprocess.Popen([options.runner], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
@@ -108,10 +128,13 @@ def main():
             return
         if call == CHECK:
             note("end")
-        fields = decode(response)
-        if fields[2][0]:
-            fields[2] = [encode(changed(call, decode(fields[2][0]), options))]
-        write_frame(sys.stdout.buffer, encode(fields))
+        answer = decode(response)
+        reply = decode(answer[2][0])
+        if options.simulates:
+            reply = simulation.changed(call, decode(fields[2][0]), reply)
+        if reply:
+            answer[2] = [encode(changed(call, reply, options))]
+        write_frame(sys.stdout.buffer, encode(answer))
 
 
 if __name__ == "__main__":

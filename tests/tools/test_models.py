@@ -1,5 +1,6 @@
 """The commands on models, and the library that they give, as a user meets them."""
 
+import ctypes
 import json
 import subprocess
 import sys
@@ -298,11 +299,15 @@ def test_the_operator_table_in_the_docs_is_current():
     )
 
 
-@pytest.mark.parametrize("side", [300, 400, 720])
-def test_weights_that_are_copied_beside_the_arena_give_the_same_result(side):
+@pytest.mark.parametrize(("side", "is_copied"), [(300, False), (400, True), (720, True), (730, False)])
+def test_weights_that_about_fill_the_l2_are_copied_beside_the_arena(side, is_copied):
     w, x = weights(side, side), weights(1, side)
     graph = f"(float[1,{side}] x) => (y) {{ a = MatMul (x, w) y = Softmax (a) }}"
     hone("compile", write_onnx("m.onnx", graph, w=w), "-o", f"out{side}")
     # The runner brings an arena, so it reads the weights in place.
     ((_, in_place),) = run_compiled(Path(f"out{side}"), [x])["outputs"]
-    assert np.array_equal(Library(Path(f"out{side}")).bind_model([x])()[0], in_place)
+    library = Library(Path(f"out{side}"))
+    assert np.array_equal(library.bind_model([x])()[0], in_place)
+    # The first fields of hone_model, in runtime/model.c.
+    _table, _pool, arena, weights_in_use = (ctypes.c_void_p * 4).from_address(library._instance.value)
+    assert (weights_in_use == arena) == is_copied

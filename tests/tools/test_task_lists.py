@@ -61,10 +61,10 @@ def test_tasks_gives_the_fields_of_the_contract():
 def test_tune_compile_run_and_bench():
     tuned = hone("tune", "ops.hone", "--log", "t.db", "--trials", 9)
     assert tuned["trials"] == hone("log", "show", "t.db")["trials"] == 9
-    assert all(0 < task["best_ms"] <= task["default_ms"] for task in tuned["tasks"])
-    assert sum(
-        task["share"] for task in hone("tasks", "ops.hone", "--log", "t.db")["tasks"]
-    ) == pytest.approx(1)
+    listed = hone("tasks", "ops.hone", "--log", "t.db")["tasks"]
+    assert [task["best_ms"] for task in listed] == [task["best_ms"] for task in tuned["tasks"]]
+    weighted = np.array([3, 1, 1]) * [task["best_ms"] for task in listed]
+    assert [task["share"] for task in listed] == pytest.approx(weighted / weighted.sum())
 
     Path("renamed.hone").write_text(LIST.replace("x", "data").replace("madata", "max"))
     compiled = hone("compile", "renamed.hone", "--log", "t.db", "--require-tuned", "-o", "out")
@@ -85,7 +85,7 @@ def test_tune_compile_run_and_bench():
 @pytest.mark.parametrize("trials", [0, 1, 2])
 def test_a_budget_of_fewer_trials_than_tasks_starves_none(trials):
     tuned = hone("tune", "ops.hone", "--log", "t.db", "--trials", trials)
-    assert all(0 < task["best_ms"] <= task["default_ms"] for task in tuned["tasks"])
+    assert sorted(task["trials"] for task in tuned["tasks"]) == [0] * (3 - trials) + [1] * trials
     assert hone("compile", "ops.hone", "--log", "t.db", "--require-tuned", "-o", "out")["tuned"] == 3
     np.save("x.npy", x := np.random.default_rng(0).random((7, 64), np.float32))
     hone("run", "out", "--task", 3, "x.npy", "-o", "results")

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "backends/cpu/backend.h"
 #include "codegen/toolchain.h"
 #include "rpc/runner/allowance.h"
 #include "rpc/runner/cores.h"
@@ -54,8 +55,8 @@ TEST(Cores, InUseArePartOfADevicesIdentity) {
   EXPECT_EQ(identities.size(), 4);
   const Device little = device_from(report, {.cores = "little"});
   EXPECT_THAT(difference_between(little, device_from(report, {})), HasSubstr("'Cortex-A55 of"));
-  EXPECT_EQ(setting_for(little, {}).target, "arm64-android");
-  EXPECT_EQ(setting_for(little, {}).threads, 4);
+  EXPECT_EQ(cpu_backend().setting_for(little, {}).target, "arm64-android");
+  EXPECT_EQ(cpu_backend().setting_for(little, {}).threads, 4);
 }
 
 void write_files(const WorkFolder& root, const std::map<std::string, std::string>& files) {
@@ -79,11 +80,11 @@ TEST(Cores, ThatAreOfflineOrSiblingsGetNoThreadUnasked) {
   EXPECT_THAT(choose_cores(report, {}), ElementsAre(2, 0, 3, 1));
   EXPECT_THAT(refusal_of([&] { choose_cores(report, {.cores = "3-4"}); }), HasSubstr("core 4 is offline"));
   const Device whole = device_from(report, {});
-  EXPECT_EQ(setting_for(whole, {}).threads, 2);
-  EXPECT_EQ(refusal_of([&] { require_runnable(setting_for(whole, {.threads = 4})); }), "");
+  EXPECT_EQ(cpu_backend().setting_for(whole, {}).threads, 2);
+  EXPECT_EQ(refusal_of([&] { require_runnable(cpu_backend().setting_for(whole, {.threads = 4})); }), "");
 
   report.quota_cores = 1.5;
-  EXPECT_EQ(setting_for(device_from(report, {}), {}).threads, 1);
+  EXPECT_EQ(cpu_backend().setting_for(device_from(report, {}), {}).threads, 1);
   EXPECT_EQ(identity_of(device_from(report, {})), identity_of(whole));
 }
 

@@ -1,5 +1,7 @@
 #include "tuner/search/tune.h"
 
+#include "backends/cpu/backend.h"
+#include "backends/native/settings.h"
 #include "codegen/toolchain.h"
 #include "ir/text/printer.h"
 #include "ir/text/task_parser.h"
@@ -24,18 +26,20 @@ class Tuning : public testing::Test {
  public:
   std::map<std::string, std::string> compiled(const std::vector<ListedTask>& tasks) {
     const ChosenSetting chosen =
-        choose_setting(log, tasks, {.device = "local"}, [&] { return setting.device; });
+        choose_setting(cpu_backend(), {.destination = {.devices = {"local"}}}, &log, tasks);
+    Library library = cpu_backend().empty_library(chosen.compile_for, {}, false);
+    library.prefix = "k";
+    library = with_kernels(library, choose_schedules(tasks, &log, chosen, {}), built_programs(), {});
     std::map<std::string, std::string> files;
-    for (const auto& [name, contents] :
-         build_list_library(with_kernels(empty_library("k", chosen.compile_for, {}),
-                                         choose_schedules(tasks, &log, chosen, {}), built_programs(), {})))
+    for (const auto& [name, contents] : cpu_backend().emit(library, nullptr, false))
       files[name] = contents.bytes();
     return files;
   }
 
   WorkFolder folder;
   Log log{folder.path_of("t.db"), Log::Mode::Write};
-  Setting setting = setting_for(probe_device(built_programs().runners[0]), {.threads = 1});
+  Setting setting =
+      cpu_backend().setting_for(probe_device(cpu_backend(), built_programs().runners[0]), {.threads = 1});
 };
 
 // NOLINTNEXTLINE(misc-multiple-inheritance): GoogleTest asks for it.

@@ -14,20 +14,19 @@ from tools.scripting.command import hone, save_arrays, tuned_log
 from tools.scripting.library import Library
 from tools.scripting.model_flags import add_model_flags, input_range, shape_flags
 from tools.scripting.onnx_writer import write_onnx
-from tools.scripting.peers import litert_interpreter, onnx_session
+from tools.scripting.peers import litert_interpreter, onnx_session, spinning_choices
 from tools.scripting.surgery import for_litert
 from tools.scripting.tflite_writer import TfliteWriter
 
-MOST_THAT_COUNTS = 2
 # A few calls of a small model are over before either side's threads have woken.
 LEAST_TURN_MS = 30
 
 
-def bind_peer(model: Path, inputs: list[Array], threads: int) -> Callable[[], object]:
+def bind_peer(model: Path, inputs: list[Array], threads: int, spins: bool = True) -> Callable[[], object]:
     if model.suffix == ".tflite":
         invoke: Callable[[], object] = litert_interpreter(model, inputs, threads).invoke
         return invoke
-    session = onnx_session(model, threads)
+    session = onnx_session(model, threads, spins=spins)
     binding = session.io_binding()
     for described, x in zip(session.get_inputs(), inputs, strict=True):
         binding.bind_cpu_input(described.name, x)
@@ -64,14 +63,16 @@ def time_model(model: Path, options: argparse.Namespace, empty_ms: dict[str, flo
     inputs = random_inputs(library.manifest["inputs"], lo, hi)
     hone("validate", scratch / model.stem, model, "--inputs", *save_arrays(inputs, scratch, "x"))
     peers_model = for_litert(model, scratch, keeps_hybrid=True) if model.suffix == ".tflite" else model
-    calls = {
-        "Hone": library.bind_model(inputs),
-        model.suffix: bind_peer(peers_model, inputs, options.threads),
-    }
+    choices = spinning_choices(options.threads) if model.suffix == ".onnx" else [True]
+    peers = {"" if spins else "force_spinning_stop": spins for spins in choices}
+    calls = {name: bind_peer(peers_model, inputs, options.threads, spins) for name, spins in peers.items()}
+    calls["Hone"] = library.bind_model(inputs)
     times = time_in_turns(calls, options.rounds, options.threads, LEAST_TURN_MS)
-    ours, theirs = ([ms - empty_ms[name] for ms in samples] for name, samples in times.items())
+    setting = min(peers, key=lambda name: median(times[name]))
+    ours = [ms - empty_ms["Hone"] for ms in times["Hone"]]
+    theirs = [ms - empty_ms[model.suffix] for ms in times[setting]]
     ratio = median(b / a for a, b in zip(ours, theirs, strict=True))
-    print(f"{model.name:<42}{median(ours):>10.3f}{median(theirs):>10.3f}{ratio:>8.2f}", flush=True)
+    print(f"{model.name:<42}{median(ours):>10.3f}{median(theirs):>10.3f}{ratio:>8.2f}  {setting}", flush=True)
     return ratio
 
 
@@ -84,12 +85,11 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--rounds", type=int, default=11)
     options = parser.parse_args()
-    print(f"{'measured, ms':<42}{'Hone':>10}{'peer':>10}{'ratio':>8}")
+    print(f"{'measured, ms':<42}{'Hone':>10}{'peer':>10}{'ratio':>8}  the peer's setting, if not its usual")
     with tempfile.TemporaryDirectory() as scratch:
         empty_ms = empty_call_ms(options.threads, Path(scratch))
         ratios = [time_model(model, options, empty_ms, Path(scratch)) for model in options.models]
-    mean = geometric_mean(min(ratio, MOST_THAT_COUNTS) for ratio in ratios)
-    print(f"geometric mean, with ratios capped at {MOST_THAT_COUNTS}: {mean:.2f}; least: {min(ratios):.2f}")
+    print(f"geometric mean: {geometric_mean(ratios):.2f}; least: {min(ratios):.2f}")
 
 
 if __name__ == "__main__":

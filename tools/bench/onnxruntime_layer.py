@@ -10,6 +10,7 @@ from onnx import TensorProto, helper, numpy_helper
 from tools.bench.peer_layer import PeerLayer
 from tools.bench.rounds import CALLS_IN_TURN
 from tools.scripting.arrays import Array, aligned
+from tools.scripting.peers import onnx_options
 
 
 def _model(layer: PeerLayer) -> bytes:
@@ -57,12 +58,10 @@ def _model(layer: PeerLayer) -> bytes:
 class OnnxRuntimeLayer:
     """Timed by its own profiler, so that conversions to and from its blocked layout can be left out."""
 
-    def __init__(self, layer: PeerLayer, threads: int, folder: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+    def __init__(self, layer: PeerLayer, threads: int, spins: bool, folder: Path) -> None:
+        options = onnx_options(threads, spins)
         options.enable_profiling = True
-        options.profile_file_prefix = str(folder / "profile")
+        options.profile_file_prefix = str(folder / f"profile-{spins}")
         self._session = onnxruntime.InferenceSession(_model(layer), options)
         self._inputs = [aligned(x.transpose(0, 3, 1, 2)) for x in layer.activations]
         self._output = aligned(np.zeros(layer.output_shape, np.float32).transpose(0, 3, 1, 2))

@@ -15,6 +15,7 @@ from tools.scripting.arrays import TOLERANCE, random_inputs, relative_error
 from tools.scripting.command import hone
 from tools.scripting.library import Library
 from tools.scripting.tvm_layers import Layer, read_layers
+from tools.scripting.peers import spinning_choices
 
 COLUMNS = ("Hone", "ONNX Runtime", "LiteRT", "faster peer", "roofline")
 
@@ -28,14 +29,12 @@ def time_task(
         return {}
     threads = library.manifest["threads"]
     ours = library.bind_task(task["index"], inputs)
-    onnx_runtime, litert = OnnxRuntimeLayer(peer, threads, folder), LiteRtLayer(peer, threads)
-    contenders: dict[str, Callable[[], object]] = {
-        "Hone": ours,
-        "ONNX Runtime": onnx_runtime,
-        "LiteRT": litert,
-    }
-    times = time_in_turns(contenders, rounds, threads) | {"ONNX Runtime": onnx_runtime.kernel_ms()}
-    if max(relative_error(ours()[0], each.output()) for each in (onnx_runtime, litert)) > TOLERANCE:
+    sessions = [OnnxRuntimeLayer(peer, threads, spins, folder) for spins in spinning_choices(threads)]
+    litert = LiteRtLayer(peer, threads)
+    turns = time_in_turns(dict(enumerate([ours, litert, *sessions])), rounds, threads)
+    onnx_runtime = min((session.kernel_ms() for session in sessions), key=median)
+    times = {"Hone": turns[0], "ONNX Runtime": onnx_runtime, "LiteRT": turns[1]}
+    if max(relative_error(ours()[0], each.output()) for each in (sessions[0], litert)) > TOLERANCE:
         raise SystemExit(f"task {task['index']}: the outputs differ")
     return times
 

@@ -3,6 +3,7 @@
 // median difference in ms.
 #include <cstdio>
 
+#include "backends/cpu/backend.h"
 #include "cost_model/statistics.h"
 #include "ir/text/printer.h"
 #include "ir/text/task_parser.h"
@@ -19,12 +20,13 @@ double overhead_ms(const std::filesystem::path& programs, const std::string& add
       "task t { input x: f32[16, 64] const w: f32[64, 64] output y[i: 16, j: 64] = sum(k: 64) x[i, k] * w[k, "
       "j] }");
   const Endpoint local = endpoint_at("local", programs, "");
-  const Setting setting = setting_for(probe_device(local), {.threads = 1});
+  const Setting setting = cpu_backend().setting_for(probe_device(cpu_backend(), local), {.threads = 1});
   const Built built = build(
       {to_text(task), to_text(make_space(task, setting).default_schedule().schedule()), setting.target});
   TestCase test_case{&task, std::make_shared<const Built>(built)};
-  Measurer near({local, {.threads = 1}});
-  Measurer far({endpoint_at(address, programs, ""), {.threads = 1}});
+  const RunnerSetup setup{isa_named(setting.target), {.threads = 1}};
+  Measurer near({local, setup});
+  Measurer far({endpoint_at(address, programs, ""), setup});
   near.establish(test_case);
 
   const auto trial_ms = [&](Measurer& measurer) {

@@ -22,14 +22,13 @@ def matches_evaluator(model: Path, folder: Path, inputs: list[Array]) -> bool:
 
 def compare(model: Path, folder: Path, inputs: list[Array], tolerance: float) -> bool:
     ours = run_compiled(folder, inputs, "--layers")
-    outputs = 0.0
+    usual = peer_tensors(model, inputs)
+    outputs = max(relative_error(value, usual[name]) for name, value in ours["outputs"])
+    print(f"  outputs {outputs:.1e}", end="; ")
     try:
-        usual = peer_tensors(model, inputs)
-        outputs = max(relative_error(value, usual[name]) for name, value in ours["outputs"])
-        print(f"  outputs {outputs:.1e}", end="; ")
         plain = peer_tensors(model, inputs, [name for name, _ in ours["layers"]])
     except RuntimeError:
-        print("the peer refuses to go on")
+        print("the peer gives no inner tensors")
         return matches_evaluator(model, folder, inputs) and outputs <= tolerance
     spread = max(relative_error(plain[name], value) for name, value in usual.items())
     inner = max((relative_error(value, plain[name]) for name, value in ours["layers"]), default=0)

@@ -9,6 +9,6 @@
 namespace hone {
 
 // Gives the command to run; or nothing after --help or --version, which it has answered. Throws InputError.
-std::function<Result()> parse_command_line(std::span<char*> arguments);
+std::function<Printout()> parse_command_line(std::span<char*> arguments);
 
 }  // namespace hone

@@ -38,7 +38,7 @@ std::string format_shape(const Shape& shape) {
 }
 
 std::string format_basis(const Device& device) {
-  std::string basis = basis_of(device);
+  std::string basis(to_text(basis_of(device)));
   basis[0] = static_cast<char>(std::toupper(basis[0]));
   return basis;
 }

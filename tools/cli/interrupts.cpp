@@ -10,7 +10,8 @@
 #include <thread>
 #include <vector>
 
-#include "db/log.h"
+#include <filesystem>
+#include "driver/logs.h"
 #include "support/cleanup.h"
 
 namespace hone {
@@ -72,7 +73,7 @@ bool was_interrupted() {
 void tidy_up(std::span<char*> arguments) {
   for (size_t k = 1; k + 1 < arguments.size(); k += 2) {
     if (arguments[k] == kLog) {
-      roll_back(arguments[k + 1]);
+      recover_log(arguments[k + 1]);
       continue;
     }
     // A child that has not yet noticed may add a file meanwhile.

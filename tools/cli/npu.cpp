@@ -2,115 +2,163 @@
 
 #include <algorithm>
 
-#include "ir/text/printer.h"
-#include "tuner/npu_records.h"
+#include "tools/cli/format.h"
+#include "tools/cli/offloads.h"
+#include "tools/cli/tune_summary.h"
 
 namespace hone {
 namespace {
 
-bool has_own_records(const Options& options, const Log& log, const Setting& setting) {
-  try {
-    return !is_npu_target(setting.target) &&
-           std::ranges::any_of(selected_workload(options).tasks, [&](const ListedTask& listed) {
-             return listed.task && log.best(task_key(*listed.task), setting);
-           });
-  } catch (const InputError&) {
-    return false;  // An NPU's tools take operators that Hone does not.
-  }
+std::string describe(const VelaFacts& vela, const NpuBuild& build) {
+  return fmt::format(
+      "Vela {} with {} options: {}\nEstimated for the NPU alone, on {}: {} cycles, {}.\n"
+      "In the memory mode {} it takes {} bytes of SRAM at the peak, {} of DRAM and {} of flash.\n{}",
+      vela.version, build.is_tuned ? "the best logged" : "untuned", fmt::join(vela.flags, " "),
+      vela.system_config, vela.cycles, format_ms(build.ms), vela.memory_mode, vela.sram_bytes,
+      vela.dram_bytes, vela.flash_bytes,
+      vela.is_default_memory_mode ? ""
+                                  : "That is not Vela's default, so the firmware must place the arena and "
+                                    "the weights to match; --memory-mode fixes it.\n");
 }
 
-// Estimates hold for any board, unless the flags name a device in the log.
-std::function<bool(const Setting&)> fitting_flags(const Options& options, const Log& log) {
-  const std::string wanted =
-      options.records_from.empty() && !options.devices.empty() ? options.devices[0] : options.records_from;
-  std::string identity;
-  if (!wanted.empty())
-    identity = identity_of(is_address(wanted) ? board_for(options, "").second
-                                              : device_named(log.settings(), wanted));
-  return [=](const Setting& each) {
-    const bool is_wanted = identity.empty() || identity == identity_of(each.device);
-    return (options.target.empty() || options.target == each.target) &&
-           (each.device.is_estimated ? is_wanted || is_address(wanted)
-                                     : is_wanted && options.threads.value_or(each.threads) == each.threads);
-  };
+std::string describe(const DelegateFacts& delegate, const NpuBuild& build) {
+  return fmt::format("{} on {}: {} with {} and the options {}, after a first run of {}.\n",
+                     format_basis(delegate.device), delegate.device.cpu_model, format_ms(build.ms),
+                     delegate.path, Json(delegate.options).dump(), format_ms(delegate.first_run_ms));
+}
+
+std::string facts_as_text(const NpuBuild& build) {
+  return std::visit([&](const auto& facts) { return describe(facts, build); }, build.facts);
+}
+
+Printout result_for(const Setting& setting, int64_t trials, int64_t failures, double default_ms,
+                    double best_ms) {
+  const Json times{{"default_ms", if_measured(default_ms)}, {"best_ms", if_measured(best_ms)}};
+  Printout printout{{{"trials", trials},
+                     {"failed_trials", failures},
+                     {"basis", to_text(basis_of(setting.device))},
+                     {"tasks", Json::array({{{"index", 1}}})}}};
+  printout.json["tasks"][0].update(times);
+  printout.json.update(times);
+  printout.json.update(to_json(setting));
+  return printout;
+}
+
+Json to_json(const EthosPoint& point) {
+  return {{"options", point.options},
+          {"cycles", point.cycles},
+          {"sram_bytes", point.sram_bytes},
+          {"ms", point.ms}};
+}
+
+void add_own_code(const DelegateTuning& tuning, Printout& printout) {
+  const Printout own = tuning.own ? describe_tuning(*tuning.own, {}) : Printout{.error = tuning.own_problem};
+  const Json ms = own.json.value("model_ms", Json());
+  printout.json["trials"] = std::ssize(tuning.report.trials) + own.json.value("trials", 0);
+  printout.json["hone_cpu_ms"] = ms;
+  if (ms.is_null()) {
+    printout.text += fmt::format("Hone's own CPU code has no time to set beside it: {}\n",
+                                 own.error.empty() ? "the run was too short" : own.error);
+    return;
+  }
+  const DelegateRecord& delegate = tuning.report.best;
+  const bool npu_wins = delegate.ms < ms.get<double>();
+  printout.json["faster"] = npu_wins ? tuning.setting.target : "cpu";
+  printout.text += fmt::format("Hone's own CPU code takes {}, so {} is {} as fast.\n", format_ms(ms),
+                               npu_wins ? "the delegate" : "Hone's code (--target cpu)",
+                               npu_wins ? format_ratio(ms, delegate.ms) : format_ratio(delegate.ms, ms));
 }
 
 }  // namespace
 
-std::vector<Setting> records_for(const Options& options, const Log* log, const NpuModel& model) {
-  if (log != nullptr) return npu_settings(*log, subject_of_file(model), fitting_flags(options, *log));
-  if (!options.records_from.empty() || !std::ranges::all_of(options.devices, is_address))
-    throw InputError("a device's name means something only in a log; add --log");
-  return {};
+Printout describe_listing(const NpuBuild& build, const CompileFlags& flags) {
+  Json task{{"index", 1},
+            {"name", build.subject.name},
+            {"key", build.subject.key},
+            {"weight", 1},
+            {"flops", build.flops ? Json(*build.flops) : Json()},
+            {"best_ms", if_measured(build.ms)}};
+  task.update(signature_as_json(build));
+  Printout printout{
+      facts_as_json(build),
+      (flags.offloads_file.empty() ? to_text(build.offloads) + "\n" : "") + facts_as_text(build)};
+  printout.json["tasks"] = Json::array({task});
+  add_offloads(build.offloads, flags, printout);
+  return printout;
 }
 
-bool is_for_npu(const Options& options, const Log* log) {
-  if (!options.target.empty() || log == nullptr || !is_tflite_file(options.input))
-    return is_npu_target(options.target);
-  std::vector<Setting> settings = log->settings();
-  if (std::ranges::none_of(settings, is_npu_target, &Setting::target)) return false;
-  const std::vector<Setting> found = records_for(options, log, read_npu_model(options.input));
-  if (found.empty()) return false;
-  std::erase_if(settings, std::not_fn(fitting_flags(options, *log)));
-  const auto own = std::ranges::find_if(
-      settings, [&](const Setting& each) { return has_own_records(options, *log, each); });
-  if (own != settings.end()) {
-    throw InputError(
-        "the log has records of this model for an NPU and for Hone's own code; choose one:\n  --target {}\n  "
-        "--target {}",
-        found[0].target, own->target);
+Printout describe_build(const NpuBuild& build, const CompileFlags& flags) {
+  Printout printout{{{"tuned", build.is_tuned ? 1 : 0},
+                     {"untuned", build.is_tuned ? 0 : 1},
+                     {"best_ms", if_measured(build.ms)}},
+                    (flags.offloads_file == "-" ? "" : summary_of(build.offloads)) + facts_as_text(build)};
+  printout.json.update(facts_as_json(build));
+  if (build.file.empty()) {
+    printout.fail("--require-tuned: no record of this file fits the SRAM; nothing was written");
+    return printout;
   }
-  return true;
+  printout.json["file"] = build.file;
+  printout.text += fmt::format("Wrote {} for {}.\n", build.file, build.target);
+  add_offloads(build.offloads, flags, printout);
+  return printout;
 }
 
-NpuModel npu_model_for(const Options& options) {
-  for (const auto& [flag, is_given] : std::initializer_list<std::pair<const char*, bool>>{
-           {"--task", !options.tasks.empty() && options.tasks != "1"},
-           {"--shape", !options.shapes.empty()},
-           {"--signature", !options.signature.empty()},
-           {"--inputs", !options.tensors.empty()},
-           {"--shard", !options.shard.empty()},
-           {"--precision", !options.precision.empty()},
-           {"--gpu", !options.gpu.empty()},
-           {"--host", !options.host.empty()},
-           {"--freestanding", options.freestanding},
-           {"--emit", options.emit},
-           {"--naive", options.naive},
-           {"a second --device", options.devices.size() > 1}}) {
-    if (is_given) throw InputError("an NPU's tools take the model whole and as it is; leave {} out", flag);
+Printout describe_tuning(const EthosReport& report, const TuneFlags& /*flags*/) {
+  const EthosPoint& best = report.best;
+  const double default_ms = report.standard ? report.standard->ms : 0;
+  Printout printout = result_for(report.setting, report.trials, report.failures, default_ms, best.ms);
+  printout.json.update({{"sram_limit_bytes", report.sram_limit_bytes},
+                        {"default", report.standard ? to_json(*report.standard) : Json()},
+                        {"best", to_json(best)},
+                        {"front", Json::array()}});
+  std::vector<Row> rows{{"SRAM, B", "cycles, estimated",
+                         fmt::format("time, {}", to_text(basis_of(report.setting.device))), "",
+                         "Vela's options"}};
+  for (const EthosPoint& point : report.front) {
+    printout.json["front"].push_back(to_json(point));
+    const char* remark = point.sram_bytes > report.sram_limit_bytes
+                             ? "too large"
+                             : (point.options == best.options ? "best" : "");
+    rows.push_back({std::to_string(point.sram_bytes), std::to_string(point.cycles), format_ms(point.ms),
+                    remark, point.options.empty() ? "its defaults" : point.options});
   }
-  if (!delegate_in(options.target).empty() && options.sram_bytes > 0)
-    throw InputError("--sram is for Ethos-U and CPUs; a delegate plans its own memory");
-  return read_npu_model(options.input);
+  printout.text =
+      format_table(">>><<", rows) +
+      fmt::format("\n{} trials ({} failed), {} on {}.\nWithin {} bytes of SRAM the best takes {}; ",
+                  report.trials, report.failures, to_text(basis_of(report.setting.device)),
+                  describe(report.setting), report.sram_limit_bytes, format_ms(best.ms)) +
+      (report.standard ? fmt::format("Vela's defaults take {:.4f}x as long, in {} bytes.\n",
+                                     best.ms > 0 ? default_ms / best.ms : 1, report.standard->sram_bytes)
+                       : "Vela's defaults do not fit, or failed on the board.\n");
+  if (best.cpu_operators > 0)
+    printout.text += fmt::format(
+        "{} operator(s) stay on the CPU, and no estimate counts their time; `hone tasks` says why.\n",
+        best.cpu_operators);
+  return printout;
 }
 
-std::string delegate_in(const std::string& target) {
-  constexpr std::string_view kPrefix = "delegate:";
-  if (!target.starts_with("delegate")) return "";
-  if (!target.starts_with(kPrefix) || target == kPrefix)
-    throw InputError("--target {} names no delegate; write delegate:PATH, with its path on the device",
-                     target);
-  return target.substr(kPrefix.size());
-}
+Printout describe_tuning(const DelegateTuning& tuning, const TuneFlags& /*flags*/) {
+  const auto& [setting, report, offloads, own, own_problem] = tuning;
+  const DelegateRecord& best = report.best;
+  const auto failures =
+      std::ranges::count_if(report.trials, [](const Trial& trial) { return trial.status != Status::Ok; });
+  Printout printout = result_for(setting, std::ssize(report.trials), failures, report.default_ms, best.ms);
+  printout.json.update({{"delegate_options", best.options},
+                        {"first_run_ms", best.first_run_ms},
+                        {"interpreter_cpu_ms", best.cpu_ms}});
+  std::vector<Row> rows{{"options", "time", ""}};
+  for (const Trial& trial : report.trials)
+    rows.push_back({trial.configuration, format_ms(trial.relative_time * report.default_ms), trial.message});
 
-Vela vela_for(const Options& options, const std::string& target, const NpuModel& model) {
-  VelaSetup setup = options.vela;
-  setup.accelerator = target;
-  setup.cutoff = options.cutoff;
-  return {setup, model};
-}
-
-std::pair<Board, Device> board_for(const Options& options, const std::string& delegate_path) {
-  constexpr double kMostSeconds = 3000;  // An agent ends a request after an hour.
-  const double seconds = parse_seconds(options.delegate_timeout, "--delegate-timeout");
-  if (seconds < 1 || seconds > kMostSeconds) throw InputError("--delegate-timeout must be from 1s to 50m");
-  const TargetChoice cores{.threads = options.threads, .cores = options.cores};
-  const Endpoint endpoint = programs_for(options).runners[0];
-  Device device = probe_device(endpoint, cores, true);
-  device.name = options.device_name;
-  const DelegateSetup delegate{delegate_path, options.python, options.threads.value_or(device.cores),
-                               static_cast<int>(seconds), options.tolerance};
-  return {{endpoint, cores, delegate}, device};
+  printout.text =
+      format_table("<><", rows) + "\n" + summary_of(offloads) +
+      fmt::format(
+          "{} on {}:\nThe delegate takes {}, after a first run of {}.\nThe interpreter alone takes {}.\n",
+          format_basis(setting.device), describe(setting), format_ms(best.ms), format_ms(best.first_run_ms),
+          format_ms(best.cpu_ms));
+  add_offloads(offloads, {}, printout);
+  if (own || !own_problem.empty()) add_own_code(tuning, printout);
+  return printout;
 }
 
 }  // namespace hone

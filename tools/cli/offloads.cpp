@@ -95,13 +95,14 @@ std::string to_text(const Offloads& offloads) {
          format_table(with_estimates ? "><<>><" : "><<<", rows);
 }
 
-void add_offloads(const Offloads& offloads, const Options& options, Result& result) {
-  const Json& json = result.json["offloads"] = to_json(offloads);
-  const std::string& file = options.dump_offloads;
+void add_offloads(const Offloads& offloads, const CompileFlags& flags, Printout& printout) {
+  const Json& json = printout.json["offloads"] = to_json(offloads);
+  const std::string& file = flags.offloads_file;
   if (file == "-") {
-    result.text.insert(0, to_text(offloads) + "\n");
+    printout.text.insert(0, to_text(offloads) + "\n");
   } else if (!file.empty()) {
-    for (const std::string& input : {options.input, options.log}) require_other_file(file, input);
+    for (const std::string& input : {flags.request.query.source.file, flags.request.query.log})
+      require_other_file(file, input);
     write_in_place(file, [&](std::ostream& stream) {
       stream << (file.ends_with(".json") ? to_text(json) : to_text(offloads));
     });

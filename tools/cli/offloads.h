@@ -13,6 +13,6 @@ std::string summary_of(const Offloads& offloads);
 std::string to_text(const Offloads& offloads);
 
 // Adds the report to the JSON, and writes it where --dump-offloads says.
-void add_offloads(const Offloads& offloads, const Options& options, Result& result);
+void add_offloads(const Offloads& offloads, const CompileFlags& flags, Printout& printout);
 
 }  // namespace hone

@@ -11,28 +11,29 @@ namespace hone {
 namespace {
 
 void add_format(const char* key, const std::string& heading, const std::vector<OperatorInfo>& operators,
-                Result& result) {
-  result.text += fmt::format("\n## {}\n\n| family | operators |\n|---|---|\n", heading);
+                Printout& printout) {
+  printout.text += fmt::format("\n## {}\n\n| family | operators |\n|---|---|\n", heading);
   for (auto first = operators.begin(); first != operators.end();) {
     const std::string& family = first->family;
     std::vector<std::string> names;
     for (; first != operators.end() && first->family == family; ++first) {
       names.push_back(first->limits.empty() ? first->name
                                             : fmt::format("{} ({})", first->name, first->limits));
-      result.json[key].push_back({{"name", first->name}, {"family", family}, {"limits", first->limits}});
+      printout.json[key].push_back({{"name", first->name}, {"family", family}, {"limits", first->limits}});
     }
     std::ranges::sort(names);
-    result.text += fmt::format("| {} | {} |\n", family, fmt::join(names, ", "));
+    printout.text += fmt::format("| {} | {} |\n", family, fmt::join(names, ", "));
   }
 }
 
 }  // namespace
 
-Result list_operators(const Options& /*options*/) {
-  Result result{.text = "# Operators\n\n`hone operators` prints this page from the importers' own tables.\n"};
-  add_format("onnx", fmt::format("ONNX, opsets 1 to {}", kNewestOnnxOpset), onnx_operators(), result);
-  add_format("tflite", "TFLite", tflite_operators(), result);
-  return result;
+Printout operators_command() {
+  Printout printout{.text =
+                        "# Operators\n\n`hone operators` prints this page from the importers' own tables.\n"};
+  add_format("onnx", fmt::format("ONNX, opsets 1 to {}", kNewestOnnxOpset), onnx_operators(), printout);
+  add_format("tflite", "TFLite", tflite_operators(), printout);
+  return printout;
 }
 
 }  // namespace hone

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cstdio>
 
+#include <cmath>
+#include "tools/cli/commands.h"
 #include "tools/cli/format.h"
 
 namespace hone {
@@ -23,18 +25,8 @@ size_t terminal_columns() {
 
 }  // namespace
 
-WeightedTimes weighted_times(const TuneReport& report) {
-  WeightedTimes total;
-  for (const TunedTask& task : report.tasks) {
-    const auto weight = static_cast<double>(task.state.best_ms > 0 ? task.weight : 0);
-    total.default_ms += weight * task.state.default_ms;
-    total.best_ms += weight * task.state.best_ms;
-    total.roofline_ms += weight * task.roofline_ms;
-    total.claimed_ms += weight * task.state.claimed_ms();
-    total.noise += weight * task.state.default_ms * task.state.noise;
-  }
-  if (total.default_ms > 0) total.noise /= total.default_ms;
-  return total;
+Listener terminal_listener() {
+  return {.on_notice = [](const std::string& notice) { fmt::print(stderr, "{}\n", printable(notice)); }};
 }
 
 ProgressDisplay::ProgressDisplay(const Limits& limits)
@@ -57,7 +49,8 @@ void ProgressDisplay::show(const TuneReport& report, const std::string& activity
     fmt::print(stderr, "{}\n", line);
     return;
   }
-  const double by_time = limits_.seconds ? seconds / std::max(*limits_.seconds, 1e-3) : 0;
+  const double by_time =
+      seconds / std::max(limits_.seconds.value_or(limits_.trials ? INFINITY : kUsualSeconds), 1e-3);
   const double by_trials = limits_.trials ? static_cast<double>(report.trials) /
                                                 std::max(static_cast<double>(*limits_.trials), 1.0)
                                           : 0;

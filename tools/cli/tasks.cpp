@@ -1,28 +1,16 @@
 // hone tasks
 #include <fmt/format.h>
-
 #include <map>
 
-#include "codegen/cpu/kernel.h"
+#include "driver/driver.h"
 #include "ir/text/printer.h"
 #include "ir/work.h"
-#include "schedules/describe.h"
-#include "tools/cli/commands.h"
 #include "tools/cli/format.h"
-#include "tools/cli/manifest.h"
 #include "tools/cli/npu.h"
 #include "tools/cli/offloads.h"
-#include "tuner/build/compile.h"
-#include "tuner/measure/roofline.h"
 
 namespace hone {
 namespace {
-
-struct Timing {
-  Lookup record;
-  double best_ms = 0;
-  double roofline_ms = 0;
-};
 
 // The first two inputs, usually data and weights, say most about a task in one line.
 std::string shapes_of(const Task& task) {
@@ -34,62 +22,54 @@ std::string shapes_of(const Task& task) {
   return fmt::format("{} -> {}", fmt::join(inputs, ", "), fmt::join(outputs, ", "));
 }
 
+double best_ms_of(const TaskEntry& task) {
+  return task.record.best ? task.record.best->winner_ms : 0;
+}
+
 class Listing {
  public:
-  Listing(const Options& options, const Log* log)
-      : options_(options), workload_(selected_workload(options)), log_(log) {
-    if (log_ != nullptr || !options.tasks.empty()) setting_ = setting_from(options, log_, tasks_);
-    if (log_ == nullptr) return;
-    RecordFinder finder(*log_, setting_.records_of, setting_.former_tasks);
-    for (const ListedTask& listed : tasks_) {
-      if (!listed.task) continue;
-      Timing& timing = timings_[listed.index] = {.record = finder.find(listed)};
-      if (!timing.record.best) continue;
-      timing.best_ms = timing.record.best->winner_ms;
-      timing.roofline_ms = roofline_ms(*listed.task, setting_.records_of);
-      total_ms_ += static_cast<double>(listed.weight) * timing.best_ms;
-      total_roofline_ms_ += static_cast<double>(listed.weight) * timing.roofline_ms;
+  Listing(const TaskListing& listing, const CompileFlags& flags) : listing_(listing), flags_(flags) {
+    for (const TaskEntry& task : listing.tasks) {
+      total_ms_ += static_cast<double>(task.listed.weight) * best_ms_of(task);
+      total_roofline_ms_ += static_cast<double>(task.listed.weight) * task.roofline_ms;
     }
   }
 
-  Result result() {
+  Printout print() {
     rows_ = {{"task", "name", "weight", "shapes", "FLOPs", "bytes"}};
-    if (log_ != nullptr) rows_[0].insert(rows_[0].end(), {"best", "share", "roofline"});
+    if (records_of_) rows_[0].insert(rows_[0].end(), {"best", "share", "roofline"});
     Json entries = Json::array();
-    for (const ListedTask& listed : tasks_) {
+    for (const TaskEntry& each : listing_.tasks) {
+      const ListedTask& listed = each.listed;
       entries.push_back({{"index", listed.index}, {"name", listed.name}});
       if (listed.task) {
-        add_task(listed, *listed.task, entries.back());
+        add_task(each, *listed.task, entries.back());
       } else {
         entries.back()["skipped"] = listed.skipped;
         rows_.push_back(
             {std::to_string(listed.index), abbreviated(listed.name), "skipped: " + listed.skipped});
       }
     }
-    Result result{{{"tasks", entries}},
-                  format_table(log_ != nullptr ? "><><>>>>>" : "><><>>", rows_) + totals() + layers_ +
-                      remarks() + details_};
-    if (log_ != nullptr) {
-      result.json.update(to_json(setting_.records_of));
-      result.json.update({{"basis", basis_of(setting_.records_of.device)},
-                          {"total_ms", if_measured(total_ms_)},
-                          {"roofline_ms", if_measured(total_roofline_ms_)}});
+    Printout printout{{{"tasks", entries}},
+                      format_table(records_of_ ? "><><>>>>>" : "><><>>", rows_) + totals() + layers_ +
+                          remarks() + details_};
+    if (records_of_) {
+      printout.json.update(to_json(*records_of_));
+      printout.json.update({{"basis", to_text(basis_of(records_of_->device))},
+                            {"total_ms", if_measured(total_ms_)},
+                            {"roofline_ms", if_measured(total_roofline_ms_)}});
     }
-    add_placement(result);
-    return result;
+    const Offloads& offloads = listing_.offloads;
+    if (listing_.is_model && flags_.offloads_file != "-")
+      printout.text +=
+          "\n" + (flags_.request.query.destination.target.empty() ? summary_of(offloads) : to_text(offloads));
+    add_offloads(offloads, flags_, printout);
+    return printout;
   }
 
  private:
-  void add_placement(Result& result) const {
-    const bool is_gpu =
-        target_choice(options_).unit == Unit::Gpu || parse_target(setting_.records_of.target).is_gpu;
-    const Offloads offloads = offloads_of(workload_, is_gpu ? "opencl" : kCpu);
-    if (workload_.model && options_.dump_offloads != "-")
-      result.text += "\n" + (options_.target.empty() ? summary_of(offloads) : to_text(offloads));
-    add_offloads(offloads, options_, result);
-  }
-
-  void add_task(const ListedTask& listed, const Task& task, Json& entry) {
+  void add_task(const TaskEntry& each, const Task& task, Json& entry) {
+    const ListedTask& listed = each.listed;
     entry.update({{"key", task_key(task)},
                   {"weight", listed.weight},
                   {"flops", flops_of(task)},
@@ -102,15 +82,16 @@ class Listing {
                      format_count(static_cast<double>(compulsory_bytes(task)))});
     if (!listed.layers.empty()) add_layers(listed, entry);
     for (const std::string& note : listed.notes) remarks_["inferred: " + note].push_back(listed.index);
-    if (log_ != nullptr) add_timing(listed, entry);
-    if (!options_.tasks.empty()) add_details(listed, task, entry);
+    if (records_of_) add_timing(each, entry);
+    if (!each.schedule.empty()) add_details(each, task, entry);
   }
 
   void add_layers(const ListedTask& listed, Json& entry) {
     constexpr size_t kMostLayersInLine = 4;
     entry["layers"] = to_json(listed.layers);
-    const size_t shown =
-        options_.tasks.empty() ? std::min(listed.layers.size(), kMostLayersInLine) : listed.layers.size();
+    const size_t shown = flags_.request.query.source.tasks.empty()
+                             ? std::min(listed.layers.size(), kMostLayersInLine)
+                             : listed.layers.size();
     std::vector<std::string> names;
     for (const Layer& layer : std::span(listed.layers).first(shown)) names.push_back(layer.name);
     layers_ += fmt::format(
@@ -118,44 +99,40 @@ class Listing {
         shown < listed.layers.size() ? fmt::format(" and {} more", listed.layers.size() - shown) : "");
   }
 
-  void add_timing(const ListedTask& listed, Json& entry) {
-    const auto& [record, best_ms, bound_ms] = timings_.at(listed.index);
+  void add_timing(const TaskEntry& each, Json& entry) {
+    const ListedTask& listed = each.listed;
+    const Lookup& record = each.record;
+    const double best_ms = best_ms_of(each);
     const double share = best_ms > 0 ? static_cast<double>(listed.weight) * best_ms / total_ms_ : 0;
     entry.update({{"best_ms", if_measured(best_ms)},
                   {"share", if_measured(share)},
-                  {"roofline_ms", if_measured(bound_ms)},
+                  {"roofline_ms", if_measured(each.roofline_ms)},
                   {"trials", record.trials}});
     rows_.back().insert(rows_.back().end(),
                         {format_ms(best_ms), best_ms > 0 ? fmt::format("{:.1f}%", 100 * share) : "-",
-                         format_ratio(best_ms, bound_ms)});
+                         format_ratio(best_ms, each.roofline_ms)});
     if (!record.best) {
       entry["untuned"] = record.miss;
       remarks_["untuned: " + record.miss].push_back(listed.index);
-    } else if (record.best->generator != kGeneratorVersion) {
+    } else if (record.is_stale) {
       remarks_["timed with another version of the code generator; `hone tune --retime` times it again"]
           .push_back(listed.index);
     }
   }
 
-  void add_details(const ListedTask& listed, const Task& task, Json& entry) {
-    const std::vector alone{listed};
-    const ChosenSchedule chosen = choose_schedules(alone, log_, setting_, {})[0];
-    const std::string expression = to_text(task, listed.weight);
-    const std::string schedule = to_text(chosen.scheduled.schedule());
-    const std::string loops =
-        loop_nest_text(plan_kernel(chosen.scheduled, isa_named(setting_.compile_for.target)));
-    entry.update({{"expression", expression}, {"schedule", schedule}, {"loop_nest", loops}});
-    details_ += fmt::format("\nTask {}, key {}\n\n{}\n{} schedule for {}:\n{}\n\n{}", listed.index,
-                            task_key(task), expression, chosen.record.best ? "Best" : "Default",
-                            describe(setting_.compile_for), schedule, loops);
+  void add_details(const TaskEntry& each, const Task& task, Json& entry) {
+    const std::string expression = to_text(task, each.listed.weight);
+    entry.update({{"expression", expression}, {"schedule", each.schedule}, {"loop_nest", each.loop_nest}});
+    details_ += fmt::format("\nTask {}, key {}\n\n{}\n{} schedule for {}:\n{}\n\n{}", each.listed.index,
+                            task_key(task), expression, each.has_records_schedule ? "Best" : "Default",
+                            describe(listing_.compile_for), each.schedule, each.loop_nest);
   }
 
   std::string totals() const {
-    if (total_ms_ <= 0) return {};
+    if (!records_of_ || total_ms_ <= 0) return {};
     return fmt::format("\nThe tuned tasks take {} by weight, {} their roofline at {}.\n{} on {}.\n",
                        format_ms(total_ms_), format_ratio(total_ms_, total_roofline_ms_),
-                       format_peaks(setting_.records_of), format_basis(setting_.records_of.device),
-                       describe(setting_.records_of));
+                       format_peaks(*records_of_), format_basis(records_of_->device), describe(*records_of_));
   }
 
   std::string remarks() const {
@@ -165,12 +142,9 @@ class Listing {
     return text;
   }
 
-  const Options& options_;
-  Workload workload_;
-  const std::vector<ListedTask>& tasks_ = workload_.tasks;
-  const Log* log_;
-  ChosenSetting setting_;
-  std::map<int, Timing> timings_;
+  const TaskListing& listing_;
+  const CompileFlags& flags_;
+  const std::optional<Setting>& records_of_ = listing_.records_of;
   double total_ms_ = 0;
   double total_roofline_ms_ = 0;
   std::vector<Row> rows_;
@@ -179,12 +153,15 @@ class Listing {
   std::string details_;
 };
 
+Printout describe_listing(const TaskListing& listing, const CompileFlags& flags) {
+  return Listing(listing, flags).print();
+}
+
 }  // namespace
 
-Result list_tasks(const Options& options) {
-  const std::optional<Log> log = log_for(options);
-  const Log* records = log ? &*log : nullptr;
-  return is_for_npu(options, records) ? list_for_npu(options, records) : Listing(options, records).result();
+Printout tasks_command(const CompileFlags& flags) {
+  return std::visit([&](const auto& listing) { return describe_listing(listing, flags); },
+                    list(flags.request.query, terminal_listener()));
 }
 
 }  // namespace hone

@@ -1,11 +1,10 @@
+// What `hone tune` prints at its end for Hone's own kernels, with the exit status.
 #pragma once
 
 #include "tools/cli/commands.h"
-#include "tuner/search/tune.h"
 
 namespace hone {
 
-// What `hone tune` prints at its end, with the exit status.
-Result summarize(const TuneReport& report);
+Printout describe_tuning(const KernelTuning& tuning, const TuneFlags& flags);
 
 }  // namespace hone

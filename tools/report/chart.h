@@ -3,14 +3,9 @@
 
 #include <string>
 #include <vector>
+#include "driver/digest.h"
 
 namespace hone {
-
-struct Point {
-  double x = 0;
-  double y = 0;
-  std::string label;  // Shown when it is pointed at.
-};
 
 // All texts are plain. Points that its axes cannot show are left out.
 struct Chart {

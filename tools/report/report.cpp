@@ -4,17 +4,14 @@
 #include <algorithm>
 #include <ostream>
 
-#include "cost_model/statistics.h"
+#include "driver/digest.h"
 #include "ir/work.h"
 #include "support/error.h"
 #include "support/output.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
-#include "tools/report/digest.h"
+#include "tools/report/chart.h"
 #include "tools/report/html.h"
-#include "tuner/lookup/log_file.h"
-#include "tuner/measure/roofline.h"
-#include "tuner/npu_records.h"
 
 namespace hone {
 namespace {
@@ -61,18 +58,13 @@ Chart prediction_chart(const Digest& digest) {
               .y_title = "measured, likewise",
               .is_logarithmic = true};
   if (digest.predictions.empty()) return chart;
-  std::vector<double> predicted;
-  std::vector<double> measured;
-  for (const Point& point : digest.predictions) {
-    predicted.push_back(point.x);
-    measured.push_back(point.y);
-  }
-  const size_t shown = std::min(predicted.size(), kMostDots);
-  for (size_t k = 0; k < shown; ++k) chart.dots.push_back(digest.predictions[k * predicted.size() / shown]);
+  const size_t count = digest.predictions.size();
+  const size_t shown = std::min(count, kMostDots);
+  for (size_t k = 0; k < shown; ++k) chart.dots.push_back(digest.predictions[k * count / shown]);
   const auto [least, most] = std::ranges::minmax(chart.dots, {}, &Point::y);
   chart.guide = {{least.y, least.y}, {most.y, most.y}};
   chart.caption = fmt::format("{} of {} trials are shown. The rank correlation of all is {:.2f}.", shown,
-                              predicted.size(), rank_correlation(predicted, measured).value_or(0));
+                              count, digest.rank_correlation);
   return chart;
 }
 
@@ -81,13 +73,13 @@ Chart trade_chart(const SubjectDigest& model, const std::string& basis) {
               .caption = model.subject.name + ": the options that no other beats in both.",
               .x_title = "KiB of SRAM",
               .y_title = "ms, " + basis};
-  for (const EthosPoint& point : model.best ? front_in(*model.best) : std::vector<EthosPoint>())
+  for (const EthosPoint& point : model.front)
     chart.dots.push_back({static_cast<double>(point.sram_bytes) / 1024, point.ms, point.options});
   return chart;
 }
 
 std::string charts(const Digest& digest, const Setting& setting) {
-  const std::string basis = basis_of(setting.device);
+  const std::string basis(to_text(basis_of(setting.device)));
   std::string html = to_html(progress_chart(digest, basis)) + to_html(roofline_chart(digest, setting)) +
                      to_html(prediction_chart(digest));
   for (const SubjectDigest& each : digest.subjects) html += to_html(trade_chart(each, basis));
@@ -99,12 +91,12 @@ std::string name_and_details(const SubjectDigest& each) {
   const std::string winner = each.best ? each.best->winner : "none";
   return fmt::format(
       "<details><summary>{}{}</summary><pre>{}</pre>The best {}:<pre>{}</pre>Key: {}</details>",
-      escaped(subject.name), subject.kind == "group" ? " (fused)" : "", escaped(subject.text),
+      escaped(subject.name), subject.kind == SubjectKind::Group ? " (fused)" : "", escaped(subject.text),
       each.task ? "schedule" : "configuration", escaped(winner.empty() ? "the defaults" : winner),
       escaped(subject.key));
 }
 
-std::string task_table(const Digest& digest, const Setting& setting) {
+std::string task_table(const Digest& digest) {
   std::vector<Row> rows{{"name, expression and schedule", "weight", "trials", "default", "best", "gain",
                          "roofline", "share", ""}};
   for (const SubjectDigest& each : digest.subjects) {
@@ -114,7 +106,7 @@ std::string task_table(const Digest& digest, const Setting& setting) {
     rows.push_back({name_and_details(each), std::to_string(best.weight), std::to_string(each.trials),
                     format_ms(best.default_ms), format_ms(best.winner_ms),
                     format_ratio(best.default_ms, best.winner_ms),
-                    format_ratio(best.winner_ms, each.task ? roofline_ms(*each.task, setting) : 0),
+                    format_ratio(best.winner_ms, each.roofline_ms),
                     each.adds_to_total() ? fmt::format("{:.1f}%", percent) : "-",
                     fmt::format(R"(<span class="bar" style="width: {:.1f}px"></span>)", 1.5 * percent)});
   }
@@ -131,30 +123,30 @@ std::string failure_table(const Digest& digest) {
 
 }  // namespace
 
-Result write_report(const Options& options) {
-  require_other_file(options.output, options.input);
-  const Log log = read_log(options.input);
+Printout report_command(const ExportFlags& flags) {
+  require_other_file(flags.file, flags.log);
+  int64_t trials = 0;
   std::vector<Row> overview{{"device and target", "basis", "trials", "tuning", "default", "best", "gain"}};
   std::string sections;
-  for (const Setting& setting : log.settings()) {
-    const Digest digest = digest_of(log, setting);
+  for (const Digest& digest : digests_of(flags.log)) {
+    const Setting& setting = digest.setting;
+    trials += digest.trials;
     if (digest.subjects.empty()) continue;
     const std::string title = escaped(describe(setting));
     sections += fmt::format("<h2 id=\"s{}\">{}</h2>\n<p>{} on {}.</p>\n", overview.size(), title,
                             format_basis(setting.device), escaped(setting.device.cpu_model)) +
-                charts(digest, setting) + task_table(digest, setting) + failure_table(digest);
+                charts(digest, setting) + task_table(digest) + failure_table(digest);
     overview.push_back({fmt::format("<a href=\"#s{}\">{}</a>", overview.size(), title),
-                        basis_of(setting.device), std::to_string(digest.trials),
+                        std::string(to_text(basis_of(setting.device))), std::to_string(digest.trials),
                         format_ms(1e3 * digest.tuning_seconds), format_ms(digest.default_ms),
                         format_ms(digest.best_ms), format_ratio(digest.default_ms, digest.best_ms)});
   }
   const std::string body =
       sections.empty() ? "<p>The log has no records yet.</p>\n" : html_table("<<>>>>>", overview) + sections;
-  write_in_place(options.output, [&](std::ostream& stream) {
-    stream << html_page("Hone: " + std::filesystem::path(options.input).filename().string(), body);
+  write_in_place(flags.file, [&](std::ostream& stream) {
+    stream << html_page("Hone: " + std::filesystem::path(flags.log).filename().string(), body);
   });
-  return {{{"file", options.output}, {"trials", log.total_trials()}},
-          fmt::format("Wrote {}.\n", options.output)};
+  return {{{"file", flags.file}, {"trials", trials}}, fmt::format("Wrote {}.\n", flags.file)};
 }
 
 }  // namespace hone

@@ -12,13 +12,23 @@ from tools.scripting.arrays import Array
 Tensors = dict[str, Array]
 
 
-def onnx_session(
-    model: Path | bytes, threads: int = 1, optimised: bool = True
-) -> onnxruntime.InferenceSession:
+def spinning_choices(threads: int) -> list[bool]:
+    """Whether ONNX Runtime's threads go on spinning after a run, as by default. Either may be faster."""
+    return [True, False] if threads > 1 else [True]
+
+
+def onnx_options(threads: int, spins: bool) -> onnxruntime.SessionOptions:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.force_spinning_stop", "0" if spins else "1")
+    return options
+
+
+def onnx_session(
+    model: Path | bytes, threads: int = 1, optimised: bool = True, spins: bool = True
+) -> onnxruntime.InferenceSession:
+    options = onnx_options(threads, spins)
     if not optimised:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(model, options)

@@ -22,7 +22,7 @@ void apply_override(const Overrides& overrides, const Task& task, Lookup& record
 std::optional<ScheduledTask> schedule_in(const Lookup& record, Space& space, const Setting& setting,
                                          const BuildCache& cache) {
   if (!record.best) return std::nullopt;
-  if (record.former == nullptr) return logged_schedule(space, record.best->winner);
+  if (!record.former) return logged_schedule(space, record.best->winner);
   Space former = make_space(*record.former, setting);
   const std::optional<ScheduledTask> winner = logged_schedule(former, record.best->winner);
   if (!winner) return std::nullopt;
@@ -60,14 +60,6 @@ std::vector<ChosenSchedule> choose_schedules(const std::vector<ListedTask>& task
   return chosen;
 }
 
-Library empty_library(std::string prefix, const Setting& setting, const TargetChoice& flags) {
-  const Target target = target_of(setting);
-  return {.prefix = std::move(prefix),
-          .target = target,
-          .host = target.isa.arch->launches_grids ? best_isa_for(setting.device.features) : target.isa,
-          .max_launch_ms = choice_of(setting, flags).max_launch_ms.value()};
-}
-
 Library with_kernels(Library library, const std::vector<ChosenSchedule>& schedules, const Programs& programs,
                      const BuildCache& cache) {
   constexpr std::chrono::minutes kLongestBuild(10);
@@ -99,8 +91,6 @@ Library with_kernels(Library library, const std::vector<ChosenSchedule>& schedul
     // From the same text as the worker's plan, as the order of the tensors decides where their buffers lie.
     entry.plan = plan_kernel(
         apply_schedule(parse_task(canonical_text(entry.task)), schedules[k].scheduled.schedule(), isa), isa);
-    if (!isa.arch->launches_grids)
-      entry.object = rename_symbols(entry.object, names_in_library(library, entry.index)).bytes();
   });
   return library;
 }

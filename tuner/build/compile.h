@@ -9,6 +9,7 @@
 #include "tuner/build/cache.h"
 #include "tuner/lookup/lookup.h"
 #include "tuner/lookup/overrides.h"
+#include "tuner/measure/device.h"
 
 namespace hone {
 
@@ -22,8 +23,6 @@ struct ChosenSchedule {
 std::vector<ChosenSchedule> choose_schedules(const std::vector<ListedTask>& tasks, const Log* log,
                                              const ChosenSetting& setting, const BuildCache& cache,
                                              const Overrides& overrides = {});
-
-Library empty_library(std::string prefix, const Setting& setting, const TargetChoice& flags);
 
 // Gives `library` an entry for each schedule. Equal arguments give equal bytes. Throws Failure.
 Library with_kernels(Library library, const std::vector<ChosenSchedule>& schedules, const Programs& programs,

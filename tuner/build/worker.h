@@ -31,10 +31,7 @@ struct Built {
   }
 };
 
-// Throws what the code generator throws.
-Built build(const BuildJob& job);
-
 // Answers jobs on the standard streams until they close.
-void serve_builds(const std::function<Built(const BuildJob&)>& builder = build);
+void serve_builds(const std::function<Built(const BuildJob&)>& builder);
 
 }  // namespace hone

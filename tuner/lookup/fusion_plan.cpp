@@ -84,7 +84,7 @@ Subject subject_of_model(const Workload& workload) {
     for (const auto [memory, offset] : step.arguments) text += fmt::format(" {}+{}", memory, offset);
     text += "\n";
   }
-  return {to_string(hash_of(text)), "the whole model", text, "model"};
+  return {to_string(hash_of(text)), "the whole model", text, SubjectKind::Model};
 }
 
 std::vector<ListedTask> groups_worth_tuning(const Workload& workload, const Target& target) {

@@ -7,40 +7,13 @@
 #include <set>
 #include <sstream>
 
+#include "codegen/cpu/kernel.h"
 #include "ir/text/printer.h"
 #include "ir/work.h"
 #include "support/error.h"
 
 namespace hone {
 namespace {
-
-std::optional<Setting> only_fit(const Log& log, std::vector<Setting> settings,
-                                const std::vector<ListedTask>& tasks, const std::optional<Device>& device,
-                                const TargetChoice& target, std::string_view device_flag) {
-  std::erase_if(settings, [&](const Setting& setting) {
-    const auto has_record = [&](const ListedTask& listed) {
-      return listed.task && log.best(task_key(*listed.task), setting);
-    };
-    return is_npu_target(setting.target) || (device && identity_of(*device) != identity_of(setting.device)) ||
-           (target.isa && target.isa->name != setting.target) ||
-           (target.unit != Unit::Any &&
-            (target.unit == Unit::Gpu) != isa_named(setting.target).arch->launches_grids) ||
-           (!device && target.board != nullptr && !may_be(setting.device, *target.board)) ||
-           setting.accelerator.find(target.gpu) == std::string::npos ||
-           (target.threads && *target.threads != setting.threads) || std::ranges::none_of(tasks, has_record);
-  });
-  // One GPU's whole name may be a part of another's.
-  if (!target.gpu.empty() && std::ranges::count(settings, target.gpu, &Setting::accelerator) > 0)
-    std::erase_if(settings, [&](const Setting& setting) { return setting.accelerator != target.gpu; });
-  if (settings.size() <= 1) return settings.empty() ? std::nullopt : std::optional(settings[0]);
-  std::string choices;
-  for (const Setting& setting : settings) {
-    choices += fmt::format("\n  {} {} --target {} {}", device_flag, setting.device.name, setting.target,
-                           setting.accelerator.empty() ? fmt::format("--threads {}", setting.threads)
-                                                       : fmt::format("--gpu '{}'", setting.accelerator));
-  }
-  throw InputError("the log has records of these tasks for several settings; choose one:{}", choices);
-}
 
 std::vector<std::string> lines_of(const std::string& text) {
   std::vector<std::string> lines;
@@ -93,63 +66,10 @@ Device device_named(const std::vector<Setting>& settings, const std::string& nam
                    names.empty() ? "none" : fmt::to_string(fmt::join(names, ", ")));
 }
 
-ChosenSetting choose_setting(const Log& log, const std::vector<ListedTask>& tasks, const RecordChoice& choice,
-                             const std::function<Device()>& probe) {
-  const std::vector<Setting> settings = log.settings();
-  const auto probed = [&] {
-    Device device = probe();
-    if (!device.name.empty()) return device;
-    const auto known = std::ranges::find(settings, identity_of(device),
-                                         [](const Setting& each) { return identity_of(each.device); });
-    device.name =
-        known == settings.end() ? (is_address(choice.device) ? choice.device : "local") : known->device.name;
-    return device;
-  };
-  std::optional<Device> device;
-  if (!choice.device.empty())
-    device = is_address(choice.device) ? probed() : device_named(settings, choice.device);
-
-  if (choice.records_from.empty()) {
-    const std::optional<Setting> found = only_fit(log, settings, tasks, device, choice.target, "--device");
-    const Setting setting = found ? *found : setting_for(device ? *device : probed(), choice.target);
-    return {setting, setting};
-  }
-  const Device source = device_named(settings, choice.records_from);
-  const Setting lent = only_fit(log, settings, tasks, source, choice.target, "--records-from")
-                           .value_or(setting_for(source, choice.target));
-  const Device destination = device ? *device : probed();
-  const Isa isa = isa_named(lent.target);
-  if (isa.arch->launches_grids) return {setting_for(destination, {.isa = isa, .unit = Unit::Gpu}), lent};
-  const bool runs_the_same = can_run(isa, destination.features);
-  return {setting_for(destination, {runs_the_same ? isa : choice.target.isa, lent.threads}), lent};
-}
-
-Setting continued_setting(const Log& log, Setting setting, const TargetChoice& choice) {
-  std::vector<Setting> logged = log.settings();
-  std::erase_if(logged,
-                [&](const Setting& each) { return identity_of(each.device) != identity_of(setting.device); });
-  const auto is_same = [&](const Setting& each) {
-    return std::tie(each.target, each.threads, each.accelerator) ==
-           std::tie(setting.target, setting.threads, setting.accelerator);
-  };
-  const auto is_former = [&](const Setting& each) {
-    if (choice.unit != Unit::Gpu)
-      return each.target == setting.target && each.threads == choice.threads.value_or(setting.device.cores);
-    const bool is_same_gpu =
-        !each.accelerator.empty() && (setting.accelerator + " ").starts_with(each.accelerator + " ");
-    return is_same_gpu &&
-           (each.target == setting.target || (!choice.isa && each.target == gpu_profile_for("").name));
-  };
-  const auto former = std::ranges::find_if(logged, is_former);
-  if (former != logged.end() && std::ranges::none_of(logged, is_same))
-    std::tie(setting.target, setting.threads, setting.accelerator) =
-        std::tie(former->target, former->threads, former->accelerator);
-  return setting;
-}
-
 Lookup RecordFinder::record_of(const Task& task) const {
   const std::string key = task_key(task);
   Lookup found{log_.best(key, setting_)};
+  found.is_stale = found.best && found.best->generator != kGeneratorVersion;
   for (const auto& [status, count] : log_.trial_counts(key, setting_)) found.trials += count;
   return found;
 }
@@ -158,8 +78,9 @@ Lookup RecordFinder::find(const ListedTask& listed) {
   if (Lookup own = record_of(listed.task.value()); own.best) return own;
   for (const Task* former : predecessors_of(listed, former_)) {
     Lookup carried = record_of(*former);
-    carried.former = former;
-    if (carried.best) return carried;
+    if (!carried.best) continue;
+    carried.former = *former;
+    return carried;
   }
   return {.miss = explain_miss(*listed.task)};
 }

@@ -41,32 +41,6 @@ std::vector<int> listed_cores(const std::string& text, const std::vector<int>& a
   return chosen;
 }
 
-// Oclgrind interprets kernels, and checks each access.
-bool is_simulator(const std::string& gpu) {
-  return gpu.starts_with("Oclgrind");
-}
-
-ProbedGpu use_gpu(RunnerClient& runner, const TargetChoice& choice) {
-  const double max_launch_ms = choice.max_launch_ms.value_or(choice.isa ? choice.isa->gpu.max_launch_ms : 0);
-  try {
-    const GpuReport gpu = runner.call(UseGpu{choice.gpu, max_launch_ms, !is_simulator(choice.gpu)});
-    return {gpu.name, std::string(gpu_profile_for(gpu.name, gpu.cpu_vector_bytes).name),
-            gpu.has_half_arithmetic};
-  } catch (const Failure& refusal) {
-    throw InputError("cannot use OpenCL: {}", refusal.what());
-  }
-}
-
-// Of a device that is known only from a log, a Mali comes first.
-std::string gpu_named(const Device& device, const std::string& part) {
-  if (!device.gpu.name.empty()) return device.gpu.name;
-  std::string found;
-  for (const std::string& name : device.opencl_devices) {
-    if (name.find(part) != std::string::npos && (found.empty() || name.starts_with("Mali"))) found = name;
-  }
-  return found;
-}
-
 // Two clusters of one model differ in speed, so the later is told apart.
 std::vector<std::string> labels_of(const std::vector<Cluster>& clusters) {
   std::vector<std::string> labels;
@@ -89,7 +63,7 @@ bool is_list(const std::string& cores) {
 
 // Two hardware threads share one core's multipliers, which a good kernel fills alone. And threads beyond a
 // quota are all stopped for a part of each period, which makes times meaningless.
-int usual_threads(const std::vector<int>& cores, const DeviceReport& report, const TargetChoice& choice) {
+int usual_threads(const std::vector<int>& cores, const DeviceReport& report, const CoreChoice& choice) {
   const auto whole_cores = static_cast<int>(std::ranges::count_if(
       cores, [&](int core) { return is_list(choice.cores) || !is_sibling(core, report); }));
   return report.quota_cores > 0 ? std::clamp(static_cast<int>(report.quota_cores), 1, whole_cores)
@@ -110,7 +84,7 @@ std::string describe(const Cluster& cluster) {
 }  // namespace
 
 // Within a cluster the last cores come first, as the first are the likeliest to serve interrupts.
-std::vector<int> choose_cores(const DeviceReport& report, const TargetChoice& choice) {
+std::vector<int> choose_cores(const DeviceReport& report, const CoreChoice& choice) {
   std::vector<int> cores;
   const size_t count = report.clusters.size();
   for (size_t k = 0; k < count; ++k) {
@@ -126,7 +100,7 @@ std::vector<int> choose_cores(const DeviceReport& report, const TargetChoice& ch
   return is_list(choice.cores) ? listed_cores(choice.cores, cores, report.offline_cores) : cores;
 }
 
-Device device_from(const DeviceReport& report, const TargetChoice& choice) {
+Device device_from(const DeviceReport& report, const CoreChoice& choice) {
   std::vector<int> cores = choose_cores(report, choice);
   Device device{.features = report.features,
                 .cores = static_cast<int>(cores.size()),
@@ -162,20 +136,20 @@ Device device_from(const DeviceReport& report, const TargetChoice& choice) {
   return device;
 }
 
-Device device_described_by(const TargetChoice& choice) {
+Device device_described_by(const Isa& cpu, const KnownBoard* board) {
   constexpr int kUsualCores = 4;  // Of most boards, and of a phone's big cores.
-  const Isa cpu = choice.cpu.value();
+
   Device device{
       .name = fmt::format("any {} device", cpu.name), .features = features_for(cpu), .cores = kUsualCores};
   device.cpu_model = device.name;
-  if (choice.board == nullptr) return device;
-  const KnownBoard& board = *choice.board;
-  device.name = board.name;
-  device.cpu_model = board.title;
-  device.cores = board.cores;
-  device.l1_bytes = int64_t{board.l1_kib} << 10;
-  device.l2_bytes = int64_t{board.l2_kib} << 10;
-  if (!board.gpu.empty()) device.opencl_devices.emplace_back(board.gpu);
+  if (board == nullptr) return device;
+
+  device.name = board->name;
+  device.cpu_model = board->title;
+  device.cores = board->cores;
+  device.l1_bytes = int64_t{board->l1_kib} << 10;
+  device.l2_bytes = int64_t{board->l2_kib} << 10;
+  if (!board->gpu.empty()) device.opencl_devices.emplace_back(board->gpu);
   return device;
 }
 
@@ -187,30 +161,10 @@ bool may_be(const Device& device, const KnownBoard& board) {
                                                      : lower_case(board.core)) != std::string::npos;
 }
 
-ProbedGpu use_device(RunnerClient& runner, const TargetChoice& choice, int threads) {
-  if (choice.unit == Unit::Gpu) return use_gpu(runner, choice);
-  std::vector<int> cores = choose_cores(runner.device(), {.threads = threads, .cores = choice.cores});
-  cores.resize(std::min<size_t>(cores.size(), threads));
-  runner.call(UseThreads{threads, cores});
-  return {};
-}
-
-Device with_gpu(Device device, ProbedGpu gpu) {
-  device.is_emulated = device.is_emulated || is_simulator(gpu.name);
-  device.gpu = std::move(gpu);
-  return device;
-}
-
-Device probe_device(const Endpoint& endpoint, const TargetChoice& choice, bool lists_gpus) {
-  RunnerClient runner(endpoint);
-  Device device = device_from(runner.device(), choice);
-  if (choice.unit == Unit::Gpu) device = with_gpu(device, use_gpu(runner, choice));
-  try {
-    if (lists_gpus) device.opencl_devices = runner.call(ListOpenCl(), std::chrono::seconds(20)).names;
-  } catch (const ChildLost& lost) {
-    device.opencl_devices = {fmt::format("unknown, as listing them failed: {}", lost.what())};
-  }
-  return device;
+void pin_threads(RunnerClient& runner, const std::string& cores, int threads) {
+  std::vector<int> chosen = choose_cores(runner.device(), {threads, cores});
+  chosen.resize(std::min<size_t>(chosen.size(), threads));
+  runner.call(UseThreads{threads, chosen});
 }
 
 std::string difference_between(const Device& a, const Device& b) {
@@ -224,38 +178,11 @@ std::string difference_between(const Device& a, const Device& b) {
   return a.cores != b.cores ? fmt::format("{} and {} cores", a.cores, b.cores) : "";
 }
 
-Setting setting_for(const Device& device, const TargetChoice& choice) {
-  if (choice.unit != Unit::Gpu) {
-    const Isa isa = choice.isa ? *choice.isa : best_isa_for(device.features);
-    return {device, std::string(isa.name),
-            choice.threads.value_or(device.usual_threads > 0 ? device.usual_threads : device.cores)};
-  }
-  const std::string gpu = gpu_named(device, choice.gpu);
-  if (gpu.empty() && !choice.isa)
-    throw InputError("no such OpenCL device is known of {}; name a profile, as in --target mali-g52",
-                     device.cpu_model);
-  const std::string own =
-      device.gpu.target.empty() ? std::string(gpu_profile_for(gpu).name) : device.gpu.target;
-  return {.device = device, .target = choice.isa ? std::string(choice.isa->name) : own, .accelerator = gpu};
-}
-
-TargetChoice choice_of(const Setting& setting, TargetChoice flags) {
-  flags.isa = isa_named(setting.target);
-  flags.threads = setting.threads;
-  flags.unit = flags.isa->arch->launches_grids ? Unit::Gpu : Unit::Cpu;
-  flags.gpu = setting.accelerator;
-  // A Mali needs its limit under any profile.
-  if (!flags.max_launch_ms)
-    flags.max_launch_ms =
-        std::max(flags.isa->gpu.max_launch_ms, gpu_profile_for(flags.gpu).gpu.max_launch_ms);
-  return flags;
-}
-
 void require_precision(const std::vector<ListedTask>& tasks, const Setting& setting) {
   const ProbedGpu& gpu = setting.device.gpu;
   for (const ListedTask& listed : tasks) {
     if (!listed.task || listed.task->precision == Precision::Fp32) continue;
-    if (!isa_named(setting.target).arch->launches_grids)
+    if (!isa_named(setting.target).arch->stores_halves)
       throw InputError("task {} is in half precision, which is for GPUs only; add --target opencl",
                        listed.index);
     if (listed.task->precision == Precision::Fp16Math && !gpu.name.empty() && !gpu.has_half_arithmetic)
@@ -264,7 +191,6 @@ void require_precision(const std::vector<ListedTask>& tasks, const Setting& sett
 }
 
 void require_runnable(const Setting& setting) {
-  if (isa_named(setting.target).arch->launches_grids) return;
   const Device& device = setting.device;
   if (!can_run(isa_named(setting.target), device.features)) {
     throw InputError("{} cannot run {} code; name a device that can with --device, or use --target {}",

@@ -7,12 +7,12 @@
 namespace hone {
 
 DevicePool::DevicePool(SearchContext& context, const std::vector<Endpoint>& endpoints,
-                       const TargetChoice& choice, double patience_seconds, std::function<bool()> has_time)
+                       const RunnerSetup& setup, double patience_seconds, std::function<bool()> has_time)
     : context_(context), has_time_(std::move(has_time)) {
   const auto waits = [=, this](double seconds_away) {
     return seconds_away < patience_seconds && rest(std::chrono::milliseconds(500));
   };
-  for (const Endpoint& endpoint : endpoints) devices_.push_back({Measurer({endpoint, choice, waits})});
+  for (const Endpoint& endpoint : endpoints) devices_.push_back({Measurer({endpoint, setup, waits})});
 }
 
 int64_t DevicePool::devices_left() const {
@@ -35,7 +35,7 @@ void DevicePool::guarded(PooledDevice& device, const Work& work) {
   try {
     work(device);
   } catch (const DeviceGone& reason) {
-    if (!std::exchange(device.is_gone, true)) losses_.push_back(reason);
+    if (!std::exchange(device.is_gone, true)) losses_.push_back({reason.address(), reason.what()});
   } catch (const OutOfTime&) {
     has_failed_ = true;
   } catch (...) {

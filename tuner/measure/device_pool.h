@@ -4,6 +4,7 @@
 #include <atomic>
 #include <list>
 
+#include "requests/tuning.h"
 #include "tuner/measure/thermostat.h"
 #include "tuner/search/context.h"
 
@@ -22,13 +23,13 @@ class DevicePool {
   using Work = std::function<void(PooledDevice&)>;
 
   // Connects to each device. `has_time` says whether the run goes on, and is called from any thread.
-  DevicePool(SearchContext& context, const std::vector<Endpoint>& endpoints, const TargetChoice& choice,
+  DevicePool(SearchContext& context, const std::vector<Endpoint>& endpoints, const RunnerSetup& setup,
              double patience_seconds, std::function<bool()> has_time);
 
   // Also false once some work has failed, or was cut off.
   bool has_time() const { return !has_failed_ && has_time_(); }
   int64_t devices_left() const;
-  const std::vector<DeviceGone>& losses() const { return losses_; }
+  const std::vector<LostDevice>& losses() const { return losses_; }
   double rested_seconds() const;
 
   void on_any_device(const Work& work);
@@ -45,7 +46,7 @@ class DevicePool {
   std::function<bool()> has_time_;
   std::atomic<bool> has_failed_ = false;
   std::list<PooledDevice> devices_;
-  std::vector<DeviceGone> losses_;
+  std::vector<LostDevice> losses_;
 };
 
 }  // namespace hone

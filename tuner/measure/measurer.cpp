@@ -8,6 +8,7 @@
 
 #include "ir/work.h"
 #include "support/error.h"
+#include "support/units.h"
 #include "tuner/measure/memory.h"
 #include "tuner/verify/test_inputs.h"
 
@@ -35,8 +36,8 @@ milliseconds plain_timeout(const Task& task) {
 }
 
 // Some OpenCL drivers compile a kernel at its first launch.
-milliseconds run_timeout(const TestCase& test_case, const TargetChoice& choice) {
-  return milliseconds((choice.unit == Unit::Gpu ? 20'000 : 2000) +
+milliseconds run_timeout(const TestCase& test_case, const Isa& isa) {
+  return milliseconds((isa.arch->compiles_at_launch ? 20'000 : 2000) +
                       static_cast<int64_t>(30 * test_case.plain_ms));
 }
 
@@ -49,12 +50,12 @@ Verdict verdict_on(const ChildLost& lost) {
 
 Measurer::Measurer(Connection connection)
     : connection_(std::move(connection)),
-      threads_(connection_.choice.threads.value()),
+      threads_(connection_.setup.cores.threads.value()),
       runner_(connection_.endpoint),
       device_(runner_->device()),
       usable_bytes_(usable_bytes({device_.free_memory_bytes, device_.thread_bytes}, threads_,
-                                 connection_.choice.unit == Unit::Gpu)) {
-  use_device(*runner_, connection_.choice, threads_);
+                                 connection_.setup.isa.arch->has_own_memory)) {
+  connection_.setup.prepare(*runner_);
 }
 
 RunnerClient& Measurer::runner() {
@@ -69,12 +70,13 @@ RunnerClient& Measurer::runner() {
     } catch (const Failure& reason) {
       throw DeviceGone(connection_.endpoint, reason.what());
     }
-    const std::string difference = difference_between(device_from(device_, connection_.choice),
-                                                      device_from(runner_->device(), connection_.choice));
+    const std::string difference =
+        difference_between(device_from(device_, connection_.setup.cores),
+                           device_from(runner_->device(), connection_.setup.cores));
     if (!difference.empty())
       throw DeviceGone(connection_.endpoint, "it came back as another device, with " + difference);
     try {
-      use_device(*runner_, connection_.choice, threads_);
+      connection_.setup.prepare(*runner_);
     } catch (const InputError& reason) {
       throw DeviceGone(connection_.endpoint, reason.what());
     }
@@ -248,7 +250,7 @@ Verdict Measurer::check(const TestCase& test_case, const Kernel& kernel, OnLoss 
     attempt(OnLoss::Repeat, [&] { resident(test_case); });
     const CheckResult result = attempt(on_loss, [&] {
       const int64_t id = id_of(resident(test_case), kernel);
-      return runner().call(Check{id}, run_timeout(test_case, connection_.choice));
+      return runner().call(Check{id}, run_timeout(test_case, connection_.setup.isa));
     });
     if (result.fault.empty())
       return {result.refusal.empty() ? Status::Ok : Status::Refused, result.refusal, result.ms};
@@ -289,7 +291,7 @@ std::vector<std::vector<double>> Measurer::time_together(const TestCase& test_ca
   std::vector<std::vector<double>> samples;
   for (Samples& each :
        runner()
-           .call(request, run_timeout(test_case, connection_.choice) * rounds * std::ssize(kernels))
+           .call(request, run_timeout(test_case, connection_.setup.isa) * rounds * std::ssize(kernels))
            .kernels)
     samples.push_back(std::move(each.ms));
   return samples;

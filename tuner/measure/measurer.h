@@ -61,10 +61,18 @@ class DeviceGone : public std::runtime_error {
   std::string address_;
 };
 
+// What a runner is to measure on.
+struct RunnerSetup {
+  Isa isa;
+  CoreChoice cores;  // With the threads.
+  // Readies a fresh runner, as the back end needs it.
+  std::function<void(RunnerClient&)> prepare = [](RunnerClient&) {};
+};
+
 // How a measurer gets a runner, and another after each loss.
 struct Connection {
   Endpoint endpoint;
-  TargetChoice choice;  // With the threads.
+  RunnerSetup setup;
   // Waits a moment, or gives false. It is told how many seconds the device has been away.
   std::function<bool(double)> waits = [](double) { return false; };
 };

@@ -5,6 +5,7 @@
 #include "codegen/library/arena.h"
 #include "support/error.h"
 #include "support/parallel.h"
+#include "support/units.h"
 #include "tuner/search/history.h"
 
 namespace hone {
@@ -81,10 +82,6 @@ void require_memory(const Workload& workload, const Setting& setting) {
       format_mib(held + held / (kSpareShare - 1)),
       whole > *largest ? "the whole model" : fmt::format("task {} ({})", listed.index, listed.name),
       format_mib(memory.free_bytes));
-}
-
-std::string format_mib(int64_t bytes) {
-  return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1 << 20));
 }
 
 }  // namespace hone

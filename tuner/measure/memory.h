@@ -26,6 +26,4 @@ int64_t model_bytes(const Task& signature, int64_t library_bytes, int64_t arena_
 void require_memory(const Workload& workload, const Setting& setting);
 
 // "12.5 MiB".
-std::string format_mib(int64_t bytes);
-
 }  // namespace hone

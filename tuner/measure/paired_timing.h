@@ -23,9 +23,6 @@ double ratio_at_most(const std::vector<double>& times, const std::vector<double>
 // How far a kernel's own times spread, as a share of their median; the median of that over the kernels.
 double noise_of(const RoundTimes& times);
 
-// With more, even a gain that shows in every round may be one that holds only on a busy machine.
-constexpr double kMostTrustedNoise = 0.25;
-
 struct Challenge {
   RoundTimes times;  // Of the incumbent and the challenger.
   bool wins = false;

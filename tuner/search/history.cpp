@@ -45,7 +45,7 @@ void learn_from_log(const Log& log, const Setting& setting, const std::set<std::
                     LearnedModel& model, WarmStarts& warm_starts) {
   std::vector<Subject> subjects = log.subjects(setting);
   std::erase_if(subjects, [&](const Subject& subject) {
-    return except.contains(subject.key) || subject.kind == "model";
+    return except.contains(subject.key) || subject.kind == SubjectKind::Model;
   });
   subjects.erase(subjects.begin(), subjects.end() - std::min(std::ssize(subjects), kMostTasksRecalled));
   for (const Subject& subject : subjects) {

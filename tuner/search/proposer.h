@@ -6,15 +6,10 @@
 #include <vector>
 
 #include "cost_model/learned_model.h"
+#include "requests/tuning.h"
 #include "schedules/space/space.h"
 
 namespace hone {
-
-enum class Ranker : uint8_t {
-  Model,   // The prior, corrected by what xgboost has learned.
-  Prior,   // For comparison.
-  Random,  // For comparison: samples of the space, with no evolution.
-};
 
 struct Proposal {
   ScheduledTask scheduled;

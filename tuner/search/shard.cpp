@@ -3,16 +3,13 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <sstream>
 
 #include "ir/text/printer.h"
 #include "ir/work.h"
-#include "support/error.h"
 
 namespace hone {
 namespace {
 
-constexpr int kMostShards = 100'000;
 // The search gives each task time by its share of the whole, and some time however small it is.
 constexpr double kFlopsPerByte = 4;
 constexpr double kEvenShare = 0.25;
@@ -33,17 +30,6 @@ std::map<std::string, double> expected_costs(const std::vector<ListedTask>& task
 }
 
 }  // namespace
-
-Shard parse_shard(std::string_view text) {
-  Shard shard;
-  char slash = 0;
-  std::istringstream stream{std::string(text)};
-  const bool parses = stream >> shard.number >> slash >> shard.count && slash == '/' && stream.eof();
-  if (!parses || shard.number < 1 || shard.number > shard.count || shard.count > kMostShards)
-    throw InputError("--shard '{}' is no shard; write K/N, with K from 1 to N and N up to {}", text,
-                     kMostShards);
-  return shard;
-}
 
 void keep_shard(std::vector<ListedTask>& tasks, Shard shard) {
   std::multimap<double, std::string, std::greater<>> dearest_first;

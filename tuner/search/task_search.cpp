@@ -32,7 +32,7 @@ std::string text_of(const ScheduledTask& scheduled) {
 
 }  // namespace
 
-TaskSearch::TaskSearch(const Task& task, std::vector<Bytes> samples, const std::string& subject_kind,
+TaskSearch::TaskSearch(const Task& task, std::vector<Bytes> samples, SubjectKind subject_kind,
                        SearchContext& context)
     : context_(context),
       space_(make_space(task, context.setting)),

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "requests/tuning.h"
 #include "tuner/measure/paired_timing.h"
 #include "tuner/search/context.h"
 #include "tuner/search/history.h"
@@ -13,34 +14,12 @@
 
 namespace hone {
 
-struct SearchState {
-  int64_t weight = 0;     // Of all the entries that are this task.
-  double default_ms = 0;  // Both from the same rounds; 0 before start().
-  double best_ms = 0;
-  int64_t logged_trials = 0;  // Of earlier runs.
-  int64_t trials = 0;
-  int64_t failures = 0;
-  int64_t trials_since_gain = 0;
-  bool is_exhausted = false;
-  std::string warning;           // What could not be verified.
-  std::string default_schedule;  // Both have been verified.
-  std::string best_schedule;
-  // Of the rounds that those times come from; see race.h.
-  double noise = 0;
-  double least_speed_up = 1;
-
-  bool has_clear_gain() const { return least_speed_up > 1 && noise <= kMostTrustedNoise; }
-  // What may be told of the best: its time, or the default's if the gain is within the noise.
-  double claimed_ms() const { return has_clear_gain() ? best_ms : default_ms; }
-};
-
 // The search for one task, of which several rounds may be under way on different devices. Every trial and
 // every change of the best is in the log before the next begins.
 class TaskSearch {
  public:
   // `samples` are real inputs to verify on, or none.
-  TaskSearch(const Task& task, std::vector<Bytes> samples, const std::string& subject_kind,
-             SearchContext& context);
+  TaskSearch(const Task& task, std::vector<Bytes> samples, SubjectKind subject_kind, SearchContext& context);
   TaskSearch(const TaskSearch&) = delete;
   TaskSearch& operator=(const TaskSearch&) = delete;
 

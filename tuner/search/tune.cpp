@@ -86,7 +86,9 @@ class Tuning {
                  options.build_timeout,
                  options.cache,
                  options.seed_settings},
-        pool_(context_, programs.runners, choice_of(setting, options.flags), options.patience_seconds,
+        pool_(context_, programs.runners,
+              {isa_named(setting.target), {setting.threads, options.cores}, options.prepare_runner},
+              options.patience_seconds,
               [this] { return seconds_left() > 0 && !options_.limits.is_interrupted(); }) {
     std::map<std::string, size_t> by_key;
     for (const ListedTask& listed : tasks) {
@@ -185,7 +187,7 @@ class Tuning {
   }
 
   void attempt(Job& job, std::string_view activity, const std::function<void()>& step) {
-    options_.on_progress(report(), fmt::format("{} {}", activity, job.label));
+    options_.listener.on_progress(report(), fmt::format("{} {}", activity, job.label));
     try {
       step();
     } catch (const Untunable& reason) {

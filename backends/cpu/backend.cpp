@@ -1,0 +1,108 @@
+#include "backends/cpu/backend.h"
+
+#include <algorithm>
+
+#include "backends/cpu/library_source.h"
+#include "codegen/cpu/kernel.h"
+#include "codegen/library/c_source.h"
+#include "codegen/link.h"
+#include "support/parallel.h"
+
+namespace hone {
+namespace {
+
+// Every kernel is built under the same names, so that a cache serves any library.
+std::map<std::string, std::string> names_in_library(const Library& library, int index) {
+  const std::string kernel = kernel_name(library, index);
+  std::map<std::string, std::string> names{{"kernel_pack", kernel + "_pack"},
+                                           {"kernel_run", kernel + "_run"},
+                                           {"hone_parallel", library.prefix + "_parallel"}};
+  if (library.is_freestanding)
+    names.insert({{"memcpy", library.prefix + "_copy"}, {"memset", library.prefix + "_fill"}});
+  return names;
+}
+
+class CpuBackend final : public NativeBackend {
+ public:
+  std::string_view name() const override { return kCpu; }
+
+  bool is_named_by(const Destination& destination) const override {
+    return !destination.target.empty() && !parse_target(destination.target).is_gpu;
+  }
+
+  bool owns(std::string_view target) const override {
+    return std::ranges::count(known_isas(), target, &Isa::name) > 0;
+  }
+
+  void check_flags(const Query& query) const override {
+    NativeBackend::check_flags(query);
+    if (!query.destination.gpu.empty()) throw InputError("--gpu is for --target opencl");
+    if (!query.destination.host.empty())
+      throw InputError(
+          "--host names the CPU that calls an OpenCL library, as in --target mali-g52 --host arm64");
+  }
+
+  std::optional<Isa> calling_cpu(const Destination& destination) const override {
+    return parse_target(destination.target).isa;
+  }
+
+  Device open(RunnerClient& runner, const Destination& destination, int threads) const override {
+    pin_threads(runner, destination.cores, threads);
+    return device_from(runner, destination);
+  }
+
+  Setting setting_for(const Device& device, const Destination& destination) const override {
+    const std::optional<Isa> named = calling_cpu(destination);
+    return {device, std::string((named ? *named : best_isa_for(device.features)).name),
+            destination.threads.value_or(device.usual_threads > 0 ? device.usual_threads : device.cores)};
+  }
+
+  // The first release took a thread for each hardware thread.
+  bool is_former(const Setting& logged, const Setting& setting,
+                 const Destination& destination) const override {
+    return logged.target == setting.target &&
+           logged.threads == destination.threads.value_or(setting.device.cores);
+  }
+
+  std::string compile_plan(const KernelPlan& plan) const override { return compile_kernel(plan); }
+
+  std::string code_for_runner(const KernelPlan& plan, const std::string& object) const override {
+    return link_for(plan.isa, {object}, "kernel", {"kernel_pack", "kernel_run"}).bytes();
+  }
+
+  Library empty_library(const Setting& setting, const Destination& /*destination*/,
+                        bool is_freestanding) const override {
+    return {
+        .target = target_of(setting), .is_freestanding = is_freestanding, .host = isa_named(setting.target)};
+  }
+
+  Files emit(const Library& library, const Model* model, bool with_readable_code) const override {
+    const std::vector<LibraryEntry>& entries = library.entries;
+    LibraryParts parts{.kernels = std::vector<Blob>(entries.size()),
+                       .system_libraries = library.is_freestanding ? "" : "-pthread"};
+    for_each_in_parallel(entries.size(), [&](size_t k, size_t /*worker*/) {
+      parts.kernels[k] =
+          rename_symbols(entries[k].object, names_in_library(library, entries[k].index)).bytes();
+    });
+    if (model != nullptr) {
+      const Weights weights = weights_for(library, *model);
+      parts.source = model_source(library, *model, weights);
+      parts.included[kWeightsFile] = weights.block;
+    } else {
+      parts.source = list_source(library);
+    }
+    Files files = package_library(library, model, parts);
+    for (size_t k = 0; with_readable_code && k < entries.size(); ++k)
+      files[kernel_name(library, entries[k].index) + ".s"] = disassemble(parts.kernels[k].bytes());
+    return files;
+  }
+};
+
+}  // namespace
+
+const NativeBackend& cpu_backend() {
+  static const CpuBackend backend;
+  return backend;
+}
+
+}  // namespace hone

@@ -1,0 +1,146 @@
+#include "backends/cpu/library_source.h"
+
+#include <fmt/format.h>
+
+#include "codegen/library/arena.h"
+#include "codegen/library/c_source.h"
+
+namespace hone {
+namespace {
+
+constexpr std::string_view kParallel = R"(
+int32_t {}_parallel(hone_pool* pool, hone_step step, void* const* buffers, int32_t parts) {{
+  return hone_parallel(pool, step, buffers, parts);
+}}
+)";
+
+constexpr std::string_view kList = R"(
+static const hone_task_entry entries[] = {{
+{entries}}};
+static const hone_task_table table = {{"{feature}", {threads}, {count}, entries}};
+
+hone_status {prefix}_create(int32_t threads, hone_list** created) {{ return hone_list_create(&table, threads, created); }}
+void {prefix}_destroy(hone_list* list) {{ hone_list_destroy(list); }}
+const hone_task_info* {prefix}_task(int32_t index) {{ return hone_list_task(&table, index); }}
+hone_status {prefix}_pack(hone_list* list, int32_t index, const void* const* inputs) {{
+  return hone_list_pack(list, index, inputs);
+}}
+hone_status {prefix}_run(hone_list* list, int32_t index, const void* const* inputs, void* const* outputs) {{
+  return hone_list_run(list, index, inputs, outputs);
+}}
+)";
+
+constexpr std::string_view kModel = R"(
+__asm__(".pushsection .rodata\n.balign 64\nhone_weights:\n.incbin \"{weights}\"\n.popsection");
+extern const char hone_weights[] __attribute__((visibility("hidden")));
+
+static const hone_model_step steps[] = {{
+{steps}}};
+static const hone_model_table table = {{{{{tensors}, {count}, {threads}}}, "{feature}", hone_weights, {copied}, steps}};
+
+const hone_model_info* {prefix}_info(void) {{ return &table.info; }}
+uint64_t {prefix}_arena_bytes(int32_t threads) {{ return hone_model_arena_bytes(&table, threads); }}
+hone_status {prefix}_create(int32_t threads, void* arena, uint64_t arena_bytes, hone_model** created) {{
+  return hone_model_create(&table, threads, arena, arena_bytes, created);
+}}
+void {prefix}_destroy(hone_model* model) {{ hone_model_destroy(model); }}
+hone_status {prefix}_run(hone_model* model, const void* const* inputs, void* const* outputs) {{
+  return hone_model_run(model, inputs, outputs, 0, {count});
+}}
+hone_status {prefix}_run_steps(hone_model* model, const void* const* inputs, void* const* outputs, int32_t first,
+                               int32_t count) {{
+  return hone_model_run(model, inputs, outputs, first, count);
+}}
+)";
+
+constexpr std::string_view kFreestanding = R"(#define HONE_ARENA_BYTES {bytes}
+#define hone_copy {prefix}_copy
+#define hone_fill {prefix}_fill
+)";
+
+// Weights that about fill an x86 core's L2 evict each other from a file's scattered pages, and not from one
+// huge page. Phones and boards seldom grant those.
+int64_t copied_weight_bytes(const Library& library, const Weights& weights) {
+  constexpr Interval kAboutL2Bytes{int64_t{512} << 10, int64_t{2} << 20};
+  const int64_t bytes = weights.block.size();
+  const bool has_huge_pages = library.target.isa.arch->has_huge_pages && !library.is_freestanding;
+  return has_huge_pages && kAboutL2Bytes.contains({bytes, bytes}) ? bytes : 0;
+}
+
+std::string steps_source(const Library& library, const Model& model, const Weights& weights) {
+  const ArenaPlan arena = plan_arena(model);
+  const auto first_output = std::ssize(model.signature.inputs());
+  const auto weights_base = std::ssize(model.signature.tensors);
+  const auto arena_base = weights_base + 1;
+  std::string source;
+  for (size_t number = 0; number < model.steps.size(); ++number) {
+    const Step& step = model.steps[number];
+    std::vector<std::string> arguments;
+    const auto add = [&](int64_t base, int64_t offset) {
+      arguments.push_back(fmt::format("{{{}, {}}}", base, offset));
+    };
+    for (const auto [memory, offset] : step.arguments) {
+      switch (model.memories[memory].kind) {
+        case Memory::Kind::Input: add(model.memories[memory].number, offset); break;
+        case Memory::Kind::Output: add(first_output + model.memories[memory].number, offset); break;
+        case Memory::Kind::Constant:
+          add(weights_base, weights.steps[number].argument_offsets[arguments.size()]);
+          break;
+        case Memory::Kind::Arena: add(arena_base, arena.memory_offsets[memory] + offset); break;
+      }
+    }
+    add(weights_base, weights.steps[number].packed_offset);
+    add(arena_base, arena.scratch_offsets[number]);
+    const LibraryEntry& entry = library.entries[step.task];
+    source += fmt::format("  {{{}_run, {}, (const hone_argument[]){{{}}}, {}, {}}},\n",
+                          kernel_name(library, entry.index), arguments.size(), fmt::join(arguments, ", "),
+                          arena.scratch_offsets[number] + entry.plan.memory.shared_scratch_bytes,
+                          entry.plan.memory.thread_scratch_bytes);
+  }
+  return source;
+}
+
+// The runtime's files, with private linkage, and what the kernels define and need.
+std::string source_start(const Library& library, const std::vector<std::string>& runtime_files) {
+  std::string source = "#define HONE_LINKAGE static\n";
+  for (const std::string& file : runtime_files) source += fmt::format("#include \"{}\"\n", file);
+  for (const LibraryEntry& entry : library.entries) {
+    source += fmt::format("int32_t {0}_pack(hone_pool*, void* const*), {0}_run(hone_pool*, void* const*);\n",
+                          kernel_name(library, entry.index));
+  }
+  return source + fmt::format(kParallel, library.prefix);
+}
+
+}  // namespace
+
+std::string list_source(const Library& library) {
+  std::string entries;
+  for (const auto& [index, task, plan, object] : library.entries) {
+    const std::string kernel = kernel_name(library, index);
+    entries +=
+        fmt::format("  {{{{{}, {}, {}}},\n   {}_pack, {}_run, {}, {}, {}}},\n", index,
+                    string_literal(task.name), tensor_infos(task), kernel, kernel, plan.memory.packed_bytes,
+                    plan.memory.shared_scratch_bytes, plan.memory.thread_scratch_bytes);
+  }
+  return source_start(library, {"cpu.c", "pool.c", "task_list.c"}) +
+         fmt::format(kList, fmt::arg("entries", entries), fmt::arg("feature", library.target.isa.needs),
+                     fmt::arg("threads", library.target.threads), fmt::arg("count", library.entries.size()),
+                     fmt::arg("prefix", library.prefix));
+}
+
+std::string model_source(const Library& library, const Model& model, const Weights& weights) {
+  const std::string start =
+      library.is_freestanding ? fmt::format(kFreestanding, fmt::arg("bytes", arena_bytes(library, model, 1)),
+                                            fmt::arg("prefix", library.prefix)) +
+                                    source_start(library, {"cpu.c", "freestanding.c", "model.c"})
+                              : source_start(library, {"cpu.c", "pool.c", "hosted.c", "model.c"});
+  return start +
+         fmt::format(kModel, fmt::arg("weights", kWeightsFile),
+                     fmt::arg("copied", copied_weight_bytes(library, weights)),
+                     fmt::arg("steps", steps_source(library, model, weights)),
+                     fmt::arg("tensors", tensor_infos(model.signature)),
+                     fmt::arg("count", model.steps.size()), fmt::arg("threads", default_threads(library)),
+                     fmt::arg("feature", library.target.isa.needs), fmt::arg("prefix", library.prefix));
+}
+
+}  // namespace hone

@@ -1,0 +1,107 @@
+#include "backends/native/compiled_folder.h"
+
+#include <algorithm>
+
+#include "backends/native/backend.h"
+#include "frontend/model_file.h"
+#include "frontend/text_file.h"
+#include "ir/evaluation/array_evaluator.h"
+#include "requests/selection.h"
+#include "rpc/frame.h"
+#include "support/error.h"
+
+namespace hone {
+namespace {
+
+constexpr int64_t kLibraryId = 1;
+constexpr int64_t kBoundId = 2;
+constexpr std::chrono::hours kLongestRun(1);
+constexpr double kLeastRounds = 5;
+constexpr double kMostRounds = 201;
+
+}  // namespace
+
+CompiledFolder::CompiledFolder(const LibraryChoice& choice, const Listener& listener)
+    : folder_(choice.folder),
+      manifest_(read_manifest(folder_)),
+      runner_(programs_for(choice.destination, manifest_.host).runners[0]),
+      has_chosen_tasks_(!choice.tasks.empty()) {
+  if (!can_run(manifest_.host, runner_.device().features)) {
+    throw InputError(
+        "{} holds {} code, which the device cannot run; name another --device, or compile with {} {}",
+        folder_, manifest_.host.name, manifest_.host.name == manifest_.isa.name ? "--target" : "--host",
+        best_isa_for(runner_.device().features).name);
+  }
+  runner_.on_notice = listener.on_notice;
+  keep_selected(manifest_.tasks, choice.tasks);
+  manifest_.threads = choice.destination.threads.value_or(manifest_.threads);
+  // The library splits its own launches.
+  const Destination flags{.threads = manifest_.threads,
+                          .cores = choice.destination.cores,
+                          .gpu = choice.destination.gpu,
+                          .max_launch_ms = 0};
+  device_ = native_backend_of(manifest_.isa).open(runner_, flags, manifest_.threads);
+  require_precision(manifest_.tasks, {device_, std::string(manifest_.isa.name)});
+  const std::filesystem::path library =
+      std::filesystem::path(folder_) / shared_library_name(manifest_.prefix);
+  runner_.call(AddCode{kLibraryId, read_input_file(library, kMaxFrameBytes), manifest_.prefix,
+                       manifest_.signature.has_value()},
+               kLongestRun);
+}
+
+ListedTask CompiledFolder::only_entry() const {
+  if (manifest_.signature) {
+    if (has_chosen_tasks_)
+      throw InputError("{} holds a whole model; leave --task out, or compile with it", folder_);
+    return {.task = manifest_.signature};
+  }
+  if (manifest_.tasks.size() != 1)
+    throw InputError("{} has {} tasks to run; choose one with --task", folder_, manifest_.tasks.size());
+  return manifest_.tasks[0];
+}
+
+void CompiledFolder::bind(const ListedTask& entry, std::vector<std::string> inputs) {
+  AddTask tensors = describe_tensors(entry.task.value(), {-1, 1}, 1);
+  tensors.id = kBoundId;
+  for (size_t k = 0; k < inputs.size(); ++k) tensors.inputs[k].data = std::move(inputs[k]);
+  unbind();
+  runner_.call(tensors);
+  runner_.call(AddKernel{.id = kBoundId, .task = kBoundId, .code = kLibraryId, .library_index = entry.index},
+               kLongestRun);
+}
+
+void CompiledFolder::unbind() {
+  runner_.call(Drop{{kBoundId}});
+}
+
+std::vector<std::string> CompiledFolder::run() {
+  return runner_.call(Run{kBoundId}, kLongestRun).data;
+}
+
+double CompiledFolder::sample_ms() {
+  return runner_.call(Time{{kBoundId}, 2}, kLongestRun).kernels.at(0).ms.back();
+}
+
+std::vector<double> CompiledFolder::time_ms(double total_ms) {
+  const auto rounds = static_cast<int>(std::clamp(total_ms / sample_ms(), kLeastRounds, kMostRounds));
+  return runner_.call(Time{{kBoundId}, rounds}, kLongestRun).kernels.at(0).ms;
+}
+
+std::vector<Samples> CompiledFolder::time_steps(int rounds) {
+  return runner_.call(TimeSteps{kBoundId, static_cast<int>(manifest_.steps.size()), rounds}, kLongestRun)
+      .kernels;
+}
+
+std::vector<std::string> CompiledFolder::run_step(size_t number) {
+  const std::vector<InnerTensor>& inner = manifest_.steps[number].tensors;
+  RunSteps request{kBoundId, static_cast<int>(number), 1};
+  for (const InnerTensor& each : inner) request.spans.push_back(each.span);
+  std::vector<std::string> tensors = runner_.call(request, kLongestRun).data;
+  for (size_t k = 0; k < inner.size(); ++k) {
+    const bool is_half = manifest_.signature.value().is_half(inner[k].tensor.dtype);
+    tensors.at(k) = made_dense(inner[k].tensor, is_half ? widen_halves(tensors.at(k)) : tensors.at(k));
+  }
+  return tensors;
+}
+
+}  // namespace hone

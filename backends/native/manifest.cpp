@@ -1,0 +1,153 @@
+#include "backends/native/manifest.h"
+
+#include "backends/manifest.h"
+#include "backends/native/backend.h"
+#include "codegen/cpu/kernel.h"
+#include "codegen/library/android.h"
+#include "codegen/library/arena.h"
+#include "frontend/text_file.h"
+#include "ir/precision.h"
+#include "ir/text/printer.h"
+#include "ir/text/task_parser.h"
+#include "ir/validate.h"
+#include "requests/json.h"
+#include "rpc/frame.h"
+#include "support/error.h"
+
+namespace hone {
+namespace {
+
+Tensor tensor_from(const Json& described, Role role) {
+  const std::optional<DType> dtype = parse_dtype(described.at("dtype").get<std::string>());
+  Tensor tensor{.name = described.at("name"),
+                .role = role,
+                .dtype = dtype.value_or(DType::F32),
+                .shape = described.at("shape"),
+                .strides = described.value("strides", Shape()),
+                .alias = described.value("alias", "")};
+  if (!dtype) throw InputError("'{}' has an unknown type", tensor.name);
+  validate_shape(tensor.name, with_ones_for_zeros(tensor.shape));
+  validate_strides(
+      {.name = tensor.name, .role = Role::Activation, .shape = tensor.shape, .strides = tensor.strides});
+  return tensor;
+}
+
+Json tasks_as_json(const std::vector<ChosenSchedule>& schedules) {
+  Json entries = Json::array();
+  for (const auto& [listed, scheduled, record] : schedules) {
+    const Task& task = listed->task.value();
+    entries.push_back({{"index", listed->index},
+                       {"name", listed->name},
+                       {"key", task_key(task)},
+                       {"weight", listed->weight},
+                       {"inputs", tensors_as_json(task, task.inputs())},
+                       {"outputs", tensors_as_json(task, task.outputs())},
+                       {"tuned", record.best.has_value()},
+                       {"schedule", to_text(scheduled.schedule())},
+                       {"expression", to_text(task)}});
+  }
+  return entries;
+}
+
+Json steps_as_json(const Model& model, const Library& library) {
+  const ArenaPlan arena = plan_arena(model);
+  Json steps = Json::array();
+  for (const size_t number : steps_of_kind(model, Step::Kind::Kernel)) {
+    const Step& step = model.steps[number];
+    Json tensors = Json::array();
+    for (const auto& [tensor, address] : step.probes) {
+      tensors.push_back(to_json(tensor));
+      tensors.back()["offset_bytes"] = arena.memory_offsets[address.memory] + address.offset_bytes;
+      if (const Memory& memory = model.memories[address.memory]; memory.kind == Memory::Kind::Output)
+        tensors.back()["output"] = memory.number;
+    }
+    steps.push_back(
+        {{"task", library.entries[step.task].index}, {"layers", to_json(step.layers)}, {"tensors", tensors}});
+  }
+  return steps;
+}
+
+void read_model(const Json& json, Manifest& manifest) {
+  Task& signature = manifest.signature.emplace();
+  signature.precision = parse_precision(json.at("precision").get<std::string>()).value_or(Precision::Fp32);
+  for (const Json& input : json.at("inputs"))
+    signature.tensors.push_back(tensor_from(input, Role::Activation));
+  for (const Json& output : json.at("outputs"))
+    signature.tensors.push_back(tensor_from(output, Role::Output));
+  manifest.chosen_signature = json.value("signature", "");
+  manifest.arena_bytes = json.at("arena_bytes");
+  for (const Json& step : json.at("steps")) {
+    manifest.steps.push_back({step.at("task")});
+    for (const Json& layer : step.at("layers"))
+      manifest.steps.back().layers.push_back({layer.at("name"), layer.at("op")});
+    for (const Json& described : step.at("tensors")) {
+      const Tensor tensor = tensor_from(described, Role::Temporary);
+      const Span span{
+          described.value("output", -1), described.at("offset_bytes"),
+          tensor.storage_elements() * (signature.is_half(tensor.dtype) ? 2 : bytes_of(tensor.dtype))};
+      manifest.steps.back().tensors.push_back({tensor, span});
+    }
+  }
+}
+
+}  // namespace
+
+Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>& schedules, Library library,
+                     const Programs& programs, const BuildCache& cache, bool with_readable_code) {
+  library = with_kernels(std::move(library), schedules, programs, cache);
+  const NativeBackend& backend = native_backend_of(library.target.isa);
+  const std::optional<Model> model =
+      workload.model ? std::optional(placed_on(*workload.model, backend.name())) : std::nullopt;
+  Files files = backend.emit(library, model ? &*model : nullptr, with_readable_code);
+  if (library.host.arch->platform == Platform::Android)
+    files.merge(android_files(library, files, model.has_value()));
+
+  Json manifest{{"format", kManifestFormat},         {"kind", model ? "model" : "tasks"},
+                {"prefix", library.prefix},          {"library", shared_library_name(library.prefix)},
+                {"target", library.target.isa.name}, {"threads", default_threads(library)},
+                {"generator", kGeneratorVersion},    {"host", library.host.name}};
+  if (model) {
+    const Task& signature = model->signature;
+    manifest.update({{"freestanding", library.is_freestanding},
+                     {"precision", to_text(signature.precision)},
+                     {"arena_bytes", arena_bytes(library, *model, default_threads(library))},
+                     {"inputs", tensors_as_json(signature, signature.inputs())},
+                     {"outputs", tensors_as_json(signature, signature.outputs())},
+                     {"steps", steps_as_json(*model, library)}});
+    if (!model->chosen_signature.empty()) manifest["signature"] = model->chosen_signature;
+  }
+  manifest["tasks"] = tasks_as_json(schedules);
+  files[kManifestName] = to_text(manifest);
+  return files;
+}
+
+Manifest read_manifest(const std::filesystem::path& folder) {
+  const std::filesystem::path file = folder / kManifestName;
+  if (!std::filesystem::exists(file))
+    throw InputError("{}: no {} here; give a folder that `hone compile` wrote", folder.string(),
+                     kManifestName);
+  try {
+    const Json json = Json::parse(read_input_file(file, kMaxFrameBytes));
+    if (json.at("format") > kManifestFormat)
+      throw InputError("{}: written by a newer Hone; upgrade, or compile again", file.string());
+    if (json.at("kind") == "npu")
+      throw InputError(
+          "{} holds a model for an NPU, which runs in the board's own interpreter; `hone tune --retime "
+          "--device` checks and times it there",
+          folder.string());
+    Manifest manifest{json.at("prefix"), isa_named(json.at("target").get<std::string>()), json.at("threads"),
+                      isa_named(json.at("host").get<std::string>())};
+    validate_prefix(manifest.prefix);
+    for (const Json& entry : json.at("tasks")) {
+      manifest.tasks.push_back({entry.at("index"), entry.at("name"), entry.at("weight"),
+                                parse_task(entry.at("expression").get<std::string>())});
+    }
+    if (manifest.tasks.empty()) throw InputError("{}: it lists no task; compile again", file.string());
+    if (json.at("kind") == "model") read_model(json, manifest);
+    return manifest;
+  } catch (const Json::exception& error) {
+    throw InputError("{}: damaged ({}); compile again", file.string(), error.what());
+  }
+}
+
+}  // namespace hone

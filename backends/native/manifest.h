@@ -1,0 +1,46 @@
+// manifest.json, which describes a compiled folder to Hone's commands and to users' own tools.
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "rpc/protocol.h"
+#include "tuner/build/compile.h"
+
+namespace hone {
+
+// All the files of a compiled folder. `library` has no entries yet.
+Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>& schedules, Library library,
+                     const Programs& programs, const BuildCache& cache, bool with_readable_code = false);
+
+// Where one of a model's inner tensors can be read, right after a step.
+struct InnerTensor {
+  Tensor tensor;
+  Span span;
+};
+
+struct CompiledStep {
+  int task = 0;  // Its index.
+  std::vector<InnerTensor> tensors;
+  std::vector<Layer> layers;
+};
+
+struct Manifest {
+  std::string prefix;
+  Isa isa;
+  int threads = 1;
+  Isa host;
+  std::vector<ListedTask> tasks;
+
+  // Of a model.
+  std::optional<Task> signature;
+  std::vector<CompiledStep> steps;
+  int64_t arena_bytes = 0;
+  std::string chosen_signature;  // As --signature gave it.
+};
+
+// Throws InputError if the folder is not one that `hone compile` wrote.
+Manifest read_manifest(const std::filesystem::path& folder);
+
+}  // namespace hone

@@ -1,0 +1,82 @@
+#include "backends/npu/board_contest.h"
+
+#include <utility>
+
+#include "cost_model/statistics.h"
+#include "tuner/measure/paired_timing.h"
+
+namespace hone {
+namespace {
+
+using Outcome = DelegateAnswer::Outcome;
+
+constexpr double kRatioToWin = 0.99;
+
+Status status_of(Outcome outcome) {
+  switch (outcome) {
+    case Outcome::Ran: return Status::Ok;
+    case Outcome::Refused: return Status::Refused;
+    case Outcome::Crashed: return Status::Crashed;
+    case Outcome::TimedOut: return Status::TimedOut;
+  }
+  bug("an unknown outcome");
+}
+
+}  // namespace
+
+DelegateAnswer BoardContest::ask(const std::vector<DelegateCandidate>& candidates) {
+  if (!runner_) {
+    runner_.emplace(board_.endpoint);
+    pin_threads(*runner_, board_.cores, board_.delegate.threads);
+  }
+  return run_delegate(*runner_, board_.delegate, model_, candidates);
+}
+
+void BoardContest::judge(const DelegateRun& run, Trial& trial) const {
+  if (run.parts.empty()) {
+    trial.status = Status::Refused;
+    trial.message = fmt::format(
+        "it takes none of the model's {} operators{}", model_.outline.operators.size(),
+        model_.outline.is_quantized ? "" : ", which compute in floats; quantize the model to int8");
+  } else if (run.error > board_.delegate.tolerance) {
+    trial.status = Status::WrongOutput;
+    trial.message =
+        fmt::format("its outputs differ from the CPU's by {:.3g} of their range, where --tolerance allows {}",
+                    run.error, board_.delegate.tolerance);
+  }
+}
+
+BoardResult BoardContest::enter(const std::string& configuration, const DelegateCandidate& candidate) {
+  BoardResult result{.trial = {.configuration = configuration}};
+  Trial& trial = result.trial;
+  DelegateAnswer answer;
+  try {
+    answer = ask(best_ ? std::vector{best_candidate_, candidate} : std::vector{candidate});
+    std::tie(trial.status, trial.message) = std::pair(status_of(answer.outcome), answer.message);
+  } catch (const ChildLost& lost) {
+    runner_.reset();
+    std::tie(trial.status, trial.message) = std::pair(Status::DeviceLost, lost.what());
+  }
+  if (trial.status == Status::Ok) judge(answer.runs.back(), trial);
+  if (trial.status != Status::Ok) return result;
+
+  const DelegateRun& run = answer.runs.back();
+  trial.samples_ms = run.samples_ms;
+  if (best_) trial.incumbent_samples_ms = answer.runs[0].samples_ms;
+  const double ratio = ratio_to_incumbent({answer.runs[0].samples_ms, run.samples_ms}, 1);
+  if (!best_) first_ms_ = median(run.samples_ms);
+  result.ms = ratio * (best_ ? best_->ms : first_ms_);
+  trial.relative_time = result.ms / first_ms_;
+  result.cpu_ms = result.ms * ratio_to_incumbent({run.samples_ms, answer.cpu_samples_ms}, 1);
+  result.first_run_ms = run.first_run_ms;
+  result.part_of_operator = parts_by_operator(
+      candidate.model.empty() ? model_.outline : outline_tflite(candidate.model), run.parts);
+
+  // Work that is pushed to the CPU is no gain.
+  const auto left = [](const BoardResult& each) { return std::ranges::count(each.part_of_operator, 0); };
+  if (!best_ || (ratio < kRatioToWin && left(result) <= left(*best_)))
+    std::tie(best_, best_candidate_) = std::pair(result, candidate);
+  return result;
+}
+
+}  // namespace hone

@@ -1,0 +1,49 @@
+// Candidates for one model on a board's NPU. Each is checked against the CPU, and timed in turns with the
+// best so far.
+#pragma once
+
+#include "backends/npu/delegate.h"
+#include "db/log.h"
+#include "tuner/measure/device.h"
+
+namespace hone {
+
+struct Board {
+  Endpoint endpoint;
+  std::string cores;  // For what stays on the CPU.
+  DelegateSetup delegate;
+};
+
+struct BoardResult {
+  Trial trial;
+  std::vector<int> part_of_operator;  // For the model that was run.
+  double first_run_ms = 0;
+  double ms = 0;      // On the scale of the first verified candidate's time.
+  double cpu_ms = 0;  // Of the interpreter without the delegate.
+};
+
+class BoardContest {
+ public:
+  BoardContest(Board board, const NpuModel& model) : board_(std::move(board)), model_(model) {}
+
+  // A failure is a result. Throws InputError if the board lacks something, and Failure if it cannot be
+  // reached.
+  BoardResult enter(const std::string& configuration, const DelegateCandidate& candidate);
+
+  // Empty until one has been verified.
+  const std::optional<BoardResult>& best() const { return best_; }
+  double first_ms() const { return first_ms_; }
+
+ private:
+  DelegateAnswer ask(const std::vector<DelegateCandidate>& candidates);
+  void judge(const DelegateRun& run, Trial& trial) const;
+
+  Board board_;
+  const NpuModel& model_;
+  std::optional<RunnerClient> runner_;
+  std::optional<BoardResult> best_;
+  DelegateCandidate best_candidate_;
+  double first_ms_ = 0;
+};
+
+}  // namespace hone

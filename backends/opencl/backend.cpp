@@ -1,0 +1,171 @@
+#include "backends/opencl/backend.h"
+
+#include <algorithm>
+
+#include "backends/opencl/library_source.h"
+#include "codegen/opencl/kernel.h"
+#include "schedules/grid.h"
+
+namespace hone {
+namespace {
+
+constexpr std::string_view kDeclarations = R"(
+/* This library runs on an OpenCL device, so the threads and any arena given to {prefix}_create are not used. That call
+   takes the first GPU, keeps the built kernels in the user's cache folder, and writes messages to standard error. Here:
+   - `device` is a part of a device's name, or null;
+   - `cache_folder` is a folder for the driver's binaries, "" for none, or null for the user's. On Android, give one;
+   - `listener` may be null. It and `context` are used until the instance is destroyed. */
+hone_status {prefix}_create_on(const char* device, const char* cache_folder, hone_listener listener, void* context,
+                               {prefix}_instance** created);
+
+/* The time of the latest call's kernels, by the device's own clock. */
+double {prefix}_device_ms(const {prefix}_instance* instance);
+
+/* For debugging: copies bytes of the arena on the device. manifest.json says where a model's tensors lie. */
+hone_status {prefix}_read_arena({prefix}_instance* instance, uint64_t offset_bytes, uint64_t bytes, void* to);
+)";
+
+// Oclgrind interprets kernels, and checks each access.
+bool is_simulator(const std::string& gpu) {
+  return gpu.starts_with("Oclgrind");
+}
+
+// Of a device that is known only from a log, a Mali comes first.
+std::string gpu_named(const Device& device, const std::string& part) {
+  if (!device.gpu.name.empty()) return device.gpu.name;
+  std::string found;
+  for (const std::string& name : device.opencl_devices) {
+    if (name.find(part) != std::string::npos && (found.empty() || name.starts_with("Mali"))) found = name;
+  }
+  return found;
+}
+
+std::vector<GpuLaunch> launches_of(const KernelPlan& plan, bool packs) {
+  std::vector<GpuLaunch> launches;
+  for (const PlannedNest& planned : packs ? plan.pack : plan.run) {
+    const auto [items, group] = grid_of(planned.nest, planned.tiling);
+    launches.push_back({opencl_kernel_name(kOpenClPrefix, packs, launches.size()),
+                        {items.begin(), items.end()},
+                        {group.begin(), group.end()}});
+  }
+  return launches;
+}
+
+// A Mali needs its limit under any profile.
+double launch_limit_ms(const Destination& destination) {
+  const std::optional<Isa> profile = parse_target(destination.target).isa;
+  return destination.max_launch_ms.value_or(
+      std::max(profile ? profile->gpu.max_launch_ms : 0, gpu_profile_for(destination.gpu).gpu.max_launch_ms));
+}
+
+class OpenClBackend final : public NativeBackend {
+ public:
+  std::string_view name() const override { return "opencl"; }
+
+  bool is_named_by(const Destination& destination) const override {
+    return destination.target.empty() ? !destination.gpu.empty() : parse_target(destination.target).is_gpu;
+  }
+
+  bool owns(std::string_view target) const override {
+    return std::ranges::count(gpu_profiles(), target, &Isa::name) > 0;
+  }
+
+  std::string flags_for(const Setting& setting) const override {
+    return fmt::format("--target {} --gpu '{}'", setting.target, setting.accelerator);
+  }
+
+  // Where only the log leads here, the flags were written for any processor.
+  void check_flags(const Query& query) const override {
+    NativeBackend::check_flags(query);
+    const Destination& flags = query.destination;
+    if (query.source.sram_bytes > 0)
+      throw InputError("--sram is for a CPU: a GPU's work items cannot stream rows to each other");
+    if (is_named_by(flags) && (flags.threads.value_or(1) > 1 || !flags.cores.empty()))
+      throw InputError("--threads and --cores are for a CPU; leave them out");
+    if (parse_target(flags.host).is_gpu)
+      throw InputError(
+          "--host names the CPU that calls an OpenCL library, as in --host arm64, and {} is none",
+          flags.host);
+  }
+
+  std::optional<Isa> calling_cpu(const Destination& destination) const override {
+    const std::optional<Isa> host = parse_target(destination.host).isa;
+    return host ? host : parse_target(destination.target).board_cpu;
+  }
+
+  Device open(RunnerClient& runner, const Destination& destination, int /*threads*/) const override {
+    Device device = device_from(runner, destination);
+    try {
+      const GpuReport gpu =
+          runner.call(UseGpu{destination.gpu, launch_limit_ms(destination), !is_simulator(destination.gpu)});
+      device.gpu = {gpu.name, std::string(gpu_profile_for(gpu.name, gpu.cpu_vector_bytes).name),
+                    gpu.has_half_arithmetic};
+    } catch (const Failure& refusal) {
+      throw InputError("cannot use OpenCL: {}", refusal.what());
+    }
+    device.is_emulated = device.is_emulated || is_simulator(device.gpu.name);
+    return device;
+  }
+
+  Setting setting_for(const Device& device, const Destination& destination) const override {
+    const std::optional<Isa> profile = parse_target(destination.target).isa;
+    const std::string gpu = gpu_named(device, destination.gpu);
+    if (gpu.empty() && !profile)
+      throw InputError("no such OpenCL device is known of {}; name a profile, as in --target mali-g52",
+                       device.cpu_model);
+    const std::string own =
+        device.gpu.target.empty() ? std::string(gpu_profile_for(gpu).name) : device.gpu.target;
+    return {.device = device, .target = profile ? std::string(profile->name) : own, .accelerator = gpu};
+  }
+
+  // The first release left the release out of a Mali's driver, and knew no profile for some Malis.
+  bool is_former(const Setting& logged, const Setting& setting,
+                 const Destination& destination) const override {
+    const bool is_same_gpu =
+        !logged.accelerator.empty() && (setting.accelerator + " ").starts_with(logged.accelerator + " ");
+    return is_same_gpu && (logged.target == setting.target || (!parse_target(destination.target).isa &&
+                                                               logged.target == gpu_profile_for("").name));
+  }
+
+  std::string compile_plan(const KernelPlan& plan) const override { return compile_opencl(plan); }
+
+  std::string code_for_runner(const KernelPlan& plan, const std::string& object) const override {
+    return encode(GpuCode{opencl_prelude(true) + object, launches_of(plan, true), launches_of(plan, false)});
+  }
+
+  Library empty_library(const Setting& setting, const Destination& destination,
+                        bool is_freestanding) const override {
+    if (is_freestanding) throw InputError("--freestanding is for a CPU: OpenCL needs a system");
+    const std::optional<Isa> host = calling_cpu(destination);
+    return {.target = target_of(setting),
+            .host = host ? *host : best_isa_for(setting.device.features),
+            .max_launch_ms = launch_limit_ms(destination_of(setting, destination))};
+  }
+
+  Files emit(const Library& library, const Model* model, bool with_readable_code) const override {
+    LibraryParts parts{.included = {{kProgramFile, gpu_program(library, model == nullptr)}},
+                       .further_declarations = fmt::format(kDeclarations, fmt::arg("prefix", library.prefix)),
+                       .further_functions = {"create_on", "device_ms", "read_arena"},
+                       .system_libraries = "${CMAKE_DL_LIBS}",
+                       .uses_dlopen = true};
+    if (model != nullptr) {
+      const Weights weights = weights_for(library, *model);
+      parts.source = gpu_model_source(library, *model, weights);
+      parts.included[kWeightsFile] = weights.block;
+    } else {
+      parts.source = gpu_list_source(library);
+    }
+    Files files = package_library(library, model, parts);
+    if (with_readable_code) files[library.prefix + ".cl"] = gpu_program(library, true);
+    return files;
+  }
+};
+
+}  // namespace
+
+const NativeBackend& opencl_backend() {
+  static const OpenClBackend backend;
+  return backend;
+}
+
+}  // namespace hone

@@ -1,0 +1,206 @@
+#include "backends/opencl/library_source.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "codegen/library/arena.h"
+#include "codegen/library/c_source.h"
+#include "codegen/opencl/kernel.h"
+#include "schedules/grid.h"
+#include "support/error.h"
+
+namespace hone {
+namespace {
+
+constexpr std::string_view kDriver = R"(#define HONE_LINKAGE static
+#include "gpu.c"
+#include "gpu_launch.c"
+#include "gpu_library.c"
+#include "gpu_program.c"
+#include "opencl_api.c"
+
+__asm__(".pushsection .rodata\nhone_program:\n.incbin \"{program}\"\n.byte 0\n.popsection");
+extern const char hone_program[] __attribute__((visibility("hidden")));
+{definitions}
+static const hone_launch launches[] = {{
+{launches}}};
+static const hone_gpu_step steps[] = {{
+{steps}}};
+static const hone_gpu_table table = {{
+  hone_program, {max_launch_ms}, {constant_bytes}, {arena_bytes}, {count}, steps, launches, {of_model}}};
+
+hone_status {prefix}_create_on(const char* device, const char* cache_folder, hone_listener listener, void* context,
+                               hone_gpu_library** created) {{
+  return hone_gpu_create(&table, device, cache_folder, listener, context, created);
+}}
+void {prefix}_destroy(hone_gpu_library* library) {{ hone_gpu_destroy(library); }}
+double {prefix}_device_ms(const hone_gpu_library* library) {{ return hone_gpu_device_ms(library); }}
+hone_status {prefix}_read_arena(hone_gpu_library* library, uint64_t offset_bytes, uint64_t bytes, void* to) {{
+  return hone_gpu_read_arena(library, offset_bytes, bytes, to);
+}}
+)";
+
+constexpr std::string_view kListFunctions = R"(
+hone_status {0}_create(int32_t threads, hone_gpu_library** created) {{ return {0}_create_on(0, 0, 0, 0, created); }}
+const hone_task_info* {0}_task(int32_t index) {{ return hone_gpu_task(&table, index); }}
+hone_status {0}_pack(hone_gpu_library* library, int32_t index, const void* const* inputs) {{
+  return hone_gpu_pack(library, index, inputs);
+}}
+hone_status {0}_run(hone_gpu_library* library, int32_t index, const void* const* inputs, void* const* outputs) {{
+  return hone_gpu_run_task(library, index, inputs, outputs);
+}}
+)";
+
+constexpr std::string_view kModelDefinitions = R"(
+__asm__(".pushsection .rodata\nhone_weights:\n.incbin \"{}\"\n.popsection");
+extern const char hone_weights[] __attribute__((visibility("hidden")));
+static const hone_model_info info = {{{}, {}, 1}};
+static const hone_gpu_argument boundary[] = {{{}}};
+)";
+
+constexpr std::string_view kModelFunctions = R"(
+const hone_model_info* {0}_info(void) {{ return &info; }}
+uint64_t {0}_arena_bytes(int32_t threads) {{ return 0; }}
+hone_status {0}_create(int32_t threads, void* arena, uint64_t arena_bytes, hone_gpu_library** created) {{
+  return {0}_create_on(0, 0, 0, 0, created);
+}}
+hone_status {0}_run(hone_gpu_library* library, const void* const* inputs, void* const* outputs) {{
+  return hone_gpu_run_steps(library, inputs, outputs, 0, table.step_count);
+}}
+hone_status {0}_run_steps(hone_gpu_library* library, const void* const* inputs, void* const* outputs, int32_t first,
+                          int32_t count) {{
+  return hone_gpu_run_steps(library, inputs, outputs, first, count);
+}}
+)";
+
+// See hone_gpu_argument.
+std::string argument(bool is_constant, int64_t offset_bytes, bool is_half = false) {
+  return fmt::format("{{{:d}, {}U, {:d}}}, ", is_constant, offset_bytes, is_half);
+}
+
+std::string program_prefix(const LibraryEntry& entry) {
+  return fmt::format("task{}", entry.index);
+}
+
+// The text of a hone_gpu_table as it grows.
+class Table {
+ public:
+  void add_step(const LibraryEntry& entry, bool packs, const std::string& arguments,
+                const std::string& task_info) {
+    const int first_launch = launch_count_;
+    if (packs) add_launches(entry, true);
+    const int first_run = launch_count_;
+    add_launches(entry, false);
+    steps_ += fmt::format("  {{{}, {}, {}, {}, (const hone_gpu_argument[]){{{}}}, {}}},\n", first_launch,
+                          first_run, launch_count_, entry.plan.caller_buffers + 2, arguments, task_info);
+    ++step_count_;
+  }
+
+  std::string driver(const Library& library, int64_t constant_bytes, int64_t arena_bytes,
+                     std::string_view model_definitions) const {
+    if (std::cmp_greater_equal(std::max(constant_bytes, arena_bytes), UINT32_MAX))
+      throw InputError(
+          "the tensors need a buffer of 4 GiB or more, past Hone's limit for OpenCL; use smaller shapes");
+    return fmt::format(
+        kDriver, fmt::arg("program", kProgramFile), fmt::arg("definitions", model_definitions),
+        fmt::arg("launches", launches_), fmt::arg("steps", steps_),
+        fmt::arg("max_launch_ms", library.max_launch_ms), fmt::arg("constant_bytes", constant_bytes),
+        fmt::arg("arena_bytes", arena_bytes), fmt::arg("count", step_count_),
+        fmt::arg("of_model", model_definitions.empty() ? "0, 0, 0" : "&info, boundary, hone_weights"),
+        fmt::arg("prefix", library.prefix));
+  }
+
+ private:
+  void add_launches(const LibraryEntry& entry, bool packs) {
+    const std::vector<PlannedNest>& nests = packs ? entry.plan.pack : entry.plan.run;
+    for (size_t k = 0; k < nests.size(); ++k, ++launch_count_) {
+      const Grid grid = grid_of(nests[k].nest, nests[k].tiling);
+      launches_ +=
+          fmt::format("  {{\"{}\", {{{}}}, {{{}}}}},\n", opencl_kernel_name(program_prefix(entry), packs, k),
+                      fmt::join(grid.items, ", "), fmt::join(grid.group, ", "));
+    }
+  }
+
+  std::string launches_;
+  std::string steps_;
+  int launch_count_ = 0;
+  int step_count_ = 0;
+};
+
+// The runtime makes the crossings itself, before the first kernel and after the last.
+std::string boundary_of(const Model& model, const ArenaPlan& arena) {
+  const Task& signature = model.signature;
+  std::vector<std::string> arguments(signature.tensors.size());
+  for (const size_t number : steps_of_kind(model, Step::Kind::Crossing)) {
+    const auto [position, memory] = passage_of(model, model.steps[number]);
+    arguments[position] =
+        argument(false, arena.memory_offsets[memory], signature.is_half(signature.tensors[position].dtype));
+  }
+  ensure(std::ranges::count(arguments, "") == 0, "each input and output has a memory");
+  return fmt::to_string(fmt::join(arguments, ""));
+}
+
+}  // namespace
+
+std::string gpu_program(const Library& library, bool packs) {
+  std::string source = opencl_prelude(packs);
+  for (const LibraryEntry& entry : library.entries)
+    source += with_opencl_prefix(entry.object, program_prefix(entry));
+  return source;
+}
+
+// Each task keeps its constants; all share the arena.
+std::string gpu_list_source(const Library& library) {
+  Table table;
+  int64_t constant_bytes = 0;
+  int64_t arena_bytes = 0;
+  for (const LibraryEntry& entry : library.entries) {
+    const Task& task = entry.task;
+    int64_t own_arena_bytes = 0;
+    std::string arguments;
+    const auto add = [&](bool is_constant, int64_t bytes, bool is_half) {
+      int64_t& used = is_constant ? constant_bytes : own_arena_bytes;
+      arguments += argument(is_constant, used, is_half);
+      used += round_up(is_half ? bytes / 2 : bytes, kCacheLineBytes);
+    };
+    for (const std::vector<int>& positions : {task.inputs(), task.outputs()}) {
+      for (const Tensor& tensor : task.at(positions))
+        add(tensor.role == Role::Constant, tensor.storage_elements() * bytes_of(tensor.dtype),
+            task.is_half(tensor.dtype));
+    }
+    add(true, entry.plan.memory.packed_bytes, false);
+    add(false, entry.plan.memory.shared_scratch_bytes, false);
+    arena_bytes = std::max(arena_bytes, own_arena_bytes);
+    table.add_step(entry, true, arguments,
+                   fmt::format("&(const hone_task_info){{{}, {}, {}}}", entry.index,
+                               string_literal(task.name), tensor_infos(task)));
+  }
+  return table.driver(library, constant_bytes, arena_bytes, "") + fmt::format(kListFunctions, library.prefix);
+}
+
+std::string gpu_model_source(const Library& library, const Model& model, const Weights& weights) {
+  const ArenaPlan arena = plan_arena(model);
+  Table table;
+  const std::vector<size_t> kernels = steps_of_kind(model, Step::Kind::Kernel);
+  for (const size_t number : kernels) {
+    const Step& step = model.steps[number];
+    std::string arguments;
+    for (size_t k = 0; k < step.arguments.size(); ++k) {
+      const auto [memory, offset] = step.arguments[k];
+      const bool is_constant = model.memories[memory].kind == Memory::Kind::Constant;
+      arguments += argument(is_constant, is_constant ? weights.steps[number].argument_offsets[k]
+                                                     : arena.memory_offsets[memory] + offset);
+    }
+    arguments +=
+        argument(true, weights.steps[number].packed_offset) + argument(false, arena.scratch_offsets[number]);
+    table.add_step(library.entries[step.task], false, arguments, "0");
+  }
+  const std::string definitions = fmt::format(kModelDefinitions, kWeightsFile, tensor_infos(model.signature),
+                                              kernels.size(), boundary_of(model, arena));
+  return table.driver(library, weights.block.size(), arena_bytes(library, model, 1), definitions) +
+         fmt::format(kModelFunctions, library.prefix);
+}
+
+}  // namespace hone

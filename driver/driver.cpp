@@ -1,0 +1,84 @@
+#include "driver/driver.h"
+
+#include <algorithm>
+
+#include "backends/cpu/backend.h"
+#include "backends/manifest.h"
+#include "tuner/lookup/log_file.h"
+
+namespace hone {
+namespace {
+
+std::optional<Log> log_for(const Query& query) {
+  if (!query.log.empty()) return read_log(query.log);
+  if (!query.records_from.empty() || !std::ranges::all_of(query.destination.devices, is_address))
+    throw InputError("a device's name means something only in a log; add --log");
+  return std::nullopt;
+}
+
+const Backend& backend_for(const Query& query, const std::optional<Log>& log) {
+  if (const Backend* named = backend_named_by(query.destination)) return *named;
+  const Backend& usual = cpu_backend();
+  std::vector<const Backend*> owners;
+  for (const Setting& setting : log ? log->settings() : std::vector<Setting>()) {
+    const Backend* owner = backend_of(setting.target);
+    if (owner != nullptr && std::ranges::count(owners, owner) == 0) owners.push_back(owner);
+  }
+  // Asking a back end reads the source, which may take long.
+  if (!log || owners == std::vector{&usual}) return usual;
+
+  std::vector<Setting> found;
+  for (const Backend* owner : owners)
+    std::ranges::copy(owner->settings_with_records(query, *log), std::back_inserter(found));
+  if (found.empty()) return usual;
+  const Backend& chosen = *backend_of(found[0].target);
+  if (!chosen.owns(found.back().target)) refuse_ambiguity(found, query);
+  return chosen;
+}
+
+Limits completed(Limits limits, bool retimes) {
+  // Work in flight gets a moment more, and any run enough to reach its device.
+  constexpr double kGraceSeconds = 0.5;
+  constexpr double kLeastSeconds = 3;
+  constexpr double kMostSeconds = 1e9;
+  if (retimes) limits.trials = 0;
+  if (limits.seconds) {
+    const std::chrono::duration<double> allowed(
+        std::clamp(*limits.seconds + kGraceSeconds, kLeastSeconds, kMostSeconds));
+    limits.cutoff =
+        std::min(limits.cutoff, limits.start + std::chrono::duration_cast<Deadline::duration>(allowed));
+  }
+  if (!limits.seconds && !limits.trials) limits.seconds = kUsualSeconds;
+  return limits;
+}
+
+}  // namespace
+
+ListResult list(const Query& query, const Listener& listener) {
+  const std::optional<Log> log = log_for(query);
+  return backend_for(query, log).list(query, log ? &*log : nullptr, listener);
+}
+
+TuneResult tune(TuneRequest request, const Listener& listener) {
+  if (is_address(request.device_name))
+    throw InputError("--device-name '{}' would be taken for an address; choose another", request.device_name);
+  if (request.retimes && !std::filesystem::exists(request.query.log))
+    throw InputError(
+        "{}: no such log, so --retime has nothing to time; `hone log import` makes one from an export",
+        request.query.log);
+  request.limits = completed(request.limits, request.retimes);
+  request.query.destination.cutoff = request.limits.cutoff;
+  return backend_for(request.query, std::nullopt).tune(request, listener);
+}
+
+CompileResult compile(const CompileRequest& request, const Listener& listener) {
+  require_no_other_manifest(request.folder);
+  const std::optional<Log> log = log_for(request.query);
+  return backend_for(request.query, log).compile(request, log ? &*log : nullptr, listener);
+}
+
+void serve_as_build_worker() {
+  serve_builds(build);
+}
+
+}  // namespace hone

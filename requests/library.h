@@ -1,0 +1,83 @@
+// Listing and compiling Hone's own kernels: the requests, and what comes of them.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "ir/offloads.h"
+#include "ir/records.h"
+#include "requests/query.h"
+
+namespace hone {
+
+// What a log has of one task.
+struct Lookup {
+  std::optional<FinalRound> best;  // Set when the task counts as tuned.
+  int64_t trials = 0;
+  std::string miss;            // Otherwise why not, with the nearest record and what differs.
+  std::optional<Task> former;  // If set, the record is this task's: see ir/edition.h.
+  bool is_overridden = false;  // Within its model; then `best` has that schedule and its time.
+  bool is_stale = false;       // It was timed with another version of the code generator.
+};
+
+struct TaskEntry {
+  ListedTask listed;
+  Lookup record;
+  double roofline_ms = 0;  // Only of one that has a record.
+  // The record's or else the default's. A listing has these only for tasks that were chosen by index.
+  std::string schedule;
+  std::string loop_nest;
+  bool has_records_schedule = false;
+};
+
+struct TaskListing {
+  std::vector<TaskEntry> tasks;  // The skipped ones too.
+  bool is_model = false;
+  std::optional<Setting> records_of;  // If there is a log.
+  Setting compile_for;                // Whom the schedules are for.
+  Offloads offloads;
+};
+
+struct CompileRequest {
+  Query query;
+  std::string folder;
+  std::optional<std::string> prefix;  // Of files and symbols; "model" or "kernels" by default.
+  CacheChoice cache;
+  bool is_freestanding = false;
+  bool emits_readable_code = false;
+  bool is_naive = false;
+  bool requires_tuned = false;  // If a task has no record, nothing is written.
+};
+
+// A compiled folder, and where to run it. Its target is the folder's own, and by default so are its threads.
+struct LibraryChoice {
+  std::string folder;
+  std::string tasks;  // As a Source has them.
+  Destination destination;
+};
+
+// A step of a model whose layers were fused.
+struct FusedStep {
+  int task = 0;  // Its index.
+  int64_t peak_bytes = 0;
+  std::vector<Layer> layers;
+};
+
+struct LibraryBuild {
+  std::vector<TaskEntry> tasks;
+  size_t skipped = 0;
+  Setting compile_for;
+  Setting records_of;
+  std::vector<FusedStep> segments;  // All steps, if any is fused or there is an SRAM.
+  Offloads offloads;
+
+  // The shared library. If it is empty, requires_tuned was not met and what follows is unset.
+  std::string file;
+  std::string host;             // The CPU that calls it, unless that runs the kernels too.
+  std::string android_folder;   // What an app copies, if the host runs Android.
+  std::optional<size_t> steps;  // Of a model.
+  int64_t arena_bytes = 0;
+};
+
+}  // namespace hone
