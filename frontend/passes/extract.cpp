@@ -20,8 +20,10 @@ namespace {
 
 constexpr int kNoStep = -1;
 
-// The even spread that is most like a constant's values. Integers may be indices, or decide whether a
-// quantized result saturates; so may floats beside them.
+// The range from which test values for a constant are drawn: the uniform distribution with its mean and
+// variance, cut to its extremes. That reaches sqrt(3 * variance) to either side. Realistic values matter
+// because integers may be indices or decide whether a quantized result saturates, and so may the floats
+// beside them.
 ValueRange range_of(const Node& constant) {
   const DType dtype = constant.tensor.dtype;
   ValueRange all{INFINITY, -INFINITY};
@@ -46,6 +48,9 @@ ValueRange range_of(const Node& constant) {
   return {std::floor(range.lo), std::ceil(range.hi)};
 }
 
+// Walks the graph in order, and tracks which tensors are in memory so far. A stage that is a view of one, or
+// that its operands have filled, gets a location for free. Any other stage that ends a task becomes a step.
+// Its task is all that it reads, back to the constants and the tensors in memory, which become the inputs.
 class Extraction {
  public:
   explicit Extraction(const Graph& graph)
@@ -86,6 +91,8 @@ class Extraction {
   }
 
  private:
+  // Gives the stage a location if it needs no kernel, and says whether it did. A move that has a home of its
+  // own cannot be a view, as its elements must arrive there.
   bool locate_without_work(int position) {
     const Tensor& stage = graph_.tensor(position);
     if (placed_.is_filled_by_operands[position]) {
@@ -144,6 +151,7 @@ class Extraction {
     return entry->second;
   }
 
+  // Emits the step that computes the stage `last`, into its home or else into a new memory of the arena.
   void add_step(int last) {
     std::optional<Location>& home = placed_.homes[last];
     if (!home) home = add_memory(placed_.memories, graph_.tensor(last), {});
@@ -167,6 +175,8 @@ class Extraction {
     ++tasks_[step.task].weight;
   }
 
+  // Records where a tensor that the model names can be seen after its step, with the layout pass undone. A
+  // tensor inside a task never reaches memory, and gets no probe.
   void add_probe(int position) {
     const Node& node = graph_.nodes[position];
     if (node.tensor.name.empty() || node.tensor.role == Role::Output || !locations_[position] ||
@@ -184,6 +194,7 @@ class Extraction {
     model_.steps[step_of_[position]].probes.push_back({std::move(seen), locations_[position]->address});
   }
 
+  // A layer is done when compiling if all its nodes are constants. credit_layers() then marks those that run.
   void find_constant_layers() {
     model_.layers = graph_.layers;
     for (const Node& node : graph_.nodes) {
@@ -194,7 +205,8 @@ class Extraction {
     }
   }
 
-  // A layer that takes no work, such as a reshape, is listed with the step that makes its input.
+  // Lists with each step the layers that it computes, and names each task after them, as in "Conv+Relu". A
+  // layer that takes no work, such as a reshape, is listed with the step that makes its input.
   void credit_layers() {
     std::vector<std::set<int>> layers(model_.steps.size());
     std::set<int> credited{-1};
@@ -240,6 +252,9 @@ class Extraction {
 
 }  // namespace
 
+// The order matters. Layouts turn transposes into exact copies, which are then bypassed; and constants are
+// arranged last, to suit their readers' final order of axes. Weights are released as soon as they are unread,
+// to keep the peak of memory down.
 Workload extract_tasks(Graph graph) {
   release_unread_constants(graph);
   fold_scales(graph);

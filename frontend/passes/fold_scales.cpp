@@ -9,12 +9,20 @@
 namespace hone {
 namespace {
 
-// A stage that equals a sum of products, plus a constant.
+// A chain is a sum of products with constant weights, and the additions and multiplications of constants that
+// follow it. Its last stage always has the form sum(x * w) + shift, because
+//
+//   (sum(x * w) + shift) + c  =  sum(x * w) + (shift + c)
+//   (sum(x * w) + shift) * c  =  sum(x * (w * c)) + shift * c
+//
+// The second rule changes the sums in place, so each stage but the last must have only one reader. `sums` is
+// the position of the reduction.
 struct Chain {
   int sums = 0;
   std::optional<Expr> shift;
 };
 
+// Whether the expression is a literal, or reads a constant at indices that depend on no data.
 bool is_known(const Graph& graph, const Expr& expr) {
   return expr.op() == Op::Literal || (expr.op() == Op::Read && graph.nodes[expr.id()].data &&
                                       std::ranges::none_of(expr.args(), &Expr::reads_data));
@@ -30,7 +38,8 @@ std::optional<size_t> weights_side(const Graph& graph, const Tensor& stage) {
   return std::nullopt;
 }
 
-// `amount` over the dimensions of the weights, if it varies only along axes that index them directly.
+// `amount` over the dimensions of the weights, if it varies only along axes that index them directly. So a
+// factor for each filter can move into the weights, and one for each pixel cannot.
 std::optional<Expr> over_weights(const Expr& amount, const Expr& weights, int rank) {
   Indices dims(rank);
   for (int number = 0; number < rank; ++number) {
@@ -42,13 +51,14 @@ std::optional<Expr> over_weights(const Expr& amount, const Expr& weights, int ra
   return substitute(amount, dims);
 }
 
+// Evaluates `value` into a new constant, with extent 1 wherever it does not vary, and gives a read of that.
 Expr folded(Graph& graph, Shape shape, const Expr& value) {
   for (int dim = 0; dim < std::ssize(shape); ++dim) shape[dim] = value.uses_axis(dim) ? shape[dim] : 1;
   return read(add_folded(graph, shape, value), DType::F32, same_place(shape));
 }
 
-// Makes the stage at `position`, which adds `amount` to the end of a chain or multiplies it, the chain's new
-// end.
+// Makes the stage at `position`, which adds `amount` to the end of a chain or multiplies by it, the chain's
+// new end. Gives nothing, and changes nothing, if `amount` varies along an axis that the weights lack.
 std::optional<Chain> extend(Graph& graph, Chain chain, int position, const Expr& amount) {
   const Tensor sums = graph.tensor(chain.sums);
   const size_t side = weights_side(graph, sums).value();

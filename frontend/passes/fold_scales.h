@@ -1,3 +1,4 @@
+// The pass that removes constant multiplications after a float convolution or matrix product.
 #pragma once
 
 #include "ir/graph.h"

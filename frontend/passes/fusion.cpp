@@ -13,6 +13,13 @@ namespace {
 constexpr int kMostStagesInTask = 48;
 constexpr int kNoTask = -1;
 
+// Greedy fusion in two sweeps, both from the outputs backwards. First each core claims its epilogue. Then
+// every stage that is left joins the task of its readers if it may, or else ends a new task. Going backwards
+// means that a stage's readers have their tasks when its turn comes. For example:
+//
+//   pad, conv, bias, relu | pad, conv, bias, add residual, relu | max, subtract, exp, sum, divide
+//
+// The softmax is one task, since none of its reductions is a core.
 class Fusion {
  public:
   Fusion(const Graph& graph, const Placements& placed)
@@ -51,6 +58,8 @@ class Fusion {
     int core = -1;
   };
 
+  // A core is a reduction over a product of several tensors, or one with more iterations than its first
+  // operand has elements, such as a pool whose windows overlap.
   bool is_core(int position) const {
     const Tensor& stage = graph_.tensor(position);
     if (stage.reduce == Reduce::None) return false;
@@ -64,6 +73,9 @@ class Fusion {
     ++tasks_[task].stages;
   }
 
+  // Follows the core's readers in graph order, while they are free, reduce nothing and keep its size. A task
+  // has one output, so the run is then cut back to the last member through which all results pass. In
+  // x * sigmoid(x) that is the product and not the sigmoid, after which x still has a reader.
   void gather_epilogue(int core) {
     const int64_t elements = element_count(graph_.tensor(core).shape);
     std::vector<int> members;
@@ -99,6 +111,8 @@ class Fusion {
     }
   }
 
+  // A stage can be a temporary of a task if it has no home, all its readers are in that task, and there is
+  // room. A task with a core takes no second reduction, and no work that feeds the core.
   bool can_join_readers(int position) const {
     if (placed_.homes[position]) return false;
     const std::vector<int>& readers = readers_[position];

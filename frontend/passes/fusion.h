@@ -1,3 +1,5 @@
+// Operator fusion: decides which stages share a task, and so which tensors are passed in memory between
+// steps.
 #pragma once
 
 #include "frontend/passes/placement.h"

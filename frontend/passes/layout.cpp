@@ -10,6 +10,7 @@
 namespace hone {
 namespace {
 
+// Dimension k in memory, from the outermost, is the model's dimension order[k].
 using Order = std::vector<int>;
 
 Order in_order(int rank) {
@@ -25,7 +26,7 @@ std::vector<Item> picked(const std::vector<Item>& items, const Order& order) {
   return result;
 }
 
-// For the dimensions as the model has them.
+// The strides that a node has under its chosen order, indexed by the model's dimensions.
 Shape strides_of(const Node& node) {
   const Shape dense = dense_strides(picked(node.tensor.shape, node.order));
   Shape strides(dense.size());
@@ -33,7 +34,8 @@ Shape strides_of(const Node& node) {
   return strides;
 }
 
-// Of a product, the first activation; otherwise the largest, and of those the latest.
+// The read whose layout a stage follows; never one of a constant. For a reduction it is the first. Otherwise
+// it is that of the largest tensor, and among equals the latest.
 std::optional<Expr> main_read(const Graph& graph, const Tensor& stage) {
   std::vector<Expr> reads = find_all(stage.body, Op::Read);
   std::erase_if(reads, [&](const Expr& access) { return graph.nodes[access.id()].data != nullptr; });
@@ -44,14 +46,22 @@ std::optional<Expr> main_read(const Graph& graph, const Tensor& stage) {
   });
 }
 
+// Sorts a stage's dimensions by how far one step along each moves in the main operand, the farthest first, so
+// that the stage walks that operand in memory order. Take a convolution of a dense [N, C, H, W] input:
+//
+//   out[n, f, y, x] += in[n, c, y + ky, x + kx] * w[f, c, ky, kx]
+//
+// The steps along n, f, y and x are C * H * W, 0, W and 1, so the order is n, y, x, f. The filters come last
+// because they all share one input element. In a stage that reduces nothing, a step of 0 is only a broadcast,
+// and that dimension keeps its place.
 Order order_for(const Graph& graph, const Tensor& stage) {
   const std::optional<Expr> access = stage.role == Role::Temporary ? main_read(graph, stage) : std::nullopt;
   if (!access) return in_order(stage.rank());
   const Node& operand = graph.nodes[access->id()];
   const Shape strides = strides_of(operand);
   const Affine offset = to_affine(Simplifier(ranges_of(stage.axes))(offset_of(access->args(), strides)));
-  // Where it is uneven, an axis goes by the finest dimension that it alone indexes, or else by the coarsest
-  // that it touches.
+  // Where the offset is not linear in an axis, as after some reshapes, the axis goes by the finest dimension
+  // that it alone indexes, or else by the coarsest that it touches.
   const auto step_along = [&](int number) {
     if (offset.is_linear_in(number)) return std::abs(offset.coefficient_of(number));
     int64_t finest = INT64_MAX;
@@ -76,6 +86,7 @@ Order order_for(const Graph& graph, const Tensor& stage) {
   return order;
 }
 
+// Permutes the stage's own axes, and the indices of each read to match that operand's order.
 void apply_order(const Graph& graph, Node& node) {
   Tensor& stage = node.tensor;
   Indices renumbered = first_axes(stage.axes.size());
@@ -85,10 +96,12 @@ void apply_order(const Graph& graph, Node& node) {
   const Expr body = rewrite_reads(substitute(stage.body, renumbered), [&](const Expr& access) {
     return access.with_args(picked(access.args(), graph.nodes[access.id()].order));
   });
+  // A concatenation is not simplified, because placement reads each part's offset from its indices.
   stage.body = node.is_concatenation ? body : Simplifier(ranges_of(stage.axes))(body);
 }
 
-// The dimensions of a constant that are longer than 1, by the last axis that indexes each.
+// The dimensions of a constant that are longer than 1, in their new order. Those that only result axes index
+// go last, and within each kind they are sorted by the last axis that indexes them.
 Order order_of_reading(const Tensor& constant, const Tensor& stage, const Expr& access) {
   Order order = in_order(constant.rank());
   std::erase_if(order, [&](int dim) { return constant.shape[dim] == 1; });
@@ -102,6 +115,8 @@ Order order_of_reading(const Tensor& constant, const Tensor& stage, const Expr& 
 
 }  // namespace
 
+// All orders are chosen before any is applied, as order_for() reads shapes and indices in the model's order.
+// The parts of a concatenation take its order, since they will lie inside it.
 void choose_layouts(Graph& graph) {
   for (Node& node : graph.nodes) node.order = in_order(node.tensor.rank());
   for (Node& node : graph.nodes) {
@@ -134,7 +149,7 @@ void arrange_constants(Graph& graph) {
       return read(entry->second, access.dtype(), picked(access.args(), order));
     });
     graph.nodes[position].tensor.body = body;
-    // At once, so that the weights are never all held twice.
+    // The original is released at once, so that the weights are never all held twice.
     const std::vector<int> still_read = operands_of(graph.tensor(position));
     for (const int operand : operands_of(stage)) {
       if (graph.nodes[operand].data && readers[operand].size() == 1 &&

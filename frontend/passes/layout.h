@@ -1,3 +1,4 @@
+// Chooses the order in memory of each tensor's dimensions, from access patterns alone.
 #pragma once
 
 #include "ir/graph.h"
@@ -11,7 +12,8 @@ namespace hone {
 void choose_layouts(Graph& graph);
 
 // Reorders each constant to suit its reader: reduced dimensions first, and none of extent 1. Equal layers
-// then are equal tasks, whichever format they came from.
+// then are equal tasks, whichever format they came from. For example, a convolution's weights become [ky, kx,
+// channel, filter]. Run it after choose_layouts().
 void arrange_constants(Graph& graph);
 
 }  // namespace hone

@@ -21,6 +21,10 @@ std::optional<Location> home_for_operand(const Graph& graph, const Tensor& copy,
 
 }  // namespace
 
+// Homes pass from readers to operands in one backward sweep, so nested concatenations end up in one memory.
+// Joining [H, W, 8] and [H, W, 24] along the channels gives both parts the strides [32 * W, 32, 1], at the
+// offsets 0 and 8. A stage has only one home, so a second copy of it stays a real copy, as does a copy of an
+// input or a constant.
 Placements place_in_wholes(const Graph& graph) {
   const std::vector<std::vector<int>> readers = readers_in(graph);
   Placements placed{.homes = std::vector<std::optional<Location>>(graph.nodes.size()),
@@ -35,6 +39,7 @@ Placements place_in_wholes(const Graph& graph) {
     if (graph.nodes[position].is_concatenation && !readers[position].empty()) {
       if (!home) home = add_memory(placed.memories, stage, {});
       for (const Expr& part : find_all(stage.body, Op::Read)) {
+        // A part is read at (index - start), so the offset's constant term is minus its place in the whole.
         const int64_t start = -to_affine(offset_of(part.args(), home->strides)).constant;
         placed.homes[part.id()] = {
             {home->address.memory, home->address.offset_bytes + start * bytes_of(stage.dtype)},

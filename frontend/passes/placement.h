@@ -8,6 +8,7 @@
 
 namespace hone {
 
+// Where a tensor's first element lies, and its strides in elements.
 struct Location {
   Address address;
   Shape strides;
@@ -19,9 +20,11 @@ struct Placements {
   std::vector<bool> is_filled_by_operands;  // For each node: once its operands are in their homes, so is it.
 };
 
+// Gives a home to each output, each concatenation and its parts, and to the stages that reach those through
+// exact copies or dense reshapes. Run it after the layouts are chosen.
 Placements place_in_wholes(const Graph& graph);
 
-// Adds a memory that just holds the tensor.
+// Appends `memory`, sized to just hold the tensor, and gives the tensor's dense location at its start.
 Location add_memory(std::vector<Memory>& memories, const Tensor& tensor, Memory memory);
 
 }  // namespace hone

@@ -23,6 +23,9 @@ std::map<int, Interval> uses_in(const Model& model) {
   return uses;
 }
 
+// Strings the tasks of a segment together. The output of each step but the last becomes a temporary, and
+// later steps that took its address as an input read that instead. run() gives nothing if such an output is
+// needed outside the segment, or is read through another view.
 class Joiner {
  public:
   Joiner(const Workload& workload, const std::map<int, Interval>& uses, Segment segment)
@@ -48,6 +51,7 @@ class Joiner {
   }
 
  private:
+  // A tensor of the joined task that a later step may name by its address.
   struct Known {
     Address address;
     Tensor tensor;
@@ -78,7 +82,8 @@ class Joiner {
     return true;
   }
 
-  // If the step's result fills a memory that nothing outside the segment touches.
+  // Turns a step's result into a temporary, if it fills a memory of the arena that only this step and later
+  // ones of the segment touch. Says whether it did.
   bool make_inner(Tensor& result, size_t number) {
     const Address address = model_.steps[number].arguments.back();
     const Memory& memory = model_.memories[address.memory];
@@ -96,7 +101,8 @@ class Joiner {
     return true;
   }
 
-  // Nothing for another view of an inner tensor.
+  // The position in the joined task of a step's input, which is added if it is new. Gives nothing for another
+  // view of an inner tensor, since that has no memory to view.
   std::optional<int> input_at(Address address, const Tensor& tensor) {
     for (const Known& each : known_) {
       if (each.address.memory != address.memory) continue;
@@ -170,6 +176,7 @@ Workload with_groups(const Workload& workload, const std::vector<Group>& groups)
     number += group++->segment.count;
   }
 
+  // Keeps the tasks that still have steps, and recounts their weights and layers.
   std::map<size_t, std::vector<Step*>> steps_by_task;
   for (Step& step : steps) steps_by_task[step.task].push_back(&step);
   Workload result{.model = model};

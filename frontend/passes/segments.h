@@ -5,11 +5,13 @@
 
 namespace hone {
 
+// A run of consecutive steps.
 struct Segment {
   size_t first = 0;  // A step.
   size_t count = 0;
 };
 
+// A segment as one task. `arguments` are those of the step that would run it: its inputs, then its output.
 struct Group {
   Segment segment;
   Task task;
