@@ -9,7 +9,8 @@
 namespace hone::ops {
 namespace {
 
-// The dimensions that "..." stands for get digits as labels, counted from the last.
+// The dimensions that "..." stands for get digits as labels, counted from the last. With two of them, "...ij"
+// becomes "10ij", so operands of different ranks line up as in broadcasting.
 std::string spelled_out(std::string term, int64_t hidden) {
   const size_t dots = term.find("...");
   if (dots == std::string::npos) return term;
@@ -58,6 +59,7 @@ Value einsum(std::string equation, const std::vector<Value>& operands) {
     require(extents.contains(label), "{}", misfit);
     shape.push_back(extents.extract(label).mapped()[0]);
   }
+  // The labels that the result did not take are summed over. `labels` then names the stage's axes in order.
   for (const auto& [label, extent] : extents) {
     labels += label;
     reduced.push_back(extent[0]);

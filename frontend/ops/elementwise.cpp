@@ -9,6 +9,7 @@ namespace {
 constexpr int kLargestUnrolledPower = 16;
 constexpr int kExponentBits = 6;  // A greater power of any integer but 0, 1 and -1 overflows.
 
+// Exponentiation by squaring, for an exponent that is known when compiling.
 Expr whole_power(const Expr& x, int exponent) {
   if (exponent < 0) return 1 / whole_power(x, -exponent);
   if (exponent < 2) return exponent == 0 ? literal(x.dtype(), 1) : x;
@@ -16,6 +17,8 @@ Expr whole_power(const Expr& x, int exponent) {
   return exponent % 2 == 0 ? root * root : root * root * x;
 }
 
+// For an exponent that is data: the product of x^(2^bit) over its set bits. A negative power of anything
+// beyond 1 and -1 truncates to 0.
 Expr integer_power(const Expr& x, const Expr& exponent) {
   const Expr bits = cast(DType::I64, exponent);
   Expr result = literal(x.dtype(), 1);
@@ -24,6 +27,8 @@ Expr integer_power(const Expr& x, const Expr& exponent) {
   return select((bits < 0 && apply(Op::Abs, {x}) > 1) || (bits > 0 && equal(x, 0)), 0, result);
 }
 
+// The size of x^y is exp(y * log |x|). For a negative x, an even y keeps that, an odd y negates it, and any
+// other y gives NaN.
 Expr real_power(const Expr& x, const Expr& y) {
   const Expr size = apply(Op::Exp, {y * apply(Op::Log, {apply(Op::Abs, {x})})});
   const auto is_whole = [](const Expr& value) { return equal(apply(Op::Floor, {value}), value); };
@@ -113,7 +118,7 @@ Expr prelu(const Expr& x, const Expr& slope) {
   return select(x < 0, x * slope, x);
 }
 
-// Without the cancellation near 0.
+// exp(x) - 1 = tanh(x / 2) * (exp(x) + 1), which has no cancellation near 0.
 Expr expm1(const Expr& x) {
   return apply(Op::Tanh, {x * 0.5}) * (apply(Op::Exp, {x}) + 1);
 }
@@ -133,10 +138,13 @@ Expr gelu(const Expr& x, bool by_tanh) {
   return x * 0.5 * (gate + 1);
 }
 
+// log(1 + exp(x)) = max(x, 0) + log(1 + exp(-|x|)), in which the exponential cannot overflow.
 Expr softplus(const Expr& x) {
   return relu(x) + log1p(apply(Op::Exp, {-apply(Op::Abs, {x})}));
 }
 
+// Near 0, x + 1 would round away the low bits of x, so four terms of the Taylor series take over. Their
+// relative error is about x^4 / 5, which at 0.03 is near float32's own precision.
 Expr log1p(const Expr& x) {
   return select(apply(Op::Abs, {x}) < 0.03, x * (1 - x * (0.5 - x * (1.0 / 3 - x * 0.25))),
                 apply(Op::Log, {x + 1}));
@@ -146,6 +154,8 @@ Expr sign(const Expr& x) {
   return select(x > 0, literal(x.dtype(), 1), is_unsigned(x.dtype()) ? x : select(x < 0, -1, x));
 }
 
+// The IR's integer / and % are Euclidean: -7 / 2 is -4, and -7 % 2 is 1. This function and the two remainders
+// below correct for that.
 Expr divide(const Expr& a, const Expr& b) {
   return is_float(a.dtype()) ? a / b : (a - truncated_remainder(a, b)) / b;
 }
@@ -161,6 +171,7 @@ Expr floored_remainder(const Expr& a, const Expr& b) {
   return select((rest < 0 && b > 0) || (rest > 0 && b < 0), rest + b, rest);
 }
 
+// The min changes no finite value, but it stands between the multiplication and the addition.
 Expr unfused(const Expr& product) {
   return min(product, std::numeric_limits<float>::max());
 }

@@ -18,6 +18,7 @@ Value data_for(const Value& x, const Shape& values, DType dtype) {
   return x.graph->integers(x.rank() == 0 ? Shape() : Shape{std::ssize(values)}, values, dtype);
 }
 
+// One number for each factor, as a constant along the last dimension of `x`.
 Value column_of(const Value& x, const std::vector<FixedPoint>& factors, DType dtype,
                 const std::function<int64_t(FixedPoint)>& part) {
   Shape values(factors.size());
@@ -25,13 +26,19 @@ Value column_of(const Value& x, const std::vector<FixedPoint>& factors, DType dt
   return data_for(x, values, dtype);
 }
 
-// A sum past this saturates 16 bits anyway, and below it its product with a fraction fits an i64.
+// Where sums are clamped before a 64-bit multiplication. The factor is at least 2^(exponent - 1), so a sum of
+// 2^(18 - exponent) gives 2^17 or more, and saturates 16 bits anyway. In return, a fraction may have
+// 44 + exponent bits and the product stays within 2^62.
 int64_t limit_for(int exponent) {
   return int64_t{1} << std::clamp(18 - exponent, 0, 62);
 }
 
-// round(x * factor) as doubles give it, with a half going away from zero. The factor's 53 bits are multiplied
-// in two parts.
+// round(x * factor) as doubles give it, with a half going away from zero. The factor's 53 bits times x would
+// overflow an i64, so they are split in two, and with rounding shifts
+//
+//   result = (|x| * high + (|x| * low >> low_bits)) >> (high_bits - exponent)
+//
+// The five columns hold the limit of |x|, high, low, and the two shifts less one.
 Value rescale_in_doubles(const Value& x, const std::vector<double>& factors) {
   std::array<Shape, 5> columns;
   for (const double factor : factors) {
@@ -65,6 +72,7 @@ FixedPoint to_fixed_point(double factor) {
           factor);
   FixedPoint result;
   result.fraction = std::llround(std::ldexp(std::frexp(factor, &result.exponent), kFractionBits));
+  // Rounding may carry the fraction up to 1, which an i32 cannot hold.
   if (result.fraction == int64_t{1} << kFractionBits) result = {result.fraction / 2, result.exponent + 1};
   return result.exponent < -kFractionBits ? FixedPoint() : result;
 }
@@ -77,6 +85,8 @@ Value rescale(const Value& x, const std::vector<double>& factors, Rescaling how)
   std::ranges::transform(factors, fixed.begin(), to_fixed_point);
   if (how == Rescaling::Twice) return rescale_twice(x, fixed);
 
+  // One rounding: the product is exact in 64 bits, and ((p >> (n - 1)) + 1) >> 1 is p / 2^n with a half going
+  // up.
   const auto bits_of = [&](FixedPoint each) {
     return how == Rescaling::OnceWith15Bits ? 15 : std::min(kFractionBits, 44 + each.exponent);
   };
@@ -97,6 +107,9 @@ Value rescale(const Value& x, const std::vector<double>& factors, Rescaling how)
   });
 }
 
+// fixed_mul() rounds first, with a half going up, and shift_round() again, with a half away from zero. So
+// 5 * 0.25 gives 2: 5 * 0.5 rounds to 3, and 3 / 2 to 2. A positive exponent is applied before both, where it
+// loses no bits.
 Value rescale_twice(const Value& x, const std::vector<FixedPoint>& factors) {
   const bool grows = std::ranges::max(factors, {}, &FixedPoint::exponent).exponent > 0;
   const Value gains = column_of(x, factors, DType::I32,
@@ -121,6 +134,8 @@ Value offset_and_clamp(const Value& x, const Value& zero_point, Interval range) 
   });
 }
 
+// Each term is brought to the sum's scale with 22 - exponent bits of fraction. A byte less its zero point is
+// below 2^8 in size, so 22 spare bits keep each term below 2^30 and their sum within i32.
 std::optional<Value> add_bytes(const Value& a, const Scaling& of_a, const Value& b, const Scaling& of_b,
                                const Scaling& of_sum) {
   constexpr int kSpareBits = 22;

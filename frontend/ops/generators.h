@@ -5,11 +5,11 @@
 
 namespace hone::ops {
 
-// All three are constants of one element.
+// start, start + step, and so on, short of `limit`. All three are constants of one element.
 Value range(const Value& start, const Value& limit, const Value& step);
 
-// `dim` counts in the result. With `wraps`, a negative index counts from the back; otherwise it marks
-// nothing.
+// Adds a dimension of extent `depth` that holds `on` at each index and `off` elsewhere. `dim` counts in the
+// result. With `wraps`, a negative index counts from the back; otherwise it marks nothing.
 Value one_hot(const Value& indices, int64_t depth, int64_t dim, const Expr& on, const Expr& off, bool wraps);
 
 }  // namespace hone::ops

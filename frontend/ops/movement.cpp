@@ -24,6 +24,8 @@ void require_within(const Value& indices, int64_t extent) {
             extent);
 }
 
+// An index from data, as an i32 that is sure to be in range. An i64 is clamped before it is narrowed, so that
+// it cannot wrap.
 Expr checked_index(const Expr& index, int64_t extent) {
   const Expr narrow =
       index.dtype() == DType::I64 ? cast(DType::I32, clamp(index, -extent, extent)) : cast(DType::I32, index);
@@ -54,6 +56,7 @@ Value reshape(const Value& x, Shape shape) {
   require(element_count(shape) == x.elements(), "{}", mismatch);
   if (shape == x.shape) return x;
   return x.graph->compute(shape, [&](const Indices& at) {
+    // Flattens the result's indices to an offset, and splits that by the operand's extents.
     Expr rest = offset_of(at, dense_strides(shape));
     Indices source(x.shape.size());
     for (int dim = x.rank() - 1; dim >= 0; rest = rest / x.shape[dim], --dim)
@@ -116,6 +119,7 @@ Value channels_last(const Value& x) {
 Value slice(const Value& x, int dim, int64_t begin, int64_t end, int64_t step) {
   require(step != 0, "a step is 0");
   const int64_t extent = x.shape[dim];
+  // A backward slice may stop at -1, just before the first element.
   const int64_t least = step > 0 ? 0 : -1;
   begin = std::clamp(begin < 0 ? begin + extent : begin, least, extent + least);
   end = std::clamp(end < 0 ? end + extent : end, least, extent + least);
@@ -177,6 +181,7 @@ Value tile(const Value& x, const Shape& repeats) {
 Expr index_within(const Expr& index, int64_t extent, Border border) {
   if (border == Border::Wrap) return index % extent;
   if (border == Border::Constant || border == Border::Edge || extent == 1) return clamp(index, 0, extent - 1);
+  // Reflections repeat: a b c gives the period a b c b for Reflect, and a b c c b a for Mirror.
   const int64_t period = border == Border::Reflect ? 2 * extent - 2 : 2 * extent;
   const Expr phase = index % period;
   return min(min(phase, (border == Border::Reflect ? period : period - 1) - phase), extent - 1);

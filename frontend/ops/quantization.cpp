@@ -10,6 +10,8 @@
 namespace hone::ops {
 namespace {
 
+// Shapes scales or zero points to broadcast along `dim` of `shape`. Zero points that are all equal become
+// one.
 Value to_broadcast(const Value& values, const Shape& shape, int64_t dim, std::string_view what,
                    std::string_view name) {
   if (values.elements() == 1) return reshape(values, shape.empty() ? Shape() : Shape{1});
@@ -26,12 +28,13 @@ Value to_broadcast(const Value& values, const Shape& shape, int64_t dim, std::st
   return along(values, tensor.dim(dim), tensor.rank());
 }
 
-// Of a constant.
+// The greatest or least element of a constant.
 int64_t extreme(Reduce kind, const Value& x) {
   return reduce(kind, x, dims_from(x, 0)).integer("an extreme");
 }
 
-// In a type that makes the sums wide enough.
+// The weights, as i64 if sums with 16-bit data could overflow an i32. Such data is below 2^16 in size, so i32
+// is safe while the absolute values of each result's weights add up to less than 2^15.
 Value safe_weights(const Value& x, const Value& weights, const Shape& summed_dims) {
   if (bytes_of(x.dtype) == 1) return weights;
   const Value wide = converted(weights, DType::I64);
@@ -40,7 +43,12 @@ Value safe_weights(const Value& x, const Value& weights, const Shape& summed_dim
   return fits ? weights : wide;
 }
 
-// `totals` are the sums of each result's weights.
+// Takes the data's zero point z out of the inner loop, which then multiplies the raw integers:
+//
+//   sum((x - z) * w) + bias  =  sum(x * w) + (bias - z * sum(w))
+//
+// `totals` are the sums of each result's weights, and the bracket folds to a constant when its parts are
+// constant. It assumes that every tap contributes, so padding must hold z.
 Value with_offsets(const Value& sums, const Value& totals, const Value& zero_point,
                    const std::optional<Value>& bias) {
   const Value wide = bias && bias->dtype == DType::I64 ? converted(sums, DType::I64) : sums;
@@ -116,7 +124,8 @@ Value dequantize(const Value& x, const Scaling& scaling) {
 Value quantize(const Value& x, const Scaling& scaling, Halves halves) {
   const Value result = x.graph->compute(x.shape, [&](const Indices& at) {
     const Expr steps = x[at] / broadcast_at(scaling.scale, at);
-    // Just under a half, which the sum itself rounds up where it should.
+    // This is the float just under a half. Adding 0.5 would carry 0.49999997 up to 1, while with this one a
+    // true half still rounds up in the sum.
     const Expr away = apply(Op::Floor, {apply(Op::Abs, {steps}) + 0.49999997});
     const Expr whole = halves == Halves::ToEven ? apply(Op::Round, {steps}) : select(steps < 0, -away, away);
     return cast(scaling.zero_point.dtype, whole + cast(DType::F32, broadcast_at(scaling.zero_point, at)));

@@ -5,8 +5,9 @@
 
 namespace hone::ops {
 
-// Both broadcast against their tensor. They are data, not literals, so that layers of equal shape share a
-// task.
+// An integer q stands for (q - zero_point) * scale. Both broadcast against their tensor. They are data, not
+// literals, so that layers of equal shape share a task. A scaling is uniform if it has one of each for the
+// whole tensor.
 struct Scaling {
   Value scale;
   Value zero_point;  // Of the tensor's type.
@@ -32,8 +33,13 @@ Value annotated(const Value& x, const Scaling& scaling);
 // x - zero_point, in the narrowest signed type that is sure to hold it.
 Value centred(const Value& x, const Value& zero_point);
 
+// Which way a value rounds that lies midway between two integers. ONNX goes to even, TFLite away from zero.
 enum class Halves : uint8_t { ToEven, AwayFromZero };
+
+// (x - zero_point) * scale, as f32.
 Value dequantize(const Value& x, const Scaling& scaling);
+
+// round(x / scale) + zero_point, saturated to the zero point's type.
 Value quantize(const Value& x, const Scaling& scaling, Halves halves);
 
 // table[x], for a byte and a table that starts at its least value. all_bytes() lists those values.

@@ -8,6 +8,7 @@
 namespace hone::ops {
 namespace {
 
+// The first `rank` indices, which drops the reduced axes, with that of `dim` replaced.
 Indices with_index(Indices at, int rank, int dim, const Expr& index) {
   at.resize(rank);
   at[dim] = index;
@@ -56,6 +57,8 @@ Value running_sum(const Value& x, int dim, bool is_exclusive, bool is_reversed) 
   });
 }
 
+// A reduction carries one value, so this takes two: the extreme, and then the least or greatest index that
+// holds it.
 Value index_of(Reduce extreme, const Value& x, int dim, bool takes_last) {
   const Value best = reduce(extreme, x, {dim});
   return x.graph->reduce(
@@ -93,6 +96,7 @@ Value log_softmax(const Value& x, const Shape& dims) {
 }
 
 Value log_sum_exp(const Value& x, const Shape& dims) {
+  // An infinite maximum is not subtracted, since inf - inf would be NaN.
   const Value shift = map(reduce(Reduce::Max, x, dims), [](const Expr& most) {
     return select(apply(Op::Abs, {most}) < INFINITY, most, 0);
   });
@@ -101,6 +105,7 @@ Value log_sum_exp(const Value& x, const Shape& dims) {
              [](const Expr& sum, const Expr& shifted_by) { return apply(Op::Log, {sum}) + shifted_by; });
 }
 
+// The variance is taken of the centred values, which avoids the cancellation in mean(x^2) - mean(x)^2.
 Standardized standardize(const Value& x, const Shape& dims, double epsilon) {
   const Value centre = mean(x, dims);
   const Value centred = zip(x, centre, Op::Sub);

@@ -32,7 +32,8 @@ double weight_at(double distance, const Filter& filter) {
                                      : cubic_weight(distance, distance <= 1, filter.cubic_coefficient);
 }
 
-// table[place], as arithmetic if the table only repeats or skips evenly.
+// table[place], as arithmetic if the table only repeats or skips evenly. Doubling gives 0 0 1 1 2 2, which is
+// place / 2, and needs no table at run time.
 Expr look_up(const Shape& table, const Expr& place, const Value& x, int dim) {
   const auto count = std::ssize(table);
   const int64_t repeats = std::max<int64_t>(count / x.shape[dim], 1);
@@ -73,6 +74,13 @@ Value bilinear_in_fixed_point(const Value& x, const std::vector<FixedPointTap>& 
                    bytes_of(x.dtype) == 1 ? DType::I32 : DType::I64);
 }
 
+// All coordinates are known when compiling, so the filter becomes two tables: each result's first source
+// index, and its weights.
+//
+//   out[i] = sum over t of x[clamp(first[i] + t)] * weight[i, t]
+//
+// A linear filter at 2.25 has first = 2 and the weights 0.75 and 0.25. Each row is scaled to add up to 1,
+// which a widened kernel, or one that leaves out taps beyond the edge, would not do by itself.
 Value resample(const Value& x, int dim, int64_t count, const Coordinates& coordinate_of,
                const Filter& filter) {
   const double reach = std::ceil(radius_of(filter.kind) * filter.width);
@@ -134,6 +142,8 @@ Value resample(const Value& x, int dim, int64_t count, const Coordinates& coordi
   });
 }
 
+// Here the coordinates are data, so the weights are computed at run time. The interpolation is written out as
+// one expression, with 2^dims reads for Linear and 4^dims for Cubic.
 Value grid_sample(const Value& x, const Value& grid, Kind kind, Border border, bool aligns_corners) {
   const int dims = x.rank() - 2;
   require(dims >= 1 && dims <= (kind == Kind::Cubic ? 2 : 3) && grid.rank() == x.rank() &&
@@ -145,6 +155,8 @@ Value grid_sample(const Value& x, const Value& grid, Kind kind, Border border, b
     const auto extent = static_cast<double>(x.shape[2 + k]);
     coordinates.push_back(x.graph->compute({grid.shape.begin(), grid.shape.end() - 1}, [&](Indices at) {
       at.emplace_back(dims - 1 - k);
+      // With aligned corners, -1 and 1 are the centres of the outer pixels; otherwise they are their outer
+      // edges.
       const Expr from_edge = grid[at] + 1;
       return clamp(aligns_corners ? from_edge * 0.5 * (extent - 1) : (from_edge * extent - 1) * 0.5,
                    -kFarthest, kFarthest);

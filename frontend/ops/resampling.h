@@ -1,12 +1,13 @@
+// Reading between the elements. Formats differ in where they put a pixel, so their importers give the
+// coordinates.
 #pragma once
 
 #include "frontend/graph_builder.h"
 #include "frontend/ops/movement.h"
 
-// Reading between the elements. Formats differ in where they put a pixel, so their importers give the
-// coordinates.
 namespace hone::ops {
 
+// How neighbouring elements are weighted. `width` stretches the kernel, for antialiasing when shrinking.
 struct Filter {
   enum class Kind : uint8_t { Nearest, Linear, Cubic };
   Kind kind = Kind::Linear;
@@ -15,8 +16,12 @@ struct Filter {
   bool excludes_outside = false;  // Or else the edge repeats.
 };
 
-// The coordinate of each of `count` results along one dimension. For Nearest they are whole numbers.
+// Maps a result's index to a coordinate in the source, whose element i lies at i. For Nearest it must give
+// whole numbers.
 using Coordinates = std::function<float(float place)>;
+
+// Resizes one dimension to `count` elements. The filters are separable, so an image takes one call for each
+// dimension. Linear and Cubic need f32.
 Value resample(const Value& x, int dim, int64_t count, const Coordinates& coordinate_of,
                const Filter& filter);
 
@@ -27,7 +32,9 @@ struct FixedPointTap {
   int64_t upper = 0;
   int64_t fraction = 0;
 };
-// The exact results for dimensions 1 and 2 of `x`, times 2^20. They are i32 for bytes, else i64.
+
+// Resizes dimensions 1 and 2 of `x`, with one tap for each row and column of the result. It gives the exact
+// values times 2^20, for the caller to round. They are i32 for bytes, else i64.
 Value bilinear_in_fixed_point(const Value& x, const std::vector<FixedPointTap>& rows,
                               const std::vector<FixedPointTap>& columns);
 

@@ -34,7 +34,8 @@ Shape result_shape(const Value& x, int64_t channels, const Windows& windows, boo
   return shape;
 }
 
-// Pads `x` as far as the windows of a result reach.
+// Pads `x` as far as the windows of a result reach. As padding is a stage of its own, the reduction that
+// reads it has no border tests.
 Value padded_for(const Shape& result, const Value& x, const Windows& windows, const Expr& fill) {
   Shape before(kFirstOfSpace, 0);
   Shape after(kFirstOfSpace, 0);
@@ -56,6 +57,7 @@ Indices slid(const Indices& at, const Windows& windows) {
   return source;
 }
 
+// The data's channel that a filter reads as the `channel`-th of its group.
 Expr channel_in_group(const Expr& filter, const Expr& channel, const Value& weights, int64_t groups) {
   return filter / (weights.shape[0] / groups) * weights.shape[1] + channel;
 }
@@ -121,8 +123,12 @@ Value convolution(const Value& x, const Value& weights, const std::optional<Valu
   return biased(sums, bias);
 }
 
-// A result meets only every stride-th tap, from a phase that its place decides. So no zeros are put between
-// the data.
+// Written as a gather, with no zeros put between the data. A result meets only every stride-th tap, from a
+// phase that its place decides. With p = o + pad_before and the stride s:
+//
+//   out[o] = sum over j of x[p / s - j] * w[p % s + j * s]
+//
+// With 4 taps and a stride of 2, an even p takes the taps 0 and 2, and an odd p the taps 1 and 3.
 Value transposed_convolution(const Value& x, const Value& weights, const std::optional<Value>& bias,
                              const Windows& windows, int64_t groups) {
   require_weights(x, weights, windows, groups, true);
@@ -147,6 +153,8 @@ Value transposed_convolution(const Value& x, const Value& weights, const std::op
   }
   reduced.push_back(depth);
 
+  // The weights with filters first, and with zeros for the dilation and up to a whole number of strides, so
+  // that every phase has equally many taps.
   const Value taps = x.graph->compute(spread, [&](const Indices& at) {
     Indices source{at[0] / group_filters * depth + at[1], at[0] % group_filters};
     Expr is_tap = boolean(true);
@@ -185,6 +193,7 @@ Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool 
                    const std::optional<Expr>& zero_point) {
   const Value sums = pool(Reduce::Sum, x, windows, rounds_up, zero_point);
   return x.graph->compute(sums.shape, [&](const Indices& at) {
+    // The taps that count form a box, so the divisor is the product of their numbers along each dimension.
     Expr count = 1;
     for (size_t k = 0; k < windows.size(); ++k) {
       const Window& window = windows[k];

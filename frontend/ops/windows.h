@@ -1,11 +1,12 @@
+// Convolutions and pools over any number of dimensions. Data is batch, channels, then space.
 #pragma once
 
 #include "frontend/graph_builder.h"
 
-// Convolutions and pools over any number of dimensions. Data is batch, channels, then space.
 namespace hone::ops {
 
-// Along one dimension of space.
+// A sliding window along one dimension of space. Tap k of result i reads the element
+// i * stride + k * dilation - pad_before.
 struct Window {
   int64_t taps = 1;
   int64_t stride = 1;
@@ -20,11 +21,12 @@ using Windows = std::vector<Window>;
 // Without padding. Each list needs one sensible number for each dimension of `x`'s space.
 Windows make_windows(const Value& x, const Shape& taps, const Shape& strides, const Shape& dilations);
 
-// Pads so that each stride gives one result. An odd element of padding goes behind, or with `odd_first` in
-// front.
+// SAME padding, which gives ceil(extent / stride) results. An odd element of padding goes behind, or with
+// `odd_first` in front.
 Windows padded_to_same(Windows windows, const Value& x, bool odd_first = false);
 
-// `weights` is filters, channels of a group, then taps.
+// `weights` is filters, channels of a group, then taps. The padding holds `fill`, by default 0. Narrow
+// integers are summed in i32.
 Value convolution(const Value& x, const Value& weights, const std::optional<Value>& bias,
                   const Windows& windows, int64_t groups, const std::optional<Expr>& fill = {});
 
@@ -33,15 +35,18 @@ Value convolution(const Value& x, const Value& weights, const std::optional<Valu
 Value transposed_convolution(const Value& x, const Value& weights, const std::optional<Value>& bias,
                              const Windows& windows, int64_t groups);
 
-// With `rounds_up`, a last window may reach past the padding, as long as it starts before the data ends.
+// With `rounds_up`, a last window may reach past the padding, as long as it starts before the data ends. The
+// padding holds `fill`, by default the reduction's identity.
 Value pool(Reduce kind, const Value& x, const Windows& windows, bool rounds_up,
            const std::optional<Expr>& fill = {});
-// Of integers, halves round away from zero; with a zero point, the result is their distance from it as a
-// float.
+
+// `counts_padding` says whether the divisor includes taps in the padding. Of integers, halves round away from
+// zero; with a zero point, the result is their mean distance from it, as a float.
 Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool counts_padding,
                    const std::optional<Expr>& zero_point = {});
 
-// The offsets in `x` of a max pool's results, whose space is counted in either order.
+// The flat i64 offset in `x` of each of a max pool's results; among equals, the first in row-major order.
+// `is_column_major` changes only how the dimensions of space are counted in that offset.
 Value offsets_of_maxima(const Value& x, const Value& maxima, const Windows& windows, bool is_column_major);
 
 }  // namespace hone::ops
