@@ -9,6 +9,7 @@ namespace hone {
 
 constexpr int64_t kMostExactDoubles = 4096;
 
+// Converts a constant of any type to float64, and gives the bits.
 Value as_double_bits(const Value& constant);
 // Rounds to float32, or towards zero to an integer.
 Value from_double_bits(const Value& bits, DType dtype);

@@ -1,3 +1,5 @@
+// Lowers ONNX's activations, functions, arithmetic, comparisons and casts. Functions that the IR lacks are
+// composed from those that it has.
 #include "frontend/ops/elementwise.h"
 
 #include <cmath>
@@ -28,11 +30,13 @@ Expr with_sign_of(const Expr& x, const Expr& size) {
   return select(x < 0, -size, size);
 }
 
-// It is still finite where exp(x) is not.
+// exp(x) / 2, in a form that stays finite a little beyond where exp(x) overflows.
 Expr half_of_exp(const Expr& x) {
   return exp(x * 0.5) * 0.5 * exp(x * 0.5);
 }
 
+// For sinh and cosh. Beyond 20, exp(-|x|) is far below float32's precision beside exp(|x|), so `far` can
+// leave it out.
 Expr without_overflow(const OnnxNode& node, const Expr& x, const Expr& far, const Expr& near) {
   return node.graph().edition() == Edition::First ? near : select(abs(x) > 20, far, near);
 }
@@ -64,6 +68,7 @@ void add_binary(OnnxOperators& table, const std::string& name, const Binary& for
   table.add(name, [=](OnnxNode& node) { return ops::zip(node.input(0), second_operand(node), formula); });
 }
 
+// Combines any number of inputs from the left.
 Value fold_inputs(OnnxNode& node, Op op) {
   const std::vector<Value> inputs = node.inputs();
   Value result = inputs[0];
@@ -77,6 +82,7 @@ Value fold_inputs(OnnxNode& node, Op op) {
   return result;
 }
 
+// The bounds are attributes in early opsets, and inputs in later ones.
 Value clip(OnnxNode& node) {
   Value x = node.input(0);
   for (const auto& [name, number, op] : {std::tuple("min", 1, Op::Max), std::tuple("max", 2, Op::Min)}) {
@@ -113,6 +119,7 @@ Value cast_by_attribute(OnnxNode& node) {
                                                  {"BOOL", DType::Bool}}));
 }
 
+// In inference it is the identity, and its mask is all ones.
 Results dropout(OnnxNode& node) {
   for (const char* name : {"ratio", "seed", "is_test"}) node.ignore(name);
   const Value x = node.input(0);

@@ -16,7 +16,8 @@ using onnx::FunctionProto;
 using onnx::NodeProto;
 using Nodes = google::protobuf::RepeatedPtrField<NodeProto>;
 
-// Fields that are newer than the ONNX that Hone is built with.
+// The protobuf numbers of fields that are newer than the ONNX that Hone is built with. They are read from a
+// message's unknown fields.
 constexpr int kDefaultsOfFunction = 11;
 constexpr int kOverloadOfFunction = 13;
 constexpr int kOverloadOfNode = 8;
@@ -31,7 +32,8 @@ std::vector<std::string> newer_field(const google::protobuf::UnknownFieldSet& fi
   return values;
 }
 
-// What one call makes of its function's names and attributes.
+// What one call makes of its function's names and attributes. Formal inputs and outputs become the caller's
+// names, and all other names get a prefix that is unique to the call.
 class Call {
  public:
   Call(const NodeProto& node, const FunctionProto& function, std::string prefix)
@@ -49,6 +51,8 @@ class Call {
     for (const AttributeProto& given : node.attribute()) attributes_[given.name()] = given;
   }
 
+  // Rewrites a node of the function's body for this call. An attribute that refers to one of the function's
+  // takes the caller's value, or else the default, or else is dropped.
   void bind(NodeProto& node) const {
     if (!node.name().empty()) node.set_name(prefix_ + node.name());
     for (std::string& name : *node.mutable_input()) name = outer_name(name);

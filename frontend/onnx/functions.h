@@ -1,3 +1,4 @@
+// Inlines model-local functions, so that the importer sees only plain operators.
 #pragma once
 
 #include <functional>

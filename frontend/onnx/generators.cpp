@@ -1,3 +1,5 @@
+// Lowers the ONNX operators that make constants and report shapes. Shapes are static, so Shape and Size give
+// constants, and the arithmetic that a model does on them folds away.
 #include "frontend/ops/generators.h"
 
 #include <algorithm>

@@ -31,6 +31,7 @@ bool is_standard(const std::string& domain) {
   return domain.empty() || domain == "ai.onnx";
 }
 
+// The version of the standard operator set, or 0 if the model names none.
 int opset_of(const onnx::ModelProto& model) {
   // Opsets came with version 3 of the format.
   int64_t version = model.ir_version() < 3 ? 1 : 0;
@@ -57,7 +58,8 @@ std::vector<Layer> layers_of(const onnx::GraphProto& graph) {
   return layers;
 }
 
-// With the names that its branches read, their own included.
+// A node's inputs, and all names that its branches read, since those may come from the outer graph. Names
+// that a branch defines for itself are among them.
 std::vector<std::string> names_read_by(const onnx::NodeProto& node) {
   std::vector<std::string> names(node.input().begin(), node.input().end());
   for (const onnx::AttributeProto& attribute : node.attribute()) {
@@ -73,6 +75,8 @@ const onnx::AttributeProto& attribute_of(const onnx::NodeProto& node, std::strin
   return found == node.attribute().end() ? onnx::AttributeProto::default_instance() : *found;
 }
 
+// Lowers one node after another, and keeps the value of each name. An initializer becomes a constant when it
+// is first read. The shapes of all stages follow from those of the inputs; the file's value_info is not used.
 class Importer {
  public:
   Importer(onnx::ModelProto& model, const std::filesystem::path& folder, const ImportOptions& options)
@@ -112,7 +116,9 @@ class Importer {
   }
 
  private:
-  // In the file's order where that works, as exporters choose one that keeps few tensors alive.
+  // Walks back from the outputs to find the needed nodes, and sorts them topologically by Kahn's algorithm.
+  // Of the ready nodes it takes the earliest in the file, as exporters choose an order that keeps few tensors
+  // alive.
   std::vector<int> needed_nodes_in_order() {
     std::vector<std::vector<int>> followers(proto_.node_size());
     std::map<int, int> waits_for;
@@ -168,6 +174,7 @@ class Importer {
     std::vector<DeclaredInput> inputs;
     std::vector<DType> dtypes;
     for (const onnx::ValueInfoProto& input : proto_.input()) {
+      // An input that has an initializer is taken as that constant.
       if (initializers_.contains(input.name())) continue;
       require(input.type().has_tensor_type(),
               "input '{}' is no tensor; sequences, maps and optionals are not supported", input.name());
@@ -200,7 +207,7 @@ class Importer {
     return values_[name] = tensors_.take(tensor);
   }
 
-  // Branches may use a name again.
+  // Sets or clears a name's exact value. Branches may use a name again, so an old one must not survive.
   void set_double_bits(const std::string& name, const std::optional<Value>& bits) {
     double_bits_.erase(name);
     if (bits) double_bits_[name] = *bits;
@@ -249,6 +256,7 @@ class Importer {
     }
   }
 
+  // Resolves an If when compiling, by lowering the chosen branch in its place.
   void take_branch(const onnx::NodeProto& proto, const std::vector<std::optional<Value>>& inputs, int layer) {
     require(inputs.size() == 1 && inputs[0] && inputs[0]->is_constant(),
             "its condition depends on the model's inputs, which is not supported; export the model with one "
@@ -285,11 +293,14 @@ class Importer {
       if (!bits && (k == 0 || is_float(inputs[k]->dtype))) return std::nullopt;
       if (bits) operands.push_back(*(inputs[k] = bits));
     }
+    // These only move elements, so their usual lowerings work on the bits as i64.
     static const std::set<std::string> moves{"Concat", "Gather",  "Identity", "Reshape",
                                              "Slice",  "Squeeze", "Unsqueeze"};
     return moves.contains(op) ? results_of(proto, op, std::move(inputs)).at(0) : on_double_bits(op, operands);
   }
 
+  // Defines the node's output if it is an exact float64 result, or a cast of one, and says whether it did.
+  // See doubles.h.
   bool fold_doubles(const onnx::NodeProto& proto, const std::string& op,
                     const std::vector<std::optional<Value>>& inputs) {
     if (proto.output_size() != 1) return false;
@@ -333,6 +344,7 @@ Graph import_onnx(std::string bytes, const std::filesystem::path& folder, const 
   onnx::ModelProto model;
   require(model.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) && model.has_graph(),
           "it is truncated or no ONNX model; copy or export it again");
+  // Frees the file's bytes, since the parsed model has its own copy of the weights.
   std::string().swap(bytes);
   inline_functions(model, is_supported);
   return Importer(model, folder, options).run();

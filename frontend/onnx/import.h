@@ -1,3 +1,4 @@
+// The ONNX importer. import.cpp walks the graph, and the files that node.h lists lower its operators.
 #pragma once
 
 #include <filesystem>
@@ -9,9 +10,11 @@ namespace hone {
 
 constexpr int kNewestOnnxOpset = 29;
 
-// `folder` is the model's own, for external data. Throws InputError; the caller adds the file's name.
+// Lowers the nodes that the outputs need. `folder` is the model's own, for external data. Throws InputError;
+// the caller adds the file's name.
 Graph import_onnx(std::string bytes, const std::filesystem::path& folder, const ImportOptions& options);
 
+// The supported operators, family by family.
 std::vector<OperatorInfo> onnx_operators();
 
 }  // namespace hone

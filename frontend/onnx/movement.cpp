@@ -1,3 +1,4 @@
+// Lowers the ONNX operators that reshape, slice, join, pad and gather.
 #include "frontend/ops/movement.h"
 
 #include <algorithm>
@@ -99,7 +100,9 @@ Value gather_nd(OnnxNode& node) {
   return ops::gather_nd(node.input(0), indices, indices.dim(node.integer("batch_dims", 0)));
 }
 
-// With constant indices, each slice of the result has a known source.
+// A stage can gather but cannot scatter. With constant indices, each slice of the result has a known source,
+// so this appends the updates to the data and gathers from both. Writing row 1 of three rows gathers the rows
+// 0, 3 and 2. Of two updates to one place, the later wins.
 Value scatter_nd(OnnxNode& node) {
   require(node.text("reduction", "none") == "none", "its reduction is not supported");
   const Value x = node.input(0);

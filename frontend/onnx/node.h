@@ -20,7 +20,9 @@ namespace hone {
 
 class TensorReader;
 
-// Notes which inputs and attributes were asked for, so that none is ignored by accident.
+// A node's inputs and attributes. It notes which were asked for, so that none is ignored by accident: a
+// lowering must read or ignore() all that the node has. The accessors throw InputError for what is missing or
+// has the wrong type.
 class OnnxNode {
  public:
   OnnxNode(const onnx::NodeProto& proto, int opset, TensorReader& tensors, QdqFolder& qdq,
@@ -38,6 +40,7 @@ class OnnxNode {
   std::optional<Value> optional_input(size_t number);
   std::vector<Value> inputs();
 
+  // This does not count as asking for the attribute.
   bool has(const std::string& name) const { return attributes_.contains(name); }
   // Without a default, the attribute is required.
   int64_t integer(const std::string& name, std::optional<int64_t> otherwise = {});
@@ -93,8 +96,11 @@ void add_generators(OnnxOperators& table);
 void add_resampling(OnnxOperators& table);
 void add_quantized(OnnxOperators& table);  // After the others, to some of which it adds integer forms.
 
-// As the node's attributes say.
+// The windows that kernel_shape, strides, dilations, pads and auto_pad describe. Without kernel_shape, the
+// taps are those of `weights`.
 ops::Windows windows_of(OnnxNode& node, const Value& x, const std::optional<Value>& weights = {});
+
+// ops::average_pool() with the node's attributes.
 Value average_pool(OnnxNode& node, const Value& x, const std::optional<Expr>& zero_point = {});
 
 // The type for a TensorProto.DataType. Throws InputError for those that Hone lacks.

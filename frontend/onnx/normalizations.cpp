@@ -1,3 +1,4 @@
+// Lowers ONNX's normalisations and softmaxes to reductions and elementwise stages.
 #include "frontend/onnx/node.h"
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/movement.h"
@@ -25,6 +26,9 @@ void require_float_stash(OnnxNode& node) {
   require(node.integer("stash_type", 1) == 1, "only a stash_type of float32 is supported");
 }
 
+// The inputs are x, gamma, beta, mean and variance. It becomes x * scale + shift, with
+// scale = gamma / sqrt(variance + epsilon) and shift = beta - mean * scale. That is the form that
+// passes/fold_scales.h takes into a convolution before it.
 Value batch_normalization(OnnxNode& node) {
   node.ignore("momentum");
   node.ignore("is_test");
@@ -45,6 +49,7 @@ Value instance_normalization(OnnxNode& node) {
       per_channel(node.input(1), x), per_channel(node.input(2), x));
 }
 
+// Splits the channels into [groups, channels of a group], and standardizes each group over those and space.
 Value group_normalization(OnnxNode& node) {
   require_float_stash(node);
   const Value x = node.input(0);

@@ -13,6 +13,7 @@ namespace {
 constexpr int kMostStagesCrossed = 16;
 constexpr int kMostNodesInTable = 1000;
 
+// Brings integers from their own scaling to another. The arithmetic is in floats.
 Value requantize(const Quantized& x, const ops::Scaling& scaling) {
   if (ops::is_same(x.scaling, scaling)) return x.values;
   if (is_narrow(x.values.dtype))
@@ -67,6 +68,7 @@ Value QdqFolder::quantize(const Value& x, const ops::Scaling& scaling) {
 std::optional<Value> QdqFolder::from_integers(const Value& x, const ops::Scaling& scaling, int depth) {
   if (const Quantized* origin = origin_of(x)) return requantize(*origin, scaling);
   if (x.graph->node(x).tensor.is_input() || depth == kMostStagesCrossed) return std::nullopt;
+  // The new stages belong to the layer of the stage that they replace, and not to the QuantizeLinear.
   const AtExit restores(
       [&, own = x.graph->enter_layer(x.graph->node(x).layer)] { x.graph->enter_layer(own); });
   if (x.graph->node(x).is_concatenation) return through_concatenation(x, scaling, depth);
@@ -83,11 +85,14 @@ std::optional<Value> QdqFolder::through_concatenation(const Value& x, const ops:
     if (!part) return std::nullopt;
     parts.push_back(*part);
   }
+  // The joined dimension is the one in which the whole differs from a part.
   return x.graph->concatenate(
       parts, static_cast<int>(std::ranges::mismatch(x.shape, parts[0].shape).in1 - x.shape.begin()));
 }
 
-// Quantizing keeps the order of values, so it may come before whatever only picks among them.
+// Quantizing keeps the order of values, so it may come before whatever only picks among them. With Q for
+// quantizing, Q(max(a, b)) = max(Q(a), Q(b)). That covers moves and max or min reductions, and also padding
+// and clamps once their literal is quantized too.
 std::optional<Value> QdqFolder::through_monotone(const Value& x, const ops::Scaling& scaling, int depth) {
   GraphBuilder& graph = *x.graph;
   const Tensor stage = graph.node(x).tensor;
@@ -110,6 +115,7 @@ std::optional<Value> QdqFolder::through_monotone(const Value& x, const ops::Scal
                       [&](const Indices&) { return result; });
 }
 
+// Matches the sum of two dequantized tensors of bytes, read in place or broadcast.
 std::optional<Value> QdqFolder::as_sum(const Value& x, const ops::Scaling& scaling) const {
   const Tensor& stage = x.graph->node(x).tensor;
   if (stage.reduce != Reduce::None || stage.body.op() != Op::Add) return std::nullopt;
@@ -125,6 +131,10 @@ std::optional<Value> QdqFolder::as_sum(const Value& x, const ops::Scaling& scali
   return ops::add_bytes(terms[0]->values, terms[0]->scaling, terms[1]->values, terms[1]->scaling, scaling);
 }
 
+// If `x` depends elementwise on one tensor of bytes and on single constants, it has at most 256 values. The
+// stages between are inlined into one formula, which is evaluated for every byte when compiling. So
+// x * sigmoid(x) is one look-up. A stage that uses its own indices as values, or a second tensor, rules it
+// out.
 std::optional<Value> QdqFolder::as_table(const Value& x, const ops::Scaling& scaling) const {
   GraphBuilder& graph = *x.graph;
   const Quantized* source = nullptr;

@@ -1,4 +1,6 @@
-// ONNX's operators on quantized tensors, and ONNX Runtime's. Each is built as its QDQ form, which then folds.
+// ONNX's operators on quantized tensors, and ONNX Runtime's. Each is built as its QDQ form, which then folds;
+// see qdq.h. This file also gives Conv, MatMul, Gemm and the average pools an integer form, for when their
+// inputs are dequantized integers.
 #include <algorithm>
 #include <cmath>
 
@@ -33,6 +35,7 @@ Value real_at(OnnxNode& node, size_t number) {
   return node.qdq().dequantize(operand_at(node, number));
 }
 
+// Quantizes a result by the input `scale` and the zero point after it. Without one, the type is `usual_type`.
 Value to_output(OnnxNode& node, const Value& x, size_t scale, DType usual_type, int64_t dim = 1) {
   return node.qdq().quantize(x, scaling_at(node, scale, node.output_name(), x.shape, usual_type, dim));
 }
@@ -54,6 +57,7 @@ Value dequantize_linear(OnnxNode& node) {
   return node.qdq().dequantize(operand_at(node, 0, node.integer("axis", 1)));
 }
 
+// Spreads the data's range, widened to include 0, over the 255 steps of a u8. All-zero data gets the scale 1.
 Results dynamic_quantize(OnnxNode& node) {
   const Value x = node.input(0);
   const auto end_of = [&](Reduce kind) {
@@ -70,6 +74,8 @@ Results dynamic_quantize(OnnxNode& node) {
   return std::vector{ops::quantize(x, {scale, zero_point}, ops::Halves::ToEven), scale, zero_point};
 }
 
+// Presents integer sums as a dequantized tensor, whose scale is the data's times the weights'. A
+// QuantizeLinear after it finds the sums, and requantizes them with one factor.
 Value real_sums(OnnxNode& node, const Value& sums, const Value& scale) {
   return node.qdq().dequantize({sums, {scale, node.graph().integers({}, {0}, sums.dtype)}});
 }
@@ -99,7 +105,7 @@ Value multiplied(OnnxNode& node, const Quantized& a, const Quantized& b, const s
                    }));
 }
 
-// A matrix, as Gemm's flag of this name says.
+// A matrix, transposed if Gemm's flag of this name is set. Scales for each row or column turn with it.
 Quantized oriented(OnnxNode& node, const Quantized& x, const char* flag) {
   require(x.values.rank() == 2, "it takes matrices, not [{}]", fmt::join(x.values.shape, ", "));
   const auto turned = [](const Value& value) {
@@ -117,7 +123,9 @@ Value zero_point_at(OnnxNode& node, size_t number, size_t of, int64_t dim) {
       .zero_point;
 }
 
-// The integers behind a float input, if any scales but one are along the dimension with this many after it.
+// The narrow integers behind a float input, or null. A scale can leave a sum only if it is the same for all
+// terms. So the scaling must be uniform, or vary along the one dimension that has `dims_after` dimensions
+// after it, which callers choose to be the filters.
 const Quantized* folded_input(OnnxNode& node, size_t number, std::optional<int> dims_after = {}) {
   const Quantized* origin = node.qdq().origin_of(node.input(number));
   if (origin == nullptr || !is_narrow(origin->values.dtype)) return nullptr;
@@ -125,7 +133,8 @@ const Quantized* folded_input(OnnxNode& node, size_t number, std::optional<int> 
   return fits(origin->scaling.scale) && fits(origin->scaling.zero_point) ? origin : nullptr;
 }
 
-// The i32 behind input 2, if it has the scale of the sums.
+// The i32 behind input 2, if it has the scale of the sums, to within a millionth. Any other bias must be
+// added in floats.
 std::optional<Value> integer_bias(OnnxNode& node, const Quantized& x, const Quantized& weights) {
   const std::optional<Value> given = node.optional_input(2);
   const Quantized* bias = given ? node.qdq().origin_of(*given) : nullptr;

@@ -1,3 +1,4 @@
+// Lowers ONNX's matrix products, reductions, ArgMax, ArgMin and CumSum.
 #include "frontend/ops/reductions.h"
 
 #include "frontend/onnx/node.h"
@@ -27,6 +28,8 @@ Value gemm(OnnxNode& node) {
   return c && beta != 0 ? ops::zip(product, scaled(*c, beta), Op::Add) : product;
 }
 
+// Handles the attributes that all Reduce operators share. No axes means all, unless noop_with_empty_axes is
+// set.
 void add_reduction(OnnxOperators& table, const std::string& name, const Reduction& reduction) {
   table.add(name, [=](OnnxNode& node) {
     const Value x = node.input(0);

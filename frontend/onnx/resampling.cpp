@@ -1,3 +1,5 @@
+// Lowers Resize, Upsample, GridSample and AffineGrid. This file works out where each result lies in the
+// source, and ops/resampling.h interpolates there.
 #include "frontend/ops/resampling.h"
 
 #include <algorithm>
@@ -14,11 +16,12 @@ namespace {
 
 using Kind = ops::Filter::Kind;
 
+// The attributes coordinate_transformation_mode and nearest_mode.
 enum class Mapping : uint8_t { HalfPixel, Symmetric, PyTorch, AlignCorners, Asymmetric, TfNearest, Crop };
 enum class Rounding : uint8_t { HalfDown, HalfUp, Down, Up };
 
-// One dimension of a resize. Floats, not doubles, since where a tie falls depends on rounding as other
-// runtimes do.
+// One dimension of a resize, from the extent `from` to the extent `to`. These are floats and not doubles, so
+// that coordinates round, and ties fall, as in other runtimes. The region is in fractions of the source.
 struct Stretch {
   int dim = 0;
   float from = 1;
@@ -28,6 +31,8 @@ struct Stretch {
   float region_end = 1;
 };
 
+// The source coordinate of the result at `place`. When doubling, the results 0, 1 and 2 lie at -0.25, 0.25
+// and 0.75 for HalfPixel, and at 0, 0.5 and 1 for Asymmetric.
 float source_of(float place, const Stretch& along, Mapping mapping) {
   const float centred = (place + 0.5F) / along.scale - 0.5F;
   const float last = along.from - 1;
@@ -71,6 +76,8 @@ std::vector<Stretch> scaled(const Value& x, const Shape& dims, const std::vector
   return stretches;
 }
 
+// `keeps_aspect` is 0 to take the sizes as given. Below 0 all dimensions take the least of their scales, and
+// above 0 the greatest.
 std::vector<Stretch> sized(const Value& x, const Shape& dims, const Shape& sizes, int keeps_aspect) {
   std::vector<Stretch> stretches = scaled(x, dims, std::vector<float>(sizes.size(), 1));
   for (size_t k = 0; k < sizes.size(); ++k) {
@@ -156,6 +163,7 @@ Value early_resize(OnnxNode& node) {
   return x;
 }
 
+// Gives `fill` to the results of a crop whose coordinates lie outside the source.
 Value with_outside_filled(const Value& x, const Stretch& along, double fill) {
   Interval inside{x.shape[along.dim], -1};
   for (int64_t place = 0; place < x.shape[along.dim]; ++place) {

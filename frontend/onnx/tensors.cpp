@@ -31,6 +31,7 @@ std::string bytes_of_numbers(const auto& numbers, size_t size) {
   return bytes;
 }
 
+// Without raw data, ONNX keeps int32 and all narrower types in int32_data, one element to a number.
 std::string take_inline_bytes(TensorProto& tensor) {
   const int64_t size = stored_bytes_of(tensor.data_type());
   if (tensor.has_raw_data()) return std::move(*tensor.mutable_raw_data());
@@ -146,6 +147,7 @@ Value TensorReader::take(TensorProto& tensor) const {
   std::string bytes = take_bytes(tensor);
   switch (type) {
     case TensorProto::FLOAT16: return graph_.constant(DType::F32, shape, widen_halves(bytes));
+    // A bfloat16 is the upper half of a float32.
     case TensorProto::BFLOAT16:
       return graph_.reals(
           shape, converted<uint16_t>(bytes, [](uint32_t top) { return std::bit_cast<float>(top << 16U); }));

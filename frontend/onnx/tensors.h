@@ -1,3 +1,4 @@
+// Reads ONNX's TensorProto, whose data may be raw bytes, a typed list or part of another file.
 #pragma once
 
 #include <filesystem>
@@ -10,7 +11,7 @@ class TensorProto;
 
 namespace hone {
 
-// What a tensor takes as a constant.
+// The bytes that a tensor takes once it is a constant, with all float types as float32. It reads no data.
 int64_t held_bytes(const onnx::TensorProto& tensor);
 
 // Makes constants of ONNX tensors. Those of other float types become float32.
@@ -23,8 +24,12 @@ class TensorReader {
   GraphBuilder& graph() const { return graph_; }
   // Takes the tensor's data out of it, so that it is held once.
   Value take(onnx::TensorProto& tensor) const;
+
+  // The same from a copy, for a tensor that must stay intact.
   Value read(onnx::TensorProto tensor) const;
-  // Of a small tensor of float64; see doubles.h.
+
+  // The exact bits of a small tensor of float64, and nothing for any other; see doubles.h. Call it before
+  // take().
   std::optional<Value> double_bits(const onnx::TensorProto& tensor) const;
 
  private:

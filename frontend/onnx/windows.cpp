@@ -1,3 +1,4 @@
+// Lowers ONNX's convolutions and pools, whose data already has channels first.
 #include "frontend/ops/windows.h"
 
 #include <algorithm>
@@ -54,6 +55,8 @@ Value conv(OnnxNode& node) {
                           node.integer("group", 1));
 }
 
+// Here padding is cut from the full result. With output_shape or SAME, the amount is whatever exceeds the
+// wanted extent, split between the two ends. output_padding lengthens the far end.
 Value conv_transpose(OnnxNode& node) {
   const Value x = node.input(0);
   const Value weights = node.input(1);

@@ -11,6 +11,7 @@
 namespace hone {
 namespace {
 
+// An int16 with 15 bits of fraction counts this as 1.
 constexpr int kOne = 1 << 15;
 
 int64_t saturated(int64_t value) {
@@ -22,6 +23,7 @@ int64_t saturated_float(float value) {
 int64_t fraction_in_16_bits(ops::FixedPoint factor) {
   return saturated((factor.fraction + kOne) >> 16);
 }
+// Multiplies by the factor's fraction, rounded to 16 bits. The caller applies its exponent.
 int64_t times_fraction(int64_t value, ops::FixedPoint factor) {
   return floor_div(value * fraction_in_16_bits(factor) + kOne / 2, kOne);
 }
@@ -30,7 +32,8 @@ int64_t halved(int64_t value, int times) {
 }
 
 // `function` from `first` to `last` in 512 straight pieces, each moved so that it errs as much at its ends as
-// in its middle. The argument is an int16 over that range, as an i32; the result has `steps` in 1.
+// in its middle. The argument is an int16 over that range, held in an i32: its upper 9 bits choose the piece,
+// and its lower 7 the place within it. In the result, `steps` stands for 1.
 Value interpolated(const Value& x, const std::function<float(float)>& function, float first, float last,
                    float steps = kOne) {
   constexpr int kPieces = 512;
@@ -53,7 +56,7 @@ Value interpolated(const Value& x, const std::function<float(float)>& function, 
     const Expr place = clamp(value, INT16_MIN, INT16_MAX) + kOne;
     const Expr piece = place / (1 << kBitsInPiece);
     const Expr rise = table[{piece + 1}] - table[{piece}];
-    // The reference's wraps, where a function jumps.
+    // The reference holds the rise in an int16, which wraps where a function jumps.
     const Expr slope = jumps ? cast(DType::I32, cast(DType::I16, rise)) : rise;
     return table[{piece}] +
            shift_right(slope * (place % (1 << kBitsInPiece)) + (1 << kBitsInPiece) / 2, kBitsInPiece);
@@ -70,7 +73,9 @@ Shape sigmoid_knots() {
   return knots;
 }
 
-// `finish` gets the argument, and the sigmoid of its size with 16 + `bits` bits; or `beyond`, past the table.
+// Interpolates sigmoid_knots() at |x|. The low `bits` bits of the argument lie between two knots: 9 bits make
+// the table's step of 1 / 24 and give sigmoid(|x|), and 8 bits give sigmoid(2 |x|). `finish` gets the signed
+// argument, and that sigmoid with 16 + `bits` bits of fraction, or `beyond` past the table's end.
 Value through_sigmoid(const Value& x, float scale, int bits, int beyond,
                       const std::function<Expr(const Expr&, const Expr&)>& finish) {
   // The argument is counted in steps of 1 / (3 * 4096).
@@ -119,6 +124,7 @@ Value tanh_of_int16(const Value& x, float scale) {
                          });
 }
 
+// sigmoid(-x) = 1 - sigmoid(x), and 1 is 2^25 here.
 Value sigmoid_of_int16(const Value& x, float scale) {
   return through_sigmoid(x, exponent_of(scale) == -12 ? 0x1p-12F : scale, 9, INT16_MAX << 10,
                          [](const Expr& argument, const Expr& sigmoid) {
@@ -129,6 +135,7 @@ Value sigmoid_of_int16(const Value& x, float scale) {
 
 // x times a gate that runs from 0 at -3 to 1 at 3.
 Value hard_swish_table(const ops::Scaling& input, const ops::Scaling& output) {
+  // A centred byte times 128 still fits an int16.
   constexpr int kFineness = 128;
   const float fine_scale = input.only_scale() / kFineness;
   const ops::FixedPoint to_output = ops::to_fixed_point(fine_scale / output.only_scale());
@@ -151,6 +158,8 @@ Value hard_swish_table(const ops::Scaling& input, const ops::Scaling& output) {
   return input.scale.graph->integers({bytes.extent()}, table, output.zero_point.dtype);
 }
 
+// Each element's gap to its row's maximum is rescaled so that -10 to 0 spans an int16, and its exponential is
+// interpolated from a table. A second table, of 1 / (1 + x), takes the place of the division by the sum.
 Value softmax_of_int16(const Value& x, double scale) {
   constexpr float kReach = 10;
   const Value wide = ops::converted(x, DType::I32);

@@ -1,12 +1,12 @@
-// Where TFLite's reference kernels approximate a function in 16 bits, and so are steps away from its true
-// value.
+// Where TFLite's reference kernels approximate a function in 16 bits, they are some steps away from its true
+// value. These repeat the approximations, so that the results match bit for bit.
 #pragma once
 
 #include "frontend/ops/quantization.h"
 
 namespace hone {
 
-// For ops::look_up().
+// The result of HARD_SWISH for each of the 256 bytes, for ops::look_up().
 Value hard_swish_table(const ops::Scaling& input, const ops::Scaling& output);
 
 // Along the last dimension, in steps of 2^-15. `scale` includes beta.
@@ -20,7 +20,7 @@ Value function_of_int16(const Value& x, const std::function<float(float)>& funct
 Value tanh_of_int16(const Value& x, float scale);
 Value sigmoid_of_int16(const Value& x, float scale);
 
-// The power of two that a scale is, as near as TFLite asks.
+// The n for which a scale is 2^n, to within 0.001 in the exponent; nothing if there is none.
 std::optional<int> exponent_of(float scale);
 
 }  // namespace hone

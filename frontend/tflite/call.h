@@ -11,6 +11,8 @@
 
 namespace hone {
 
+// `operands` and `scalings` have one entry for each input, and `output_scalings` one for each output. The
+// accessors throw InputError for an input that is missing, or has no scaling where one is asked for.
 struct TfliteCall {
   GraphBuilder& graph;
   const tfl::Operator& op;
@@ -29,18 +31,21 @@ struct TfliteCall {
   int64_t output_count() const { return op.outputs()->size(); }
   DType output_dtype() const;
 
-  // Whether it works on quantized tensors as integers.
+  // Whether its first output is quantized. A lowering that sees this true must work on the integers.
   bool is_quantized() const { return !output_scalings.empty() && output_scalings[0]; }
   const ops::Scaling& scaling(size_t number) const;
   const ops::Scaling& output_scaling() const { return output_scalings.at(0).value(); }
   // The value that stands for 0 in its output.
   Expr zero() const;
-  // Input 1, which is centred if it is quantized.
+
+  // Input 1, less its zero point if the call is quantized.
   Value weights() const;
-  // For a result that has the output's type and scaling.
+
+  // Applies a fused activation to a result that has the output's type and scaling. On integers it is a clamp.
   Value activated(const Value& x, tfl::Activation activation) const;
 };
 
+// A FlatBuffers table without fields. Read as any type of table, it gives that type's defaults.
 const void* empty_table();
 
 // As in TFLite itself, options that are absent or of another kind count as all defaults.
@@ -52,9 +57,11 @@ const Table& or_defaults(const Table* options) {
 // Throws InputError for the types that Hone lacks.
 DType dtype_from_tflite(tfl::Type type);
 
+// Widens any list of the file's, also one of tensor numbers. An absent list is empty.
 Shape shape_from(const flatbuffers::Vector<int32_t>* numbers);
 
-// What the float and the integer form of an operator share.
+// What the float and the integer form of an operator share. The first calls `reduction` with the distinct
+// axes of input 1, and drops those dimensions unless the options keep them.
 Value reduced_along_axes(const TfliteCall& call, const std::function<Value(const Shape& dims)>& reduction);
 std::pair<Value, Value> matrices_of(const TfliteCall& call, const Value& a,
                                     const Value& b);  // Transposed as asked.

@@ -1,3 +1,5 @@
+// Lowers TFLite's activations, functions, arithmetic, comparisons and casts on plain numbers. Their quantized
+// forms are in integer_functions.cpp.
 #include "frontend/ops/elementwise.h"
 
 #include "frontend/ops/movement.h"
@@ -114,7 +116,8 @@ void add_logic(TfliteOperators& table) {
             [](const TfliteCall& call) { return ops::where(call.input(0), call.input(1), call.input(2)); });
   table.add("CAST",
             [](const TfliteCall& call) { return ops::converted(call.input(0), call.output_dtype()); });
-  // Constants of float16 are widened as they are read, and quantized.h converts the rest.
+  // These are identities here. Constants of float16 are widened as they are read, and lower_with_scalings()
+  // converts quantized operands and results.
   for (const char* name : {"DEQUANTIZE", "QUANTIZE"})
     table.add(name, [](const TfliteCall& call) { return call.input(0); });
 }

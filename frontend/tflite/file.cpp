@@ -77,6 +77,7 @@ std::vector<Layer> TfliteFile::layers() const {
   for (int number = 0; std::cmp_less(number, flatbuffers::VectorLength(subgraph_.operators())); ++number) {
     const Shape outputs = shape_from(op(number).outputs());
     const tfl::OperatorCode& code = item(model_.codes(), op(number).code_index(), "operator code");
+    // The format has two fields for the code: a byte, which stops at 127, and an int, which old files lack.
     const auto builtin = std::max(code.code(), static_cast<tfl::Builtin>(code.early_code()));
     std::string kind = builtin == tfl::Builtin::CUSTOM ? flatbuffers::GetString(code.custom_code())
                                                        : tfl::EnumNameBuiltin(builtin);
@@ -98,6 +99,7 @@ std::string TfliteFile::name_of(int64_t tensor_number) const {
 std::string_view TfliteFile::data_of(int64_t tensor_number) const {
   const tfl::Buffer& buffer = item(model_.buffers(), tensor(tensor_number).buffer(), "buffer");
 
+  // In a large file the data follows the FlatBuffer, where the verifier has not checked it.
   if (buffer.offset() > 1) {
     require(buffer.offset() <= bytes_.size() && buffer.size() <= bytes_.size() - buffer.offset(),
             "the file is truncated; copy it again");

@@ -10,6 +10,8 @@
 
 namespace hone {
 
+// The FlatBuffer's structure is verified on construction. That does not cover the numbers by which tables
+// refer to each other, so each accessor checks its own.
 class TfliteFile {
  public:
   // The bytes must outlive it. Without a signature's key, it is the first subgraph.
@@ -22,6 +24,8 @@ class TfliteFile {
 
   const tfl::SubGraph& subgraph() const { return subgraph_; }
   const tfl::Operator& op(int64_t number) const;
+
+  // One for each operator, in order. Its kind is the builtin's name, such as "CONV_2D", or the custom code.
   std::vector<Layer> layers() const;
 
   const tfl::Tensor& tensor(int64_t number) const;

@@ -19,6 +19,8 @@ const TfliteOperators& operators() {
   return table;
 }
 
+// Lowers the operators in the file's order, which is their order of execution. Tensors go by their numbers,
+// and -1 stands for an optional input that is left out. A tensor that nothing has written must be a constant.
 class Importer {
  public:
   Importer(std::string_view bytes, const ImportOptions& options)
@@ -63,7 +65,8 @@ class Importer {
             "'{}' is a variable, sparse or in another file, which is not supported", name_of(number));
   }
 
-  // A bias's scale follows from the others, and is not read: deployed files have odd ones.
+  // The scaling of a quantized tensor of 8 or 16 bits, and nothing for any other. A bias's scale follows from
+  // the others, and is not read: deployed files have odd ones.
   std::optional<ops::Scaling> scaling_of(int64_t number) {
     const tfl::Tensor* described = number == -1 ? nullptr : &tensor(number);
     const tfl::Quantization* fields = described != nullptr ? described->quantization() : nullptr;

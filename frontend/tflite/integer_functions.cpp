@@ -1,5 +1,6 @@
-// TFLite's reference kernels for single elements. Where a factor is worked out in floats and not in doubles,
-// that is as the reference has it.
+// TFLite's reference kernels for single elements. Most follow one plan: subtract the zero points, compute in
+// i32, rescale to the output's scale, and let to_output() add its zero point and saturate. Where a factor is
+// worked out in floats and not in doubles, that is as the reference has it.
 
 #include <cmath>
 #include <numbers>
@@ -30,7 +31,9 @@ double to_output_scale(const TfliteCall& call) {
   return static_cast<double>(scale_of(call, 0)) / output_scale(call);
 }
 
-// Both operands at a common scale, `gain` times as fine as twice the coarser one; and that twice.
+// Brings both operands to one scale, so that they can be added. It gives them and `common`, which is twice
+// the greater of their scales; one unit of either then stands for common / gain. The factors are at most a
+// half, which leaves room for the sum, and the gain keeps the bits that rescaling would round away.
 std::tuple<Value, Value, double> aligned_inputs(const TfliteCall& call, int gain) {
   const double common = 2.0 * std::max(scale_of(call, 0), scale_of(call, 1));
   const auto aligned = [&](size_t number) {
@@ -61,6 +64,7 @@ Value add_or_subtract(const TfliteCall& call, Op op, const tfl::Additive& option
   const bool may_shift = is_wide && options.may_shift() && call.graph.edition() != Edition::First;
   if (const std::optional<Value> shifted = may_shift ? add_by_shifts(call, op) : std::nullopt)
     return to_output(call, *shifted, options.activation());
+  // These are the reference's gains. With either, a centred operand still fits an i32.
   const int gain = is_wide ? 1 << 15 : 1 << 20;
   const auto [a, b, common] = aligned_inputs(call, gain);
   return to_output(call, rescale(zip(a, b, op), {common / (static_cast<float>(gain) * output_scale(call))}),
@@ -109,6 +113,7 @@ Value divide(const TfliteCall& call) {
   return to_output(call, quotient, or_defaults(call.op.options_as_Div()).activation());
 }
 
+// Compares the real values, as integers with 8 bits of fraction.
 Value compare(const TfliteCall& call, const std::function<Expr(const Expr&, const Expr&)>& comparison) {
   const auto real = [&](size_t number) {
     return rescale(map(centred_input(call, number), [](const Expr& x) { return x * 256; }),
@@ -167,7 +172,8 @@ Value square_root(const TfliteCall& call) {
                    }));
 }
 
-// For bytes, the input is all of them; see lower_with_scalings().
+// A float function of a quantized tensor. An int16 is interpolated from a table. For bytes, the input is the
+// constant list of all 256, so this gives the table itself; see lower_with_scalings().
 Value tabulated(const TfliteCall& call, const std::function<float(float)>& function) {
   const Value x = call.input(0);
   if (bytes_of(x.dtype) > 1) return function_of_int16(x, function, scale_of(call, 0), output_scale(call));
@@ -180,6 +186,8 @@ Value tabulated(const TfliteCall& call, const std::function<float(float)>& funct
   return to_output(call, call.graph.integers(x.shape, results, DType::I32));
 }
 
+// For bytes, 1 / sqrt(q * scale) is 1 / sqrt(q), kept with 20 bits of fraction, times a constant factor. An
+// input that is not positive saturates.
 Value inverse_square_root(const TfliteCall& call) {
   constexpr int kBits = 20;
   if (bytes_of(call.input(0).dtype) > 1)

@@ -22,6 +22,7 @@ Expr product(const Expr& a, const Expr& b) {
   return cast(DType::I32, shift_right(cast(DType::I64, a) * cast(DType::I64, b) + kHalf, 31));
 }
 
+// x * 2^bits, saturated. It turns a Q(n + bits) into a Qn of the same value.
 Expr saturating_shift(const Expr& x, int bits) {
   const int64_t limit = (int64_t{1} << (31 - bits)) - 1;
   return select(x > limit, INT32_MAX, select(x < -limit, INT32_MIN, x * (1 << bits)));
@@ -32,7 +33,9 @@ Expr half_sum(const Expr& a, const Expr& b) {
   return cast(DType::I32, shift_right(cast(DType::I64, a) + cast(DType::I64, b) + 1, 1));
 }
 
-// 1 / (1 + x) for x from 0 to 1, by Newton's method in Q2. A stage for each step keeps the expressions small.
+// 1 / (1 + x) for x from 0 to 1, both in Q0. Newton's method inverts d = (1 + x) / 2 in Q2, by
+// y += y * (1 - d * y). The start 48/17 - 32/17 * d is off by at most 1/17, and each step squares that error,
+// so three suffice. A stage for each step keeps the expressions small.
 Value one_over_one_plus(const Value& x) {
   const Value half = map(x, [](const Expr& value) { return half_sum(value, INT32_MAX); });
   Value guess = map(half, [](const Expr& value) {
@@ -60,6 +63,7 @@ Expr two_to_the(const Expr& exponent) {
   return shift_right(kHalf, 30 - exponent);
 }
 
+// With x = 2^bits * (1 + excess), the inverse is 1 / (1 + excess) * 2^-bits.
 Factor reciprocal(const Value& x) {
   const Value bits = floor_log2(x);
   const Value excess = zip(
@@ -67,7 +71,8 @@ Factor reciprocal(const Value& x) {
   return {one_over_one_plus(excess), map(bits, Op::Neg)};
 }
 
-// Newton's method in Q3, on the number brought to between 2^27 and 2^29 by powers of 4.
+// Newton's method in Q3, on the number brought to between 2^27 and 2^29 by powers of 4. Each power of 4 is
+// one bit of the root's exponent. The step is y = 1.5 * y - x / 2 * y^3, from y = 1.
 Factor inverse_square_root(const Value& x) {
   const Value small = map(x, [](const Expr& value) { return select(value >= 1 << 29, value / 4, value); });
   const Value pairs = map(floor_log2(small), [](const Expr& log) { return (30 - log) / 2 - 1; });
@@ -103,7 +108,8 @@ Value times(const Value& x, const Factor& factor, int more) {
   });
 }
 
-// A series about -1/8 for the last quarter, and a factor for each bit above that.
+// Splits x into r - q / 4, with r in [-1/4, 0) and a whole q. exp(r) is a Taylor series of degree 4 about
+// -1/8, and each set bit b of q multiplies it by the constant exp(-2^b / 4). exp(0) is the greatest Q0.
 Value exp_of_negative(const Value& x) {
   constexpr int kQuarter = 1 << 24;
   Value result = map(x, [](const Expr& value) {

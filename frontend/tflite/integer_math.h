@@ -8,7 +8,8 @@ namespace hone::fixed {
 
 // The place of the highest bit that is set; 0 for anything below 2.
 Value floor_log2(const Value& x);
-// For exponents from 0 to 30.
+
+// 2^exponent, for exponents from 0 to 30. Multiplying by it stands in for a left shift, which the IR lacks.
 Expr two_to_the(const Expr& exponent);
 
 // fraction * 2^exponent, with the fraction in Q0.

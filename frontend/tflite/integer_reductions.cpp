@@ -34,7 +34,8 @@ Value sum_or_mean(const TfliteCall& call, bool divides) {
   });
 }
 
-// It rounds after each term, so the terms are taken one by one.
+// The reference rescales after each multiplication, by input scale / output scale^(1 / count), so the terms
+// are taken one by one. That costs a stage for each, and longer products are computed in floats instead.
 Value product(const TfliteCall& call) {
   constexpr int64_t kMostTerms = 256;
   return reduced_along_axes(call, [&](const Shape& dims) {
@@ -96,11 +97,14 @@ Value by_gap(const Value& table, const Value& gaps) {
   return map(gaps, [&](const Expr& gap) { return table[{clamp(gap, 0, UINT8_MAX)}]; });
 }
 
+// A gap has only 256 values, so exp(-beta * scale * gap) is a table that folds when compiling. At run time
+// there remain the row's maximum, the look-up and the sum.
 Exponentials exponentials_of(const TfliteCall& call, double beta) {
   constexpr int kFractionBits = 26;
   const double factor =
       std::min(std::ldexp(beta * call.scaling(0).only_scale(), kFractionBits), double{INT32_MAX});
   require(factor > 1, "its input's scale is too fine for a softmax; quantize the model again");
+  // The factor may be near 2^31, and to_fixed_point() takes only those below 2^30.
   ops::FixedPoint fixed = ops::to_fixed_point(factor / 4);
   fixed.exponent += 2;
   const int64_t widest_gap = (int64_t{31} << kFractionBits) >> fixed.exponent;
@@ -133,6 +137,7 @@ Value softmax(const TfliteCall& call) {
   const fixed::Factor inverse = fixed::reciprocal(parts.sums);
   const DType dtype = call.output_dtype();
   return call.graph.compute(parts.powers.shape, [&](const Indices& at) {
+    // The sums are Q12, and the output counts steps of 2^-8 or 2^-16 from its type's least value.
     const Expr shift = 12 - 8 * bytes_of(dtype) - ops::broadcast_at(inverse.exponent, at);
     const Expr steps =
         shift_round(fixed_mul(parts.powers[at], ops::broadcast_at(inverse.fraction, at)), shift);
@@ -147,6 +152,8 @@ Value log_softmax(const TfliteCall& call) {
   const Exponentials parts = exponentials_of(call, 1);
   const Value logs = fixed::log_of_at_least_one(parts.sums);
   const Value arguments = by_gap(parts.arguments, parts.gaps);
+  // The output counts steps of 1/16 down from its type's greatest value, so 22 of Q5's 26 bits of fraction
+  // go.
   const Interval limits = limits_of(call.output_dtype());
   return call.graph.compute(arguments.shape, [&](const Indices& at) {
     const Expr steps =
@@ -157,6 +164,7 @@ Value log_softmax(const TfliteCall& call) {
 }
 
 Value l2_normalization(const TfliteCall& call) {
+  // The output is in steps of 1/128.
   constexpr int kResultBits = 7;
   require(bytes_of(call.input(0).dtype) == 1,
           "TFLite has it for bytes and floats only; convert the model again");
@@ -225,6 +233,7 @@ Value bilinear(const TfliteCall& call) {
   if (x.dtype == DType::U8) return bilinear_in_floats(x, sizes, options);
   const Value sums = ops::bilinear_in_fixed_point(x, taps_in_fixed_point(x.shape[1], sizes[0], options),
                                                   taps_in_fixed_point(x.shape[2], sizes[1], options));
+  // Divides by 2^20, with a half going away from zero.
   return map(sums, [&](const Expr& sum) {
     return cast(x.dtype,
                 shift_right(sum + select(sum < 0, literal(sum.dtype(), (1 << 19) - 1), 1 << 19), 20));

@@ -1,3 +1,4 @@
+// Lowers the TFLite operators that reshape, slice, join, pad and gather, and those that make constants.
 #include "frontend/ops/movement.h"
 
 #include <algorithm>
@@ -14,6 +15,7 @@ namespace {
 
 using ops::Border;
 
+// The new shape is input 1 if that is a vector, and otherwise among the options.
 Value reshape(const TfliteCall& call) {
   const std::optional<Value> given = call.optional_input(1);
   if (given && given->rank() == 1) return ops::reshape(call.input(0), given->integers("its shape"));
@@ -58,6 +60,7 @@ Results split_unevenly(const TfliteCall& call) {
   const int dim = x.dim(call.input(2).integer("its axis"));
   Shape extents = call.input(1).integers("its sizes");
   for (int64_t& extent : extents) extent = std::clamp<int64_t>(extent, -2, kMaxElements + 1);
+  // One size may be -1, and takes what the others leave. The sum includes that -1.
   if (const auto open = std::ranges::find(extents, -1); open != extents.end())
     *open = x.shape[dim] - 1 - std::reduce(extents.begin(), extents.end());
   return ops::split(x, dim, extents);
@@ -100,6 +103,10 @@ int64_t end_at_offset(int64_t begin, int64_t offset, int64_t extent, int64_t ste
   return std::clamp(begin < 0 ? begin + extent : begin, least, extent + least) + offset;
 }
 
+// A NumPy subscript such as x[1, ..., None, ::2]. Entry k of the lists is one item of it, and bit k of the
+// masks tells its kind: an ellipsis, a new axis, a single index that drops its dimension, or a range with
+// either end left open. The items apply one by one, and `dim` is the next dimension of the result so far. A
+// range that depends on data takes its length from the output's declared shape.
 Value strided_slice(const TfliteCall& call) {
   const auto& options = or_defaults(call.op.options_as_StridedSlice());
   Value x = call.input(0);
@@ -114,6 +121,7 @@ Value strided_slice(const TfliteCall& call) {
     const bool knows_begin = has(options.begin_mask()) || begins.is_constant();
     const int64_t far = steps[k] > 0 ? INT32_MAX : INT32_MIN;
     if (has(options.ellipsis_mask())) {
+      // The ellipsis skips all dimensions but those that the later entries use.
       const uint32_t later = ((1U << steps.size()) - 1) & ~((2U << k) - 1);
       dim = x.rank() - std::popcount(later & ~static_cast<uint32_t>(options.new_axis_mask()));
       require(dim >= 0, "it has more entries than dimensions");
@@ -169,6 +177,8 @@ Shape blocks_of(const TfliteCall& call) {
   return blocks;
 }
 
+// Moves each pixel's place within its block into the batch: the new batch index is place * batches + batch,
+// with places counted row-major. batch_to_space() is the inverse.
 Value space_to_batch(const TfliteCall& call) {
   const Shape blocks = blocks_of(call);
   const auto [before, after] = amounts_of(call.input(2), 1, call.input(0).rank());

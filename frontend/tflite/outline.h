@@ -32,7 +32,8 @@ struct Outline {
   bool is_quantized = false;  // Whether any operator gives quantized integers.
 };
 
-// Throws InputError.
+// Describes the first subgraph, with the shapes that the file declares. Optional operands that are left out
+// are not listed. Throws InputError.
 Outline outline_tflite(std::string_view bytes);
 
 }  // namespace hone

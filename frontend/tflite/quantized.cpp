@@ -18,7 +18,7 @@ bool ignores_scalings(const OperatorInfo& info) {
   return info.family == "Movement" || names.contains(info.name);
 }
 
-// The first edition computed the others in floats.
+// Whether an edition uses the operator's integer kernel. The first edition computes all but these in floats.
 bool has_kernel_in(Edition edition, const std::string& name, const TfliteCall& call) {
   static const std::set<std::string> first{"ADD", "HARD_SWISH", "MUL", "QUANTIZE", "RELU", "RELU6", "SUB"};
   return edition != Edition::First || first.contains(name) ||
@@ -53,6 +53,7 @@ bool takes_integers(const OperatorInfo& info, const TfliteCall& call) {
          (info.name == "NEG" || (ignores_scalings(info) && info.name != "CONCATENATION"));
 }
 
+// Dequantizes the operands, runs the usual lowering on a call without scalings, and quantizes its results.
 std::vector<Value> in_floats(const TfliteOperators::Lowering& lowering, const TfliteCall& call) {
   TfliteCall real{
       call.graph, call.op, call.operands,    call.is_quantized() ? tfl::Type::FLOAT32 : call.output_type,

@@ -11,7 +11,9 @@ namespace hone {
 std::vector<Value> lower_with_scalings(const TfliteOperators& table, const std::string& name,
                                        const TfliteCall& call);
 
-// The output, from channels-last sums of products of input `data` and the weights.
+// The quantized output, from channels-last sums of products of input `data` and the weights. Each channel's
+// factor is data scale * weights' scale / output scale. Sums of i64 cannot round twice, and take
+// OnceWith15Bits instead.
 Value requantized(const TfliteCall& call, size_t data, const Value& sums, tfl::Activation activation,
                   ops::Rescaling how = ops::Rescaling::Twice);
 
@@ -25,6 +27,7 @@ Value centred_input(const TfliteCall& call, size_t number);
 // Adds the output's zero point, and saturates.
 Value to_output(const TfliteCall& call, const Value& x, tfl::Activation activation = tfl::Activation::NONE);
 
+// By operator name, the lowerings that repeat a reference kernel's integer arithmetic.
 using IntegerKernels = std::map<std::string, std::function<Value(const TfliteCall&)>>;
 void add_integer_functions(IntegerKernels& kernels);   // Of one element, or of one from each of two tensors.
 void add_integer_reductions(IntegerKernels& kernels);  // Those that combine several.

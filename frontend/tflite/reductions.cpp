@@ -1,3 +1,5 @@
+// Lowers TFLite's matrix products, reductions and normalisations. FULLY_CONNECTED handles quantized tensors
+// here; other integer kernels are in integer_reductions.cpp.
 #include "frontend/ops/reductions.h"
 
 #include <set>
@@ -16,6 +18,7 @@ Value with_last_two_swapped(const Value& x) {
   return ops::transpose(x, order);
 }
 
+// The file's weights are [outputs, inputs]. Unless it keeps its dimensions, the data is flattened into rows.
 Value fully_connected(const TfliteCall& call) {
   const auto& options = or_defaults(call.op.options_as_FullyConnected());
   require(options.weights_format() == 0, "shuffled weights are not supported");

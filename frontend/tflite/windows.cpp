@@ -1,3 +1,5 @@
+// Lowers TFLite's convolutions, pools and resizes. TFLite has channels last and ops/windows.h has them first,
+// so convolutions and pools stand between two transposes, which the layout pass makes free.
 #include "frontend/ops/windows.h"
 
 #include <array>
@@ -29,6 +31,9 @@ ops::Windows padded(const ops::Windows& windows, const Value& x, tfl::Padding pa
   return padding == tfl::Padding::SAME ? ops::padded_to_same(windows, x) : windows;
 }
 
+// `weights_order` transposes the file's weights to [filters, channels of a group, taps...]. The file has
+// [filters, H, W, channels] for CONV_2D, [1, H, W, filters] for DEPTHWISE_CONV_2D, and [D, H, W, channels,
+// filters] for CONV_3D. The number of groups follows from the shapes.
 Value convolved(const TfliteCall& call, const auto& options, const Shape& weights_order, const Shape& strides,
                 const Shape& dilations) {
   const Value x = data_of(call);
@@ -116,6 +121,8 @@ Value average(const Value& x, const ops::Windows& windows) {
   return ops::average_pool(x, windows, false, false);
 }
 
+// Resizes the height and then the width. Result i lies at i * scale in the source, or with half_pixel at
+// (i + 0.5) * scale, less 0.5 if it is interpolated.
 Value resized(const TfliteCall& call, const auto& options, Kind kind) {
   Value x = call.input(0);
   const Shape sizes = call.input(1).integers("its size");

@@ -13,6 +13,8 @@
 namespace hone {
 namespace {
 
+// Removes terminal colours, HTML tags and trailing blanks, and decodes entities. "&amp;" is the last of
+// those, so that nothing is decoded twice.
 std::string without_markup(std::string_view marked_up) {
   constexpr auto kReplacements = std::to_array<std::pair<const char*, const char*>>({
       {R"(\x1B\[[0-9;]*[A-Za-z])", ""},
@@ -73,6 +75,9 @@ class Splitter {
     return true;
   }
 
+  // Recognises a title such as "3/14 fused_nn_conv2d: 8" or "===== Task 3", a workload key, which starts with
+  // a hash of 32 hex digits, and the line "Computational DAG". A title always starts a task. The others start
+  // one only if the current task already has statements, or there is none.
   bool take_header(const DumpLine& line) {
     static const RE2 named(R"(\b\d+/\d+\s+([A-Za-z_][\w.]*)\s*:\s*(\d+)$)");
     static const RE2 numbered(R"(==\s*Task\s+\d+|\bTask\s+\d+\s*\(w|\bIndex:\s*\d+$)");
@@ -102,6 +107,7 @@ class Splitter {
     return true;
   }
 
+  // A line stays open for continuation while it has unclosed brackets, ends in '=' or holds the cut mark.
   void begin_line(DumpLine& line, int64_t already_open = 0) {
     unfinished_ = &line;
     open_ = already_open;

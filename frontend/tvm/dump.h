@@ -16,6 +16,7 @@ struct DumpLine {
   Place place;
 };
 
+// One task's text, not yet parsed. `weight` is how often the model runs it.
 struct DumpedTask {
   Place place;
   std::string name;  // Empty if the header has none.
@@ -24,6 +25,8 @@ struct DumpedTask {
   std::vector<DumpLine> statements;
 };
 
+// Takes decoded text, and passes over lines that are neither a header nor a statement. `file` must outlive
+// the result, whose places refer to it. Throws SyntaxError for a weight out of range.
 std::vector<DumpedTask> split_dump(std::string_view text, std::string_view file);
 
 // The dump does not say enough to rebuild a task, which is then listed with this reason and skipped.

@@ -30,6 +30,7 @@ struct Padding {
   int64_t inner;
 };
 
+// Finds all subscripts in `expr`. `guarded_axes` has a bit for each axis that an enclosing select tests.
 void collect(int stage, const Expr& expr, uint64_t guarded_axes, std::vector<Subscript>& found) {
   for (int k = 0; k < std::ssize(expr.args()); ++k) {
     const Expr& arg = expr.arg(k);
@@ -42,7 +43,15 @@ void collect(int stage, const Expr& expr, uint64_t guarded_axes, std::vector<Sub
   }
 }
 
-// Applies the most certain rule that still settles something, until none does.
+// Every unguarded subscript must stay inside the dimension that it indexes, which ties the extents of readers
+// to those of their operands. The solver applies the most certain rule that still settles something, until
+// none does, so a convention is used only where the facts run out. With x of [56] and w of [3]:
+//
+//   pad(i) = if_then_else(i >= 1 && i < 57, x[i - 1], 0)
+//   out(y) += pad[y + r] * w[r]
+//
+// copy_forward() finds the extent 3 for r. If the key gives out 56 elements, cover_a_reader() makes pad 58.
+// If not, fit_an_axis() assumes even padding, so 58 again, and finds that 56 positions of y fit.
 class ShapeSolver {
  public:
   ShapeSolver(Task& task, std::vector<std::string>& notes) : task_(task), notes_(notes) {
@@ -96,6 +105,7 @@ class ShapeSolver {
     return settled;
   }
 
+  // The converse: an open dimension that a known axis indexes as a whole has that axis's extent.
   bool copy_backward() {
     bool settled = false;
     for (const auto& at : std::views::reverse(subscripts_)) {
@@ -106,6 +116,8 @@ class ShapeSolver {
     return settled;
   }
 
+  // Recognises a padded dimension: its axis occurs in just one subscript, a guarded one of the form
+  // axis - leading.
   std::optional<Padding> padding_of(int stage, int dim) {
     std::optional<Padding> padding;
     for (const Subscript& at : subscripts_) {
@@ -142,6 +154,7 @@ class ShapeSolver {
         size = is_window ? padding->leading + padding->inner : evenly_padded(padding).value_or(size);
       if (size == kUnknownExtent || reach(at, kMaxElements) < size) return false;
 
+      // Binary search for the greatest extent with which the index stays below `size`.
       int64_t fitting = 1;
       for (int64_t step = kMaxElements / 2; step > 0; step /= 2)
         fitting += reach(at, fitting + step) < size ? step : 0;
@@ -170,6 +183,7 @@ class ShapeSolver {
     return !needed.empty();
   }
 
+  // The last resort, for padding that no reader bounds: as much follows the data as precedes it.
   bool pad_evenly() {
     for (const int stage : task_.stages()) {
       for (int dim = 0; dim < task_.tensors[stage].rank(); ++dim) {

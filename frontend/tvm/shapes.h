@@ -1,3 +1,4 @@
+// Shape inference for TVM dumps, which print the shapes of inputs but not the extents of any stage's axes.
 #pragma once
 
 #include <string>

@@ -33,7 +33,9 @@ std::string in_own_spelling(std::string text) {
   return text;
 }
 
-// What is left of fast_tanh's rational function: x * (((x * x ... and the denominator's four coefficients.
+// TVM prints fast_tanh as a rational function that is long enough to be cut. This recognises what is left,
+// the start x * (((x * x and the denominator's four coefficients, and rewrites the statement as a call. It
+// says whether it did.
 bool restore_fast_tanh(std::string& statement) {
   static const RE2 remains(
       R"(^([^=]*=)\s*\(\(([\w.]+\[[^\]]*\])\*\(\(\(([\w.]+\[[^\]]*\])\*.*\(OMITTED\).*\*\s*1\.19826e-06f\)\s*\+\s*0\.000118535f\)\)\s*\+\s*0\.00226843f\)\)\s*\+\s*0\.00489353f\)\)$)");
@@ -45,6 +47,7 @@ bool restore_fast_tanh(std::string& statement) {
   return true;
 }
 
+// Maps one of TVM's intrinsics to an expression. Throws Unrecoverable if Hone has no equivalent.
 Expr call_tvm_function(std::string_view name, std::vector<Expr> args) {
   if (name == "if_then_else" || name == "Select") return apply(Op::Select, std::move(args));
   if (name == "floordiv") return apply(Op::Div, std::move(args));
@@ -62,6 +65,8 @@ Expr call_tvm_function(std::string_view name, std::vector<Expr> args) {
   return *result;
 }
 
+// Turns statements into tensors, in order. TVM gives many tensors one name, such as "placeholder", so each
+// name maps to a list of positions. A stage that nothing reads is an output.
 class StatementReader {
  public:
   explicit StatementReader(std::vector<std::string>& notes) : notes_(notes) {}
@@ -111,6 +116,7 @@ class StatementReader {
   }
 
  private:
+  // For each name, the tensors that its reads in one statement mean, from left to right.
   using ReadPlan = std::map<std::string, std::deque<int>, std::less<>>;
 
   static Tensor read_input(Lexer& lexer, const std::string& name) {
@@ -146,6 +152,7 @@ class StatementReader {
     stage.reduce = read_assignment(lexer);
 
     ReadPlan plan = plan_reads(lexer);
+    // A dump does not declare reduction axes: any name that is not on the left-hand side is one.
     const auto variable = [&](std::string_view name) {
       const auto number = std::ranges::find(stage.axes, name, &Axis::name) - stage.axes.begin();
       if (number == std::ssize(stage.axes)) {
@@ -207,7 +214,9 @@ class StatementReader {
     rest.fail_expecting("']'");
   }
 
-  // Stages are printed in post-order, so reads take the latest tensors that nothing has read, in order.
+  // Stages are printed in post-order, so reads take the latest tensors that nothing has read, in order. In
+  // placeholder[i, k]*placeholder[j, k], the first read is the last but one and the second is the last. With
+  // too few unread tensors, all reads mean the only one, or else the latest of that name.
   void assign_reads(const std::string& name, std::deque<int>& reads) const {
     const std::vector<int>& namesakes = by_name_.find(name)->second;
     std::vector<int> unread = namesakes;
@@ -222,6 +231,8 @@ class StatementReader {
     }
   }
 
+  // A dump does not say which inputs are constant. An input that is the second factor of a sum of products is
+  // taken to be.
   void mark_weights(const Tensor& stage) {
     const Expr& product = stage.body;
     if (stage.reduce != Reduce::Sum || product.op() != Op::Mul) return;

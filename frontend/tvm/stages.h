@@ -1,3 +1,4 @@
+// Parses the statements of one dumped task into tensor expressions.
 #pragma once
 
 #include <string>

@@ -84,6 +84,8 @@ std::string name_from(const std::vector<DumpLine>& statements) {
   return name.empty() ? "task" : name;
 }
 
+// The task is incomplete until its shapes are inferred, so only then does a TaskBuilder validate it. Tensor k
+// comes from statement k, which gives an error its line.
 Task rebuild(const DumpedTask& dumped, ListedTask& listed) {
   Task task = parse_tvm_statements(dumped.statements, listed.notes);
   if (task.stages().empty()) throw Unrecoverable("no stages follow its header (line {})", dumped.place.line);

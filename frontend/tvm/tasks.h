@@ -1,3 +1,11 @@
+// Imports the task lists that TVM's auto_scheduler prints. A dump has each task's statements, such as
+//
+//   placeholder = PLACEHOLDER [1, 512]
+//   placeholder = PLACEHOLDER [1000, 512]
+//   T_dense(i, j) += (placeholder[i, k]*placeholder[j, k])
+//
+// but no types, no extents of stages, and no unique names. dump.h finds the statements, stages.h parses them
+// and resolves the names, and shapes.h infers the extents.
 #pragma once
 
 #include <string_view>
