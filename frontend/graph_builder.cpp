@@ -30,6 +30,7 @@ std::vector<Scalar> elements_of(const Value& value, std::string_view what) {
   return elements;
 }
 
+// Builds a stage with a simplified body, and holds it to the limits of ir/limits.h.
 Tensor checked_stage(Reduce kind, const Shape& shape, const Shape& reduced, const GraphBuilder::Body& body) {
   require(std::ranges::count(shape, 0) + std::ranges::count(reduced, 0) == 0,
           "a result without elements is not supported");
@@ -45,6 +46,7 @@ Tensor checked_stage(Reduce kind, const Shape& shape, const Shape& reduced, cons
           "it is larger than Hone's limits for one layer; split it");
   require(kind == Reduce::None || stage.dtype != DType::Bool, "it takes numbers, not bool");
   stage.body = Simplifier(ranges_of(stage.axes))(stage.body);
+  // A reduction of one term is that term. The simplifier has already replaced axes of extent 1 by 0.
   if (element_count(reduced) == 1) {
     stage.axes.resize(shape.size());
     stage.reduce = Reduce::None;
@@ -52,7 +54,8 @@ Tensor checked_stage(Reduce kind, const Shape& shape, const Shape& reduced, cons
   return stage;
 }
 
-// A balanced tree, so that its depth stays small for any number of parts.
+// Reads the element `at` of the parts laid end to end along `dim`, from index `start` on. The selects form a
+// balanced tree, so that its depth stays small for any number of parts.
 Expr pick_among(std::span<const Value> parts, int dim, int64_t start, Indices at) {
   if (parts.size() == 1) {
     at[dim] = at[dim] - start;
@@ -113,6 +116,7 @@ Value GraphBuilder::add(Node node) {
   return {this, graph_.size() - 1, tensor.dtype, tensor.shape};
 }
 
+// Unlike compute(), this gives a stage even for a constant.
 Value GraphBuilder::add_copy(const Value& value) {
   return add({checked_stage(Reduce::None, value.shape, {}, [&](const Indices& at) { return value[at]; })});
 }

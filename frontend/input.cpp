@@ -64,6 +64,7 @@ std::vector<ListedTask> tasks_from_bytes(std::string_view bytes, std::string_vie
   if (text.find('\0') != std::string::npos)
     throw InputError("{}: this is a binary file; give a task list, or a model named *.onnx or *.tflite",
                      file);
+  // Hone's own header wins, so a task list may quote a TVM dump in a comment.
   const bool from_tvm = !RE2::PartialMatch(text, own_header) && RE2::PartialMatch(text, tvm_input);
   std::vector<ListedTask> list = from_tvm ? parse_tvm_tasks(text, file) : parse_task_list(text, file);
   if (list.empty()) throw InputError("{}: there is no task in this file; see docs/task-language.md", file);

@@ -1,4 +1,10 @@
-// The one extraction that listing, tuning and compiling share.
+// The way into the frontend, and the one extraction that listing, tuning and compiling share.
+//
+//   model      -> onnx/ or tflite/ -> Graph -> passes/ -> tasks, and the steps that run them
+//   task list  -> tvm/, or the parser of ir/text       -> tasks
+//
+// An importer lowers each operator to tensor expressions, through the format-neutral operators in ops/ and a
+// GraphBuilder. The passes read only those expressions, never an operator's name.
 #pragma once
 
 #include <filesystem>
@@ -20,7 +26,7 @@ bool is_tflite_file(const std::filesystem::path& file);
 // A model as its file defines it, before any pass.
 Graph load_graph(const std::filesystem::path& file, const ImportOptions& options);
 
-// Has at least one task.
+// The tasks of a task list, or a model's tasks and steps after all passes. There is at least one task.
 Workload load_workload(const std::filesystem::path& file, const ImportOptions& options);
 
 // A task list from a file's bytes; `file` names it in messages.

@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kMostNodesNamed = 8;
 
+// The option to suggest, such as "--shape x=?x3x224x224". An open rank is shown as four dimensions.
 std::string pattern_of(const DeclaredInput& input) {
   std::vector<std::string> extents;
   for (const int64_t extent : input.shape.value_or(Shape(4, -1)))

@@ -14,14 +14,16 @@ namespace hone {
 // What --shape says, by input name. The empty name means the only input.
 using InputShapes = std::map<std::string, Shape>;
 
+// The user's choices on how a model is read.
 struct ImportOptions {
   InputShapes shapes;
-  std::string signature;  // Of a TFLite file; by default its first.
+  std::string signature;  // Of a TFLite file; empty means its first subgraph.
   // Whether all weights are to go into one library, so that too many are refused before they are read.
   bool is_for_library = false;
   Edition edition = Edition::Latest;
 };
 
+// An input as the file declares it. --shape may call it by its name or by its alias.
 struct DeclaredInput {
   std::string name;
   std::optional<Shape> shape;  // Absent if even the rank is open. An open extent is below 0.
@@ -32,7 +34,8 @@ struct DeclaredInput {
 // model.
 std::vector<Shape> resolve_shapes(const std::vector<DeclaredInput>& inputs, InputShapes given);
 
-// Throws one InputError that names them all, unless there are none.
+// Takes the layers that the importer cannot lower. Unless there are none, throws one InputError that lists
+// them by operator, so that the user learns of all at once.
 void refuse_unsupported(const std::vector<Layer>& layers);
 
 // Runs `action`, and puts what it was working on before the message of any InputError.
@@ -45,7 +48,7 @@ auto concerning(std::string_view subject, const Action& action) {
   }
 }
 
-// Little-endian IEEE halves, as floats.
+// Converts the bytes of little-endian IEEE halves to the bytes of as many floats.
 std::string widen_halves(std::string_view bytes);
 
 }  // namespace hone

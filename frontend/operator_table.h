@@ -17,18 +17,21 @@ struct Results {
   std::vector<Value> values;
 };
 
+// One row of `hone operators`.
 struct OperatorInfo {
   std::string name;
   std::string family;
   std::string limits;  // Where it falls short of its specification.
 };
 
-// `Call` is what a lowering sees of one use of its operator.
+// Maps an operator's name to its lowering, the function that adds its stages to the graph. `Call` is what a
+// lowering sees of one use of its operator.
 template <typename Call>
 class OperatorTable {
  public:
   using Lowering = std::function<Results(Call&)>;
 
+  // The operators that are added from now on are listed under this heading.
   void begin_family(std::string family) { family_ = std::move(family); }
 
   void add(const std::string& name, Lowering lowering, std::string limits = {}) {
@@ -36,7 +39,8 @@ class OperatorTable {
     infos_.push_back({name, family_, std::move(limits)});
   }
 
-  // Puts a special case before an operator's lowering.
+  // Puts a special case before the lowering of an operator that is already in the table. Where `attempt`
+  // gives nothing, that lowering runs.
   void try_first(const std::string& name, std::function<std::optional<Value>(Call&)> attempt) {
     lowerings_[name] = [attempt = std::move(attempt), usual = lowerings_.at(name)](Call& call) {
       const std::optional<Value> result = attempt(call);

@@ -21,6 +21,7 @@ InputError cannot_read(const std::filesystem::path& file) {
   return InputError("{}: cannot read it: {}", file.string(), std::generic_category().message(errno));
 }
 
+// The encoding that a byte order mark names, or else UTF-8.
 const char* encoding_of(std::string_view start) {
   UErrorCode status = U_ZERO_ERROR;
   const char* marked =
@@ -28,6 +29,7 @@ const char* encoding_of(std::string_view start) {
   return marked != nullptr ? marked : "UTF-8";
 }
 
+// Unifies line ends, spaces, quotes and dashes, and drops invisible format characters.
 std::string with_plain_forms(const icu::UnicodeString& decoded) {
   std::string text;
   decoded.toUTF8String(text);
@@ -58,6 +60,7 @@ std::string read_input_file(const std::filesystem::path& file, int64_t max_bytes
     bytes.reserve(size);
   }
 
+  // A pipe has no size to ask for, so the limit is also checked while reading.
   std::ifstream stream(file, std::ios::binary);
   std::array<char, 1U << 16U> chunk{};
   while (stream.read(chunk.data(), chunk.size()).gcount() > 0) {
@@ -100,6 +103,7 @@ void for_each_line(std::istream& stream, const std::filesystem::path& file,
                    static_cast<UBool>(stream.eof()), &status);
     pending.append(decoded.data(), static_cast<int32_t>(to - decoded.data()));
 
+    // An unfinished line waits for the next chunk, so that no pattern is cut in two.
     const int32_t whole = stream.eof() ? pending.length() : pending.lastIndexOf(u'\n') + 1;
     std::istringstream lines(with_plain_forms(pending.tempSubString(0, whole)));
     for (std::string line; std::getline(lines, line);) take(line);

@@ -1,3 +1,5 @@
+// Reads the user's files within a size limit, and cleans up text that was pasted or saved in another
+// encoding.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +23,8 @@ void refuse_lfs_pointer(std::string_view start, std::string_view file);
 // processors put in. A byte order mark selects another Unicode encoding.
 std::string decode_text(std::string_view bytes);
 
-// The lines of that text, for a stream of any size. Throws InputError, which names it as `file`.
+// Calls `take` with each line, decoded as by decode_text() and without its line end. The stream may have any
+// size, but a line at most 64 MiB. Throws InputError, which names the stream as `file`.
 void for_each_line(std::istream& stream, const std::filesystem::path& file,
                    const std::function<void(std::string_view)>& take);
 

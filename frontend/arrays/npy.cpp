@@ -19,7 +19,7 @@ namespace {
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kHeaderAlignment = 64;
 
-// Without the byte order.
+// NumPy's code for a type without its byte order, such as "f4".
 std::string type_code(DType dtype) {
   return fmt::format("{}{}", short_name(dtype)[0], bytes_of(dtype));
 }
@@ -32,6 +32,8 @@ struct Header {
   std::string_view data;
 };
 
+// A file holds the magic string, two bytes of version, the header's length (2 bytes in version 1, else 4),
+// the header as a Python dict literal, and then the elements.
 Header parse_header(std::string_view bytes, const std::string& file) {
   const size_t length_bytes = bytes.size() > kMagic.size() && bytes[kMagic.size()] == 1 ? 2 : 4;
   const size_t start = kMagic.size() + 2 + length_bytes;
@@ -142,6 +144,7 @@ std::string write_npy(std::string_view elements, const Tensor& output) {
                                    bytes_of(output.dtype) == 1 ? '|' : '<', type_code(output.dtype),
                                    fmt::join(output.shape, ", "), output.rank() == 1 ? "," : "");
   const size_t before = kMagic.size() + 4;
+  // The format pads the header with spaces and a newline, so that the elements start aligned.
   header.append(kHeaderAlignment - 1 - (before + header.size()) % kHeaderAlignment, ' ').push_back('\n');
   const std::string version_and_length{1, 0, static_cast<char>(header.size() % 256),
                                        static_cast<char>(header.size() / 256)};

@@ -22,6 +22,7 @@ struct Array {
   std::string npy;
 };
 
+// An .npz is a zip archive of .npy files. The size limit applies to all of them together, once unpacked.
 std::vector<Array> arrays_in_archive(const std::string& bytes, const std::string& file) {
   const auto require_sound = [&](bool holds) {
     if (!holds) throw InputError("{}: the archive is damaged; write it again with numpy.savez", file);
@@ -60,7 +61,7 @@ std::vector<Array> arrays_in(const std::string& file) {
   return {{"", file, std::move(bytes)}};
 }
 
-// Which array is which tensor's.
+// Matches arrays to tensors. Named arrays take their tensors first, and the others fill the gaps in order.
 class Assignment {
  public:
   Assignment(const std::vector<Tensor>& tensors, std::string_view owner)
@@ -119,7 +120,7 @@ class Assignment {
     named_[*number] = std::move(array);
   }
 
-  // A name may hold '=' too.
+  // Takes NAME=FILE. A name may hold '=' too, so the split is at the first '=' that ends a tensor's name.
   void add_named(const std::string& argument) {
     size_t end = argument.find('=');
     while (end != std::string::npos && !number_of(argument.substr(0, end))) end = argument.find('=', end + 1);
