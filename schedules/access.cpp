@@ -22,6 +22,7 @@ Footprint footprint_of(const Access& access, std::span<const int64_t> extents) {
   }
   const std::span<StridedRun> unmerged(result.storage.data(), count);
   std::ranges::sort(unmerged, {}, &StridedRun::stride);
+  // A run whose step lands within the finer run, or just past its end, only makes that run longer.
   for (const StridedRun run : unmerged) {
     StridedRun* finer = result.depth > 0 ? &unmerged[result.depth - 1] : nullptr;
     if (finer != nullptr && run.stride % finer->stride == 0 && run.stride / finer->stride <= finer->count) {
@@ -38,6 +39,7 @@ double bytes_touched(const Access& access, const Footprint& footprint) {
   double spans = 1;
   for (const StridedRun& run : footprint.runs()) {
     const int64_t stride_bytes = run.stride * access.element_bytes;
+    // A gap of less than a line saves no line, so it counts as touched.
     if (spans == 1 && stride_bytes < span_bytes + kCacheLineBytes) {
       span_bytes += (run.count - 1) * stride_bytes;
     } else {

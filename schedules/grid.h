@@ -14,6 +14,7 @@ constexpr int64_t kMaxStagedBytes = int64_t{16} << 10;  // Half of the local mem
 // further loops share dimension 2.
 int grid_dim_of(const Tiling& tiling, int axis_number);
 
+// The size of a launch, in work items. One item computes one tile.
 struct Grid {
   std::array<int64_t, kGridDims> items{1, 1, 1};
   std::array<int64_t, kGridDims> group{};  // Zeros leave it to the driver.
@@ -21,11 +22,12 @@ struct Grid {
 
 Grid grid_of(const Nest& nest, const Tiling& tiling);
 
-// Whether all items of a group have the same tile along these axes, and so read the same of what depends on
-// no others.
+// Whether all items of a group have the same tile along the axes in `axis_mask`, so that a load which depends
+// on no other axis reads the same for all of them. False if the driver chooses the group.
 bool is_shared_by_group(const Nest& nest, const Tiling& tiling, uint64_t axis_mask);
 
-// Whether Tiling::local would have anything to copy.
+// Whether Tiling::local would have anything to copy: a packed operand of the reduction that a whole group
+// shares, and of which one tile's part fits kMaxStagedBytes.
 bool could_stage(const Nest& nest, const Tiling& tiling);
 
 }  // namespace hone

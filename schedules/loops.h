@@ -9,6 +9,9 @@
 
 namespace hone {
 
+// How one axis is cut into tiles, and those into blocks. An extent of 10 with a tile of 4 has three tiles.
+// They start at 0, 4 and 8, and the last is a `leftover` of 2; or, if it `shifts`, at 0, 4 and 6, and two
+// elements are computed twice.
 struct AxisLoops {
   int64_t extent = 1;
   int64_t tile = 1;
@@ -25,23 +28,29 @@ struct AxisLoops {
   }
 };
 
+// A reduced axis has one block. Neither it nor the vector axis ever shifts.
 AxisLoops loops_of(const Nest& nest, const Tiling& tiling, int axis_number);
 
+// The blocks of one band, over all spatial axes.
 int64_t block_count(const Nest& nest, const Tiling& tiling);
 
 // How many times a tile is unrolled along an axis: vectors along the vector axis, elements along the others.
 int64_t copies_along(const Tiling& tiling, int axis_number);
 
+// The size of a register tile. Its unrolled reduction has accumulators * steps updates.
 struct TileSize {
   int64_t results = 1;  // Vectors (or scalars) stored.
-  int64_t accumulators =
-      1;              // As many, unless the vector axis is reduced: then each of its vectors has its own.
+  // As many as the results, unless the vector axis is reduced: then each of its vectors has its own.
+  int64_t accumulators = 1;
   int64_t steps = 1;  // Updates of each accumulator in one pass of the unrolled reduction.
 };
 
 TileSize tile_size(const Nest& nest, const Tiling& tiling);
 
-// Whether code can be generated for it. The search keeps to a much smaller space; see knobs.h.
+// Whether code can be generated for it. The search keeps to a much smaller space; see knobs.h. A legal tiling
+// has each tile within its axis; a power of two of lanes, up to the native count; a tile along the vector
+// axis of whole vectors or of the whole axis; only the fields that its kind of processor has; and `parallel`
+// only on the leader of a step.
 bool is_legal(const Nest& nest, const Tiling& tiling, const Isa& isa);
 
 // One element at a time, in the order of the axes.

@@ -32,12 +32,14 @@ struct OpenNest {
   Expr is_wanted = boolean(true);  // False in the rows of a band that lie outside the tensor.
 };
 
+// One distinct read of a tensor, in the term or in the value of an open nest.
 struct Use {
   size_t nest;
   Expr access;
   bool in_term;
 };
 
+// The dimension that bands divide, whose indices are called rows; the rank if every extent is 1.
 int first_long_dim(const Shape& shape) {
   return static_cast<int>(std::ranges::find_if(shape, [](int64_t extent) { return extent > 1; }) -
                           shape.begin());
@@ -49,7 +51,15 @@ int distinct_nodes(const Expr& expr) {
   return count;
 }
 
-// Goes from the outputs back, so that all the reads of a stage are known when it is placed.
+// The rewrites come first, and may add stages. Then stages are placed from the outputs back, so that all the
+// reads of a stage are known when its turn comes. A stored or banded stage opens a nest, and an inlined one
+// is substituted into the open nests that read it. For relu(conv + bias):
+//
+//   relu is an output, and opens a nest:  value = max(biased[i], 0)
+//   biased is inlined:                    value = max(conv[i] + bias[i], 0)
+//   conv is inlined with its reduction:   value = max(Reduced + bias[i], 0), term = x[i + k] * w[k]
+//
+// That is all there is to fusing an epilogue. Last, each nest is flattened, regrouped and summarized.
 class Lowering {
  public:
   Lowering(const Task& task, const Structure& requested)
@@ -63,6 +73,8 @@ class Lowering {
     const std::vector<int> stages = source_.task.stages();
     for (const int stage : std::views::reverse(stages)) place(stage);
 
+    // Nests were opened readers first. A step has its leader's number, so this puts producers before their
+    // readers and keeps the nests of each step together.
     std::ranges::reverse(open_);
     std::ranges::stable_sort(open_, {}, [](const OpenNest& each) { return each.nest.step; });
     for (const OpenNest& each : open_) {
@@ -109,6 +121,7 @@ class Lowering {
     return uses;
   }
 
+  // A request falls back to Stored where it cannot be met. Stages of constants are always placed by rule.
   void place(int tensor) {
     const Tensor& stage = source_.task.tensors[tensor];
     const std::string& key = source_.stages[tensor];
@@ -134,6 +147,7 @@ class Lowering {
     if (!is_constant_[tensor]) program_.structure[key] = form;
   }
 
+  // How often each element of the stage would be computed, on average, if it were inlined.
   double recompute_factor(const Tensor& stage, const std::vector<Use>& uses) const {
     double evaluations = 0;
     for (const Use& use : uses) {
@@ -146,6 +160,8 @@ class Lowering {
     return evaluations / static_cast<double>(element_count(stage.shape));
   }
 
+  // A stage without FLOPs, such as padding or a transposition, is free to repeat, unless it is a conversion.
+  // A constant with arithmetic is stored, so that the arithmetic is done ahead of time.
   bool is_worth_inlining(int tensor, const std::vector<Use>& uses) const {
     const Tensor& stage = source_.task.tensors[tensor];
     const bool converts = stage.body.op() == Op::Cast;
@@ -181,6 +197,7 @@ class Lowering {
     return {Op::Reduced, stage.dtype, {}};
   }
 
+  // The uses of one expression are adjacent, and the first of them rewrites all its reads of the stage.
   void inline_stage(const Tensor& stage, const std::vector<Use>& uses) {
     for (size_t k = 0; k < uses.size(); ++k) {
       if (k > 0 && uses[k].nest == uses[k - 1].nest && uses[k].in_term == uses[k - 1].in_term) continue;
@@ -224,7 +241,9 @@ class Lowering {
   }
 
   // Possible when all readers belong to one banded step, and each band reads a window of rows that moves
-  // evenly.
+  // evenly. The buffer then holds just that window. Under bands of 4 rows, a stencil 3 rows high has an
+  // `advance` of 4 and a window of 6 rows, of which 2 are computed again for the next band. No band depends
+  // on another, so threads can share them out.
   bool open_banded(int tensor, const std::vector<Use>& uses) {
     const Shape& shape = source_.task.tensors[tensor].shape;
     const int dim = first_long_dim(shape);

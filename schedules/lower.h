@@ -1,3 +1,4 @@
+// Lowering: from a task's tensor expressions and a schedule's structure to loop nests over flat buffers.
 #pragma once
 
 #include "ir/targets/target.h"
@@ -5,8 +6,9 @@
 
 namespace hone {
 
-// Places every stage and makes the nests. A request that cannot be met becomes the nearest that can, and a
-// stage without one is placed by rule; Program::structure tells what was done.
+// Places every stage and makes the nests. A request that cannot be met becomes the nearest that can, and
+// Program::structure tells what was done. A stage without a request is placed by rule: it is inlined if it
+// costs next to nothing or would hardly be recomputed, and is otherwise stored.
 Program lower(const Task& task, const Structure& requested);
 
 // Applies exactly this schedule. Throws InputError if it does not fit the task or the instruction set.

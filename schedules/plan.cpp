@@ -23,7 +23,9 @@ struct PackedDim {
 };
 
 // Reading order: tiles as the loops visit them, then one tile's steps, with the lanes innermost. Tiles are
-// padded to whole vectors, so that packed loads need no mask.
+// padded to whole vectors, so that packed loads need no mask. For example, w[k: 64, c: 96] under a tile of 4
+// along k and 32 along the vector axis c becomes [3 tiles of c][16 tiles of k][4][32], which the reduction
+// reads from front to back.
 std::vector<PackedDim> packed_dims(const Nest& nest, const Tiling& tiling, const Expr& offset,
                                    const Isa& isa) {
   std::vector<int> reduced;
@@ -87,6 +89,8 @@ class Planner {
   }
 
  private:
+  // Replaces each axis by its tile's origin plus the position in the tile, and redirects packable loads. The
+  // interior version is the same with its guards taken as true.
   PlannedNest tiled(const Nest& nest, const Tiling& tiling) {
     Indices origins = first_axes(kBandAxis + 1);
     Indices in_tile = origins;
@@ -127,7 +131,8 @@ class Planner {
     return planned;
   }
 
-  // Adds the nest that packs what `load` reads, and gives the load that takes its place.
+  // Adds the nest that packs what `load` reads, and gives the load that takes its place. Gives nothing if the
+  // padded copy would have too many elements.
   std::optional<Expr> pack(const Nest& nest, const Tiling& tiling, const Expr& load, const Indices& in_tile) {
     Nest copy{.buffer = static_cast<int>(plan_.buffers.size())};
     Indices as_copy_axes(kTileAxisCount);

@@ -15,6 +15,7 @@ constexpr int counter_of(int axis_number) {
 }
 constexpr int kTileAxisCount = counter_of(kBandAxis);
 
+// A nest's term and value, over positions in the tile and the counters of tiles.
 struct TileBody {
   Expr term;
   Expr value;
@@ -27,6 +28,7 @@ struct Staging {
   int to = 0;
 };
 
+// A nest with its tiling applied. Unlike those of `nest`, the expressions here read the packed constants.
 struct PlannedNest {
   Nest nest;
   Tiling tiling;
@@ -35,10 +37,11 @@ struct PlannedNest {
   TileBody interior;  // Right where `is_interior` holds, which depends on counters alone.
   Expr is_interior = boolean(false);
   Isa isa;
-  bool sums_in_half = false;
+  bool sums_in_half = false;  // Whether products and accumulators are halves; see Precision::Fp16Math.
   std::optional<Staging> staging;
 };
 
+// The memory that a kernel's caller provides. Each size is a whole number of cache lines.
 struct MemoryNeeds {
   int64_t packed_bytes = 0;
   int64_t shared_scratch_bytes = 0;
@@ -48,12 +51,14 @@ struct MemoryNeeds {
 struct KernelPlan {
   std::vector<Buffer> buffers;
   int caller_buffers = 0;
-  std::vector<PlannedNest> pack;
-  std::vector<PlannedNest> run;
+  std::vector<PlannedNest> pack;  // Run once, in order, to fill the packed constants.
+  std::vector<PlannedNest> run;   // Run in every call, in order.
   MemoryNeeds memory;
   Isa isa;
 };
 
+// Tiles each nest, adds the nests that pack constants, and gives every buffer its offset. The tilings must be
+// legal for `isa`.
 KernelPlan plan_kernel(const ScheduledTask& scheduled, const Isa& isa);
 
 // For each buffer, whether a nest that runs in every call reads it.

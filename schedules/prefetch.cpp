@@ -20,7 +20,8 @@ int streaming_axis(const Nest& nest, const Tiling& tiling) {
 }
 
 // The stretch of the nest over which one set of requests is spread: a tile, with the short loops that lie
-// inside the streaming loop. Taking those in makes the requests contiguous, and none is made twice.
+// inside the streaming loop. Taking those in makes the requests contiguous, and none is made twice. The
+// stretch has `passes` passes, and the expression `pass` numbers them.
 struct Pace {
   Shape extents;
   Indices origin;  // For each spatial axis.
@@ -47,7 +48,8 @@ Pace pace_of(const Nest& nest, const Tiling& tiling, int ahead_along, int paced_
   return pace;
 }
 
-// Of a sliding window only the leading edge is new: the rest was read for earlier tiles.
+// Of a sliding window only the leading edge is new: the rest was read for earlier tiles. A window 3 rows high
+// that moves down by 1 has one new row. `start` is advanced to that edge.
 Footprint new_data(const Access& access, const Nest& nest, Shape extents, Expr& start) {
   for (int k = nest.spatial_count; k < nest.axis_count(); ++k) {
     extents[k] = nest.axes[k].extent;
@@ -102,6 +104,8 @@ std::vector<Prefetch> prefetches_of(const PlannedNest& planned, const std::vecto
   const Pace pace = pace_of(nest, tiling, ahead_along, paced_by);
 
   for (const Access& access : nest.summary.accesses) {
+    // Only large buffers that are walked forwards at constant strides are requested, and never a band or a
+    // constant that the tiling packs.
     const Buffer& buffer = buffers[access.buffer];
     const int64_t ahead = tiling.prefetch * tiling.tile[ahead_along] * access.strides[ahead_along];
     const bool is_regular =

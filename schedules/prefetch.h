@@ -1,3 +1,4 @@
+// Software prefetching: which addresses a tile requests on behalf of the tile that is Tiling::prefetch ahead.
 #pragma once
 
 #include <vector>

@@ -1,4 +1,9 @@
 // A task after the structural half of a schedule: loop nests over flat buffers, not yet tiled.
+//
+//   Task --lower(Structure)--> Program --one Tiling per nest--> ScheduledTask --plan_kernel()--> KernelPlan
+//
+// Lowering rewrites expressions, while a tiling is only numbers. So the search lowers each structure once,
+// and judges all its tilings from the nests' summaries.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +21,7 @@ namespace hone {
 constexpr int kBandAxis = 31;
 constexpr int kWordAxis = kBandAxis - 2;  // Counts the parts of an Op::Word.
 
+// Where a buffer lies.
 enum class Storage : uint8_t {
   Caller,   // An input or output.
   Packed,   // Written once, when constants are packed.
@@ -25,6 +31,7 @@ enum class Storage : uint8_t {
   None,     // Inlined.
 };
 
+// The flat memory of one tensor. Op::Load names it by its position in Program::buffers.
 struct Buffer {
   std::string name;
   Storage storage = Storage::None;
@@ -46,14 +53,14 @@ struct Access {
   int element_bytes = 4;
   Shape strides;                // For each axis, in elements; an average where the axis is irregular.
   uint64_t irregular_axes = 0;  // Those on which the offset depends other than linearly.
-  int64_t band_stride = 0;
-  int64_t first_offset = 0;  // The least of the constant offsets.
-  double count = 1;          // Loads for each element.
-  bool in_reduction = false;
+  int64_t band_stride = 0;      // The elements by which the offset advances from one band to the next.
+  int64_t first_offset = 0;     // The least of the constant offsets.
+  double count = 1;             // Loads for each element.
+  bool in_reduction = false;    // Whether it is part of Nest::term.
   bool is_store = false;
-  bool is_guarded = false;
-  bool is_packable = false;
-  int word_parts = 1;  // The neighbouring elements that each load takes as one word.
+  bool is_guarded = false;   // Whether a load has a condition, as at a padded border.
+  bool is_packable = false;  // See summarize.h.
+  int word_parts = 1;        // The neighbouring elements that each load takes as one word.
 };
 
 // A condition that guards loads, as `slack >= 0`.
@@ -71,8 +78,12 @@ struct NestSummary {
   double value_ops = 0;  // And for each element stored.
 };
 
-// For all spatial axes: buffer[offset] = value, in which Op::Reduced stands for `term` reduced over the other
-// axes.
+// One perfect loop nest with at most one reduction. The first `spatial_count` axes are spatial, and the rest
+// are reduced:
+//
+//   for each point of the spatial axes:
+//     reduced = reduce(term) over the reduced axes
+//     buffer[offset] = value    (the epilogue, in which Op::Reduced stands for `reduced`)
 struct Nest {
   std::string stage;  // Its key in a schedule.
   std::vector<Axis> axes;
@@ -98,13 +109,14 @@ struct Nest {
 struct Program {
   Structure structure;  // As realised, with every stage that has a choice.
   std::vector<Buffer> buffers;
-  int caller_buffers = 0;
+  int caller_buffers = 0;  // The number of inputs and outputs.
   Precision precision = Precision::Fp32;
   std::vector<Nest> constant_nests;  // Run once, when constants are packed.
   std::vector<Nest> nests;           // In the order they run.
 };
 
-// What the stages in between take at once. Inputs, outputs and constants stream from main memory.
+// The bytes of all intermediate buffers, with one copy of each band for each thread. This is what
+// Task::sram_bytes bounds. Inputs, outputs and constants stream from main memory, and do not count.
 int64_t working_set_bytes(const Program& program, int threads);
 
 // A task with a whole schedule applied.
@@ -112,6 +124,7 @@ struct ScheduledTask {
   std::shared_ptr<const Program> program;
   std::vector<Tiling> tilings;  // One for each of program->nests.
 
+  // The value from which apply_schedule() makes this again.
   Schedule schedule() const;
 };
 

@@ -44,7 +44,14 @@ struct StageForm {
 // suffix.
 using Structure = std::map<std::string, StageForm>;
 
-// The loops of one nest. Axes are numbered as in the nest: spatial ones, then those reduced.
+// The loops of one nest. Axes are numbered as in the nest: spatial ones, then those reduced. On a CPU they
+// are:
+//
+//   for each block                       (shared out among threads if `parallel`)
+//     for each tile of the block         (one loop for each spatial axis, in `order`)
+//       for each tile of the reduced axes
+//         update the accumulators        (unrolled over `tile`, in vectors along `vector_axis`)
+//       compute the epilogue, and store  (unrolled likewise)
 struct Tiling {
   int vector_axis = -1;  // -1 is scalar code.
   int lanes = 1;
@@ -64,6 +71,7 @@ struct Tiling {
   auto operator<=>(const Tiling&) const = default;
 };
 
+// The structure comes first, because it decides the axes that the tilings refer to.
 struct Schedule {
   Structure structure;
   std::map<std::string, Tiling> tilings;  // For the stages that have a nest that runs in every call.
@@ -71,10 +79,11 @@ struct Schedule {
   auto operator<=>(const Schedule&) const = default;
 };
 
-// One line, such as "s0 inline; s1 stored merge vector=1,16 tile=4,80,4 block=64,0 order=0,1 pack".
+// One line, such as "s0 inline; s1 stored merge loops vector=1,16 tile=4,80,4 block=64,0 order=0,1 pack".
 std::string to_text(const Schedule& schedule);
 
-// Throws InputError.
+// The inverse of to_text(). Fields must come in the order in which that prints them. Only the syntax is
+// checked here; apply_schedule() checks that the schedule fits a task. Throws InputError.
 Schedule parse_schedule(std::string_view text);
 
 }  // namespace hone

@@ -16,6 +16,7 @@ constexpr double kShareOfOperandOps = 0.1;
 constexpr int64_t kMaxPeriodicTile = 64;
 constexpr int kMaxPackedAxes = kBandAxis / 2;  // Each becomes two axes of the nest that packs.
 
+// The rough cost of one operation, in simple vector instructions.
 double instructions_for(const Expr& node) {
   switch (node.op()) {
     case Op::Div:
@@ -63,6 +64,9 @@ Counts count_over_period(const Nest& nest, const Expr& expr, const Shape& period
   return {counts.ops / static_cast<double>(elements), counts.loads / static_cast<double>(elements)};
 }
 
+// An axis has a period p if an index divides it by p, as in an upsampling, or if its extent is p and it is
+// compared with constants, as in Winograd's transforms. In a tile of p, each unrolled copy knows its
+// remainder, so the divisions and selects fold away. Periods that need too large a tile are all given up.
 Shape periods_of(const Nest& nest) {
   Shape periods(nest.axes.size(), 1);
   const auto note = [&](const Expr& node) {
@@ -82,6 +86,8 @@ Shape periods_of(const Nest& nest) {
   return element_count(periods) <= kMaxPeriodicTile ? periods : Shape(nest.axes.size(), 1);
 }
 
+// An axis that the offset uses other than linearly gets a mean stride: the range of offsets that it spans by
+// itself, divided by its extent.
 Access describe_access(const Nest& nest, int buffer, int element_bytes, const Expr& offset) {
   const Affine form = to_affine(offset);
   Access access{.buffer = buffer,
@@ -99,6 +105,7 @@ Access describe_access(const Nest& nest, int buffer, int element_bytes, const Ex
   return access;
 }
 
+// Loads of one buffer with equal strides, such as the taps of a stencil that is written out, form one access.
 void add_loads(const Nest& nest, const std::vector<Buffer>& buffers, bool in_reduction,
                double loads_per_element, std::vector<Access>& accesses) {
   const std::vector<Expr> loads = find_all(in_reduction ? nest.term : nest.value, Op::Load);
@@ -123,6 +130,7 @@ void add_loads(const Nest& nest, const std::vector<Buffer>& buffers, bool in_red
   }
 }
 
+// Keeps the conditions that are linear in the axes, as only those can be decided for a whole tile at once.
 void add_guards(const Nest& nest, const Expr& expr, std::vector<Guard>& guards) {
   Bounds bounds(nest.ranges());
   for (const Expr& load : find_all(expr, Op::Load)) {

@@ -26,6 +26,7 @@ int sole_axis(const Guard& guard) {
   return guard.slack.terms.size() == 1 ? guard.slack.terms[0].atom.id() : -1;
 }
 
+// How many whole tiles along an axis satisfy all the guards that limit that axis alone.
 int64_t clear_tiles(const std::vector<Guard>& guards, const AxisLoops& loops, int number) {
   Interval clear = indices_of(loops.extent / loops.tile);
   for (const Guard& guard : guards) {

@@ -26,6 +26,7 @@ Expr widened(const Expr& value) {
   return cast(DType::I32, value);
 }
 
+// Matches sum i32(data[...]) * i32(weights[...]), in either order, where only the weights are constant.
 std::optional<Factors> factors_of(const Task& task, const Tensor& stage) {
   const auto is_widened_read = [](const Expr& factor) {
     return factor.op() == Op::Cast && factor.arg(0).op() == Op::Read && is_narrow(factor.arg(0).dtype()) &&
@@ -48,6 +49,7 @@ bool are_bytes(const Factors& factors) {
   return bytes_of(factors.data.dtype()) == 1 && bytes_of(factors.weights.dtype()) == 1;
 }
 
+// The node's payload holds the two types; types_of_dot() reads them back.
 Expr make_dot(const Expr& data, const Expr& weights, DotTypes types) {
   return {Op::Dot,
           DType::I32,
@@ -73,7 +75,11 @@ Expr flipped(const Expr& byte) {
   return cast(byte.dtype() == DType::U8 ? DType::I8 : DType::U8, cast(DType::U8, byte) + kHalfOfByte);
 }
 
-// The stage, from sums over flipped data and a constant that makes up for the flip.
+// For data of the wrong signedness for the instruction. The sum runs over the flipped data, and a second sum,
+// of constants alone and so computed ahead of time, makes up for the flip:
+//
+//   u8 data:  sum x w = sum (x - 128) w + 128 sum w
+//   i8 data:  sum x w = sum (x + 128) w - 128 sum w
 Tensor with_flipped_data(const Tensor& stage, const Factors& factors, const std::string& key,
                          RewrittenTask& into) {
   const std::vector<Axis> spatial(stage.axes.begin(), stage.axes.begin() + stage.rank());
@@ -133,7 +139,8 @@ Expr tabulated(const Expr& word, const Nest& nest, Program& program) {
   return {Op::Load, DType::I32, {offset, boolean(true)}, table.buffer};
 }
 
-// Not if they differ from band to band, or if a window slides over them.
+// Whether a table of the weights' words is possible and about as small as the weights. It is not if they
+// differ from band to band, or if a window slides over them.
 bool can_tabulate(const Expr& weights, const Nest& nest, const Program& program) {
   const std::vector<Expr> loads = find_all(weights, Op::Load);
   int64_t elements = 1;
@@ -191,6 +198,9 @@ std::optional<Tensor> with_dot_operands(const Tensor& stage, DotForm form, const
   return result;
 }
 
+// The reduced axis along which the data is contiguous shrinks to count words. For 6 bytes that makes two
+// words, of steps 0 to 3 and 2 to 5, where the second has weights of 0 for steps 2 and 3. So no load reaches
+// past the data, and the axis needs no padding.
 Nest with_words(Nest nest, Program& program) {
   if (nest.term.op() != Op::Dot) return nest;
   const DotTypes types = types_of_dot(nest.term);

@@ -1,5 +1,12 @@
 // Dot-product instructions. Neighbouring steps of a sum become one step on 32-bit words, so that such a nest
 // is tiled, packed and costed like one of floats.
+// With four bytes to a word:
+//
+//   sum(k: 64) i32(x[p, k]) * i32(w[k, c])   becomes   sum(k: 16) Dot(Word(x[p, 4k .. 4k + 3]), words[k, c])
+//
+// The data's word is one 32-bit load, broadcast to all lanes, and the weights' words are built ahead of time.
+// The rewrite has two halves, because converting an operand adds stages, which must happen before placement,
+// while contiguity is known only after flattening.
 #pragma once
 
 #include <optional>
@@ -17,7 +24,8 @@ struct DotTypes {
 };
 DotTypes types_of_dot(const Expr& dot);
 
-// Those that are worth trying; none unless the stage sums products of narrow integers and constants.
+// The forms that are worth trying on this instruction set; none unless the stage sums products of narrow
+// integers and constants.
 std::vector<DotForm> dot_forms_for(const Task& task, const Tensor& stage, const Isa& isa);
 
 // The first half, on a task: converts the operands to the form's types. Nothing if they do not fit those.

@@ -33,6 +33,7 @@ class Flattener {
   Expr flattened(const Expr& expr, const Expr& guard) { return simplify_(convert(simplify_(expr), guard)); }
 
  private:
+  // Whether the read could be out of range, judged without the conditions around it.
   bool may_stray(const Expr& access) {
     const Layout& layout = layouts_[access.id()];
     std::vector<Expr> local = access.args();
@@ -48,6 +49,8 @@ class Flattener {
     return has_stray_read_[expr] = found;
   }
 
+  // `outer_guard` is the conjunction of the conditions around `expr`. It is dropped where no read needs it,
+  // so that a subexpression which is shared under different conditions is converted only once.
   Expr convert(const Expr& expr, const Expr& outer_guard) {
     if (!expr.reads_data()) return expr;
     const Expr guard = has_stray_read(expr) ? outer_guard : boolean(true);

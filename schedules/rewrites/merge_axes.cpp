@@ -37,6 +37,8 @@ int64_t divisor_of(const Nest& nest, int number) {
   return found;
 }
 
+// Two axes step as one if each offset uses them only as (outer * inner's extent + inner) * stride, and
+// nothing else, such as a guard, uses either.
 bool can_merge(const Nest& nest, int outer) {
   const int inner = outer + 1;
   const auto steps_as_one = [&](const Expr& offset) {

@@ -14,8 +14,12 @@
 namespace hone {
 namespace {
 
-// Reduces slices of the outermost long axis apart, then combines them. That gives threads work where there
-// are few outputs, and keeps a long reduction's operands in cache.
+// Cuts the first reduced axis that has at least `parts` steps into slices, reduces them apart, and combines
+// them, as Halide's rfactor does. That gives threads work where there are few outputs, and keeps a long
+// reduction's operands in cache. Steps past the end of the axis contribute the reduction's identity.
+//
+//   partial[part, i] = sum(k: slice) term(i, part * slice + k)
+//   stage[i]         = sum(part) partial[part, i]
 std::optional<Tensor> split_reduction(const Tensor& stage, int parts, const std::string& key,
                                       RewrittenTask& into) {
   const auto first_reduced = stage.axes.begin() + stage.rank();

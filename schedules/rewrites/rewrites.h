@@ -18,6 +18,8 @@ struct RewrittenTask {
   int add(Tensor helper, const std::string& stage, const std::string& suffix);
 };
 
+// A stage takes at most one rewrite: the first of Winograd, a split and a dot form that is requested and
+// fits. Its helpers come before it, with keys such as "s1_data", and the stage keeps its own key.
 RewrittenTask apply_rewrites(const Task& task, const Structure& requested);
 
 }  // namespace hone

@@ -18,7 +18,7 @@ constexpr int64_t kLeastChannels = 8;  // With fewer, the transforms cost more t
 
 using Matrix = std::vector<std::vector<double>>;
 
-// Interpolation at 0, 1, -1 (and 2, -2) and infinity: Y = out (weights g weights' * data d data') out'.
+// The matrices B', G and A' of winograd.h, from interpolation at 0, 1, -1 (and 2, -2) and infinity.
 struct Transforms {
   Matrix data;
   Matrix weights;
@@ -67,6 +67,7 @@ Expr times(const Matrix& matrix, const Expr& row, const std::function<Expr(int)>
   return chosen.value_or(0.0);
 }
 
+// Element (row, column) of matrix * values * matrix'.
 Expr times_both_ways(const Matrix& matrix, const Expr& row, const Expr& column,
                      const std::function<Expr(int, int)>& value_at) {
   return times(matrix, row,
@@ -78,6 +79,7 @@ struct Window {
   int tap;       // and the reduced axis that is only ever added to it.
 };
 
+// A stage's operands, and the part that each of its axes plays in a convolution.
 struct Match {
   Expr data;
   Expr weights;
@@ -87,6 +89,8 @@ struct Match {
   std::vector<int> channels;  // The other reduced axes.
 };
 
+// Whether the data depends on the two axes only through their sum. If so, moving the tap into the position
+// leaves the expression as it was.
 bool slides(const Tensor& stage, const Expr& data, Window window) {
   Indices at = first_axes(stage.axes.size());
   at[window.position] = axis(window.position) + axis(window.tap);
@@ -95,6 +99,8 @@ bool slides(const Tensor& stage, const Expr& data, Window window) {
   return data.uses_axis(window.position) && simplify(substitute(data, at)) == simplify(data);
 }
 
+// Pairs two reduced axes of extent 3 with the spatial axes that they slide along, and sorts the remaining
+// axes by whether the data depends on them. A depthwise convolution fails, for want of channels to sum over.
 std::optional<Match> match_operands(const Tensor& stage, const Expr& data, const Expr& weights) {
   Match found{data, weights};
   size_t window_count = 0;
@@ -180,6 +186,8 @@ class Transformer {
                           }));
     const Expr product =
         add("product", {found_.batch, tiles, points, found_.filters}, found_.channels, data * weights);
+    // An output's index gives its tile by division, and its place in the tile as the remainder. split_axes()
+    // or a tile of the period (see summarize.cpp) later makes both of those simple.
     const Expr result =
         times_both_ways(matrices.out, axis(y.position) % tile_, axis(x.position) % tile_, [&](int i, int j) {
           return at(product, {axis(y.position) / tile_, axis(x.position) / tile_}, {i, j});
@@ -188,6 +196,7 @@ class Transformer {
   }
 
  private:
+  // The expression with these values for the two windows' positions and taps.
   Expr at(const Expr& expr, const std::array<Expr, 2>& positions, const std::array<Expr, 2>& taps) const {
     Indices values = first_axes(axes_.size());
     for (size_t k = 0; k < 2; ++k) {
@@ -197,7 +206,8 @@ class Transformer {
     return substitute(expr, values);
   }
 
-  // Adds a helper and gives the read of it.
+  // Adds a helper whose spatial axes are those of `kept`, in that order, and which sums over `summed`. Gives
+  // the read of it, in the stage's own axis numbers.
   Expr add(const std::string& suffix, const std::vector<std::vector<int>>& kept,
            const std::vector<int>& summed, const Expr& body) {
     Indices renumbered(axes_.size());

@@ -1,3 +1,13 @@
+// Winograd's minimal filtering for 3x3 convolutions. F(T x T, 3x3) computes a tile of T x T outputs from (T +
+// 2)^2 products for each pair of an input and an output channel, in place of 9 T^2: 16 for 36 if T is 2, and
+// 36 for 144 if T is 4. For a filter g and a patch of data d, both square, it makes these stages:
+//
+//   _weights:   U = G g G'                       (constant, so computed ahead of time)
+//   _data:      V = B' d B                       (for each tile and input channel)
+//   _product:   M = sum over channels of U * V   (a matrix product for each of the (T + 2)^2 points)
+//   the stage:  Y = A' M A                       (for each tile and output channel)
+//
+// They are ordinary tensor expressions, so placement, tiling and code generation need no special case.
 #pragma once
 
 #include <optional>

@@ -16,13 +16,14 @@ namespace {
 using Kind = Knob::Kind;
 using Values = std::vector<int64_t>;
 
-constexpr double kMaxCodeSize = 3000;
+constexpr double kMaxCodeSize = 3000;     // In instructions, as code_size() counts them.
 constexpr double kMaxGpuCodeSize = 1000;  // A driver builds it on the device, and again for each user.
 constexpr int64_t kMaxVectorsInRow = 8;
 constexpr int64_t kMaxRowsInTile = 16;
 constexpr int64_t kMaxFullyUnrolled = 32;
 constexpr int kLeastLanes = 4;
 
+// Clamped, sorted and without duplicates.
 Values tidied(Values values, int64_t at_most) {
   for (int64_t& value : values) value = std::min(value, at_most);
   std::ranges::sort(values);
@@ -36,7 +37,8 @@ Values multiples(int64_t unit, int64_t count) {
   return values;
 }
 
-// An axis is worth vectors if some access is contiguous along it, or can be packed to be.
+// An axis is worth vectors if some access is contiguous along it, or can be packed to be. Scalar code, as -1,
+// is offered only if all such axes are short or some access is irregular.
 Values vector_axes(const Nest& nest) {
   Values numbers;
   for (int k = 0; k < nest.axis_count(); ++k) {
@@ -58,12 +60,15 @@ int widest_useful(int64_t extent, const Target& target) {
   return std::min(native_lanes(target.isa), static_cast<int>(std::bit_ceil(static_cast<uint64_t>(extent))));
 }
 
+// The widest vector that the axis can use, and also half of that if it leaves at least kLeastLanes.
 Values lane_counts(const Nest& nest, const Tiling& tiling, const Target& target) {
   if (tiling.vector_axis < 0) return {1};
   const int widest = widest_useful(nest.axes[tiling.vector_axis].extent, target);
   return widest > kLeastLanes ? Values{widest, widest / 2} : Values{widest};
 }
 
+// In rising order. A spatial tile need not divide its axis. Tall tiles are offered only with a reduction,
+// where each further row reuses the operands that are in registers.
 Values tile_sizes(const Nest& nest, const Tiling& tiling, int number) {
   const int64_t extent = nest.axes[number].extent;
   const int64_t period = nest.summary.periods[number];
@@ -83,6 +88,7 @@ Values tile_sizes(const Nest& nest, const Tiling& tiling, int number) {
   return tidied(sizes, extent);
 }
 
+// No blocks; then 1, 2, 4, 16, 64, ... tiles; and the sizes that give each thread about one block, or four.
 Values block_sizes(const Nest& nest, const Tiling& tiling, int number, const Target& target) {
   const int64_t tiles = loops_of(nest, tiling, number).tiles;
   Values sizes{0};
@@ -104,6 +110,8 @@ Values optional_flag(bool applies) {
   return applies ? Values{0, 1} : Values{0};
 }
 
+// Whether some axis has a last tile to shift. Not if such an axis has a period, since a shifted tile need not
+// start at a multiple of it.
 bool could_shift(const Nest& nest, const Tiling& tiling) {
   bool any = false;
   for (int k = 0; k < nest.spatial_count; ++k) {
@@ -114,6 +122,7 @@ bool could_shift(const Nest& nest, const Tiling& tiling) {
   return any;
 }
 
+// Whether some access that cannot be packed covers several times the L1 cache, so that prefetching may pay.
 bool streams_data(const Nest& nest, const Target& target) {
   Shape extents;
   for (const Axis& each : nest.axes) extents.push_back(each.extent);
@@ -123,6 +132,7 @@ bool streams_data(const Nest& nest, const Target& target) {
   });
 }
 
+// Resets the fields that have no effect, so that the search does not measure one kernel under several names.
 void make_canonical(Tiling& tiling, const Nest& nest) {
   for (int k = nest.axis_count() - 2; k >= nest.spatial_count; --k) {
     if (k != tiling.vector_axis && tiling.tile[k] > 1 && tile_sizes(nest, tiling, k).size() == 1)
@@ -232,6 +242,7 @@ Tiling with_knob(Tiling tiling, Knob knob, int64_t value, const Nest& nest, cons
   return tiling;
 }
 
+// The size of one tile, times its versions: one more for the border, and a smaller one for each leftover.
 double code_size(const Nest& nest, const Tiling& tiling) {
   const TileSize size = tile_size(nest, tiling);
   double per_step = nest.summary.term_ops;

@@ -14,13 +14,13 @@ namespace hone {
 namespace {
 
 constexpr size_t kMaxLoweredKept = 512;
-// The default looks at this many tilings' worth of each kind of change, so that its cost is bounded for any
-// task.
+// The default stops trying a kind of change once it has tiled this many nests for it, so that its cost is
+// bounded for any task.
 constexpr size_t kMaxNestsTiledForDefault = 64;
 
 constexpr size_t kOneMutationInStructure = 12;
 constexpr size_t kMaxChangesInSample = 3;
-constexpr size_t kFineness = 1U << 20U;
+constexpr size_t kFineness = 1U << 20U;  // The resolution of a random fraction.
 // Varying a nest with less of the work than this would only spend trials on kernels that are as good as
 // equal.
 constexpr double kNegligibleShare = 1e-3;
@@ -48,6 +48,7 @@ std::vector<Structure> forms_of_next_stage(const std::vector<Structure>& changes
   return forms;
 }
 
+// Whether a tiling of one nest can be kept for the other.
 bool has_same_loops(const Nest& a, const Nest& b) {
   return a.stage == b.stage && a.spatial_count == b.spatial_count && a.leads_step == b.leads_step &&
          a.summary.periods == b.summary.periods && a.summary.accesses.size() == b.summary.accesses.size() &&
@@ -65,6 +66,7 @@ int largest_winograd_tile(const Program& program) {
 Space::Space(Task task, Target target, NestCost cost)
     : task_(std::move(task)), target_(target), cost_(std::move(cost)) {}
 
+// The reference lasts only until the next call, which may empty the cache.
 Space::Lowered& Space::lowered(const Structure& requested) {
   if (const auto known = lowered_.find(requested); known != lowered_.end()) return known->second;
   auto program = std::make_shared<const Program>(lower(task_, requested));
@@ -73,6 +75,7 @@ Space::Lowered& Space::lowered(const Structure& requested) {
   return lowered_.try_emplace(requested, realised).first->second;
 }
 
+// Each nest is tiled on its own, since its cost does not depend on the tilings of the others.
 ScheduledTask Space::cheapest_with(const Structure& requested) {
   const Structure realised = lowered(requested).program->structure;
   Lowered& entry = lowered(realised);
@@ -91,6 +94,8 @@ const StructureChanges& Space::changes_from(const Structure& structure) {
   return *entry.changes;
 }
 
+// A kind is drawn first, so that a long list of placements does not crowd out the few algorithms. Placements
+// are listed twice, for twice the chance.
 Structure Space::changed_at_random(const Structure& structure, Rng& rng) {
   const StructureChanges& changes = changes_from(structure);
   std::vector kinds{&changes.placements, &changes.placements, &changes.streams,
@@ -123,6 +128,8 @@ void Space::note_wrong_output(const Program& program) {
   if (const int tile = largest_winograd_tile(program); tile > 0) ++wrong_outputs_by_winograd_tile_[tile];
 }
 
+// A schedule that fits the SRAM beats one that does not; of two that do not, the smaller wins. Then cost
+// decides.
 bool Space::is_better(const ScheduledTask& a, const ScheduledTask& b) const {
   const auto rank = [&](const ScheduledTask& scheduled) {
     return std::pair(fits(*scheduled.program) ? 0 : working_set_bytes(*scheduled.program, target_.threads),
@@ -131,7 +138,9 @@ bool Space::is_better(const ScheduledTask& a, const ScheduledTask& b) const {
   return rank(a) < rank(b);
 }
 
-// The stages of a chain take their forms of dot product one after the other.
+// Dot forms are settled first and greedily: each stage in turn takes its cheapest, given those before it.
+// Then cheapest_near() tries the other changes of structure. If only one stage has forms, it does so from
+// each of them.
 ScheduledTask Space::default_schedule() {
   Structure start;
   std::vector<Structure> forms;
@@ -155,6 +164,8 @@ ScheduledTask Space::default_schedule() {
   return best;
 }
 
+// The best of `start` and the structures that are one change from it. Changes do not add up, and Winograd is
+// not among them.
 ScheduledTask Space::cheapest_near(const Structure& start) {
   ScheduledTask best = cheapest_with(start);
   const StructureChanges changes = changes_from(best.program->structure);
@@ -203,6 +214,8 @@ ScheduledTask Space::sample(Rng& rng) {
   return sampled;
 }
 
+// After a change of structure, a nest whose loops are unchanged keeps the parent's tiling, and a new one
+// starts from its cheapest. So the child differs from its parent in little but that change.
 ScheduledTask Space::mutate(const ScheduledTask& parent, Rng& rng) {
   const std::vector<Nest>& nests = parent.program->nests;
   if (random_below(kOneMutationInStructure, rng) == 0) {
@@ -236,6 +249,7 @@ std::vector<ScheduledTask> Space::neighbours(const ScheduledTask& parent) const 
   return all;
 }
 
+// The other's structure is taken over only if it names all of this task's stages.
 ScheduledTask Space::adapted(const ScheduledTask& other) {
   const Structure& requested = other.program->structure;
   const Structure own = lowered({}).program->structure;

@@ -24,6 +24,9 @@ inline size_t random_below(size_t count, Rng& rng) {
 // Estimates one nest's time, in any unit.
 using NestCost = std::function<double(const Program&, const Nest&, const Tiling&, const Target&)>;
 
+// The space has two levels: structures (structures.h), and for each nest of a structure its tilings
+// (knobs.h). It is never enumerated. Lowered structures are cached, so a Space must not be used by two
+// threads at once.
 class Space {
  public:
   // `cost` picks the default, and the tilings with which a newly made nest starts.
@@ -43,7 +46,7 @@ class Space {
   // As apply_schedule(), but reuses earlier lowerings.
   ScheduledTask apply(const Schedule& schedule);
 
-  // Ignores `cost`.
+  // A random schedule: a few random changes of structure, then random tilings. It ignores `cost`.
   ScheduledTask sample(Rng& rng);
 
   // Changes a knob or two, or the structure. May give the parent back.
@@ -64,6 +67,7 @@ class Space {
   // tile, that and larger ones are ruled out.
   void note_wrong_output(const Program& program);
 
+  // The sum of `cost` over the nests.
   double total_cost(const ScheduledTask& scheduled) const;
 
  private:
@@ -84,7 +88,7 @@ class Space {
   Task task_;
   Target target_;
   NestCost cost_;
-  std::map<Structure, Lowered> lowered_;
+  std::map<Structure, Lowered> lowered_;  // Under both the requested and the realised structure.
   std::map<int, int> wrong_outputs_by_winograd_tile_;
 };
 

@@ -29,7 +29,8 @@ bool is_read_by_reduction(const Task& task, int tensor) {
   });
 }
 
-// Bands every stored temporary that can be, under this leader.
+// Bands every stored temporary that can be, under this leader. There is one request for each height of band
+// that divides the leader's rows.
 void add_bands(const Nest& leader, const Program& program, const Structure& base,
                std::vector<Structure>& changes) {
   if (!leader.leads_step || leader.spatial_count == 0 || base.at(leader.stage).placement != Placement::Stored)
@@ -58,6 +59,8 @@ Structure with_algorithm(const Structure& base, const std::string& stage, StageF
   return requested;
 }
 
+// Offers each algorithm that fits the stage, other than the present one. A tile or a split of 0 is the way
+// back to the direct sum.
 void add_algorithms(const Task& task, const Tensor& stage, const std::string& key, const Structure& base,
                     const Target& target, StructureChanges& changes) {
   if (fits_winograd(task, stage)) {
@@ -69,6 +72,7 @@ void add_algorithms(const Task& task, const Tensor& stage, const std::string& ke
   for (const DotForm form : dot_forms_for(task, stage, target.isa)) {
     if (form != base.at(key).dot) changes.dots.push_back(with_algorithm(base, key, {.dot = form}));
   }
+  // A split is offered where there are too few outputs to occupy the processor, or the reduction is long.
   const int64_t outputs = element_count(stage.shape);
   const int64_t steps = stage.iterations() / outputs;
   const bool is_gpu = target.isa.execution == Execution::Warps;

@@ -1,3 +1,4 @@
+// The structural half of the space: which other placements and algorithms are worth trying for a task.
 #pragma once
 
 #include <vector>
@@ -7,7 +8,7 @@
 
 namespace hone {
 
-// Wishes that differ from a program's structure in one decision. Not all of them can be met.
+// Requests for lower() that differ from a program's structure in one decision. Not all of them can be met.
 struct StructureChanges {
   std::vector<Structure> placements;  // Inlining, merging, and bands for a part of the task.
   std::vector<Structure> streams;     // Bands under the last stage, for all others.
@@ -16,6 +17,7 @@ struct StructureChanges {
   std::vector<Structure> winograd;  // Rounds differently, so it is never used unmeasured.
 };
 
+// `program` must be a lowering of `task`.
 StructureChanges changes_of(const Task& task, const Program& program, const Target& target);
 
 }  // namespace hone

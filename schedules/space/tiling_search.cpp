@@ -47,7 +47,7 @@ std::vector<Tiling> register_tiles(const Nest& nest, const Tiling& start, const 
   return tilings;
 }
 
-// Register tiles are compared in groups that fill a warp.
+// A group of up to 64 items, along dimension 0 first, so that register tiles are compared with full warps.
 Tiling with_usual_group(Tiling tiling, const Nest& nest) {
   const Grid grid = grid_of(nest, tiling);
   int64_t left = 64;
@@ -55,6 +55,8 @@ Tiling with_usual_group(Tiling tiling, const Nest& nest) {
   return tiling;
 }
 
+// Coordinate descent: each knob in turn takes its cheapest value, until a sweep gains nothing or kMaxSweeps
+// are done. The vector axis stays, since turning it would reset the tile.
 class Descent {
  public:
   Descent(const Nest& nest, const Target& target, const std::function<double(const Tiling&)>& cost)
