@@ -61,6 +61,7 @@ void add_grid(std::vector<float>& values, const Nest& nest, const Tiling& tiling
       estimate.occupancy);
 }
 
+// The prior's terms go in mostly as ratios, such as shares of the time, which mean the same in any task.
 void add_estimate(std::vector<float>& values, const NestEstimate& estimate, const Target& target) {
   const Traffic& traffic = estimate.traffic;
   const double serial_cycles = estimate.cycles * estimate.speedup;

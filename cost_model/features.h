@@ -1,3 +1,4 @@
+// A scheduled task as a row of numbers for the learned model.
 #pragma once
 
 #include <vector>
@@ -14,6 +15,8 @@ struct Features {
   std::vector<float> values;  // Equally many for every candidate of a target.
 };
 
+// The row describes the task as a whole, then its costliest nest (the tile, the accesses and the terms of the
+// prior's estimate), then the second costliest in brief. It needs no generated code.
 Features features_of(const ScheduledTask& scheduled, const Target& target);
 
 }  // namespace hone

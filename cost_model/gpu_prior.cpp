@@ -22,7 +22,7 @@ constexpr double kLaunchCycles = 20'000;
 constexpr double kItemInstructions = 20;  // To find its place.
 constexpr double kLoopInstructions = 4;
 constexpr double kGuardInstructions = 4;
-constexpr double kStagedLoadCost = 0.3;
+constexpr double kStagedLoadCost = 0.3;      // Of a load from local memory, in cache lines.
 constexpr int64_t kAlwaysAllowedItems = 64;  // Larger groups may be refused, which a default must not be.
 
 // How many tiles along each axis the first `count` items of a group cover.
@@ -36,7 +36,8 @@ Shape tiles_among(int64_t count, const Nest& nest, const Tiling& tiling, const G
   return tiles;
 }
 
-// The cache lines that one load of a warp touches.
+// The cache lines that one load of a warp touches. Along each axis, items that are a line or more apart take
+// a line each, and nearer ones share lines: their loads coalesce.
 double lines_of_warp(const Access& access, const Nest& nest, const Tiling& tiling, const Shape& warp_tiles) {
   const LanePattern pattern = lane_pattern(access, tiling);
   const bool is_packed = tiling.pack && access.is_packable;
@@ -52,6 +53,7 @@ double lines_of_warp(const Access& access, const Nest& nest, const Tiling& tilin
   return lines;
 }
 
+// What all the items of one group touch, over the whole reduction.
 double bytes_of_group(const Nest& nest, const Tiling& tiling, const Grid& grid) {
   Shape extents = tiles_among(INT32_MAX, nest, tiling, grid);
   for (int k = 0; k < nest.axis_count(); ++k)
@@ -85,6 +87,8 @@ NestEstimate estimate_on_gpu(const Nest& nest, const Tiling& tiling, const Targe
   estimate.registers = registers_of_item(nest, tiling, target, size);
   estimate.spilled_registers = std::max(0.0, estimate.registers - target.isa.vector_registers);
   const Shape warp_tiles = tiles_among(gpu.warp_items, nest, tiling, grid);
+  // These count for one warp, over its whole tile. Each spilled register of each item is a store and a load
+  // in every step, at a line apiece.
   double loads = 0;
   double lines = 2 * estimate.spilled_registers * real(size.steps) * passes * gpu.warp_items;
   double guards = 0;
@@ -116,6 +120,7 @@ NestEstimate estimate_on_gpu(const Nest& nest, const Tiling& tiling, const Targe
   estimate.memory_cycles = estimate.parts * estimate.traffic.tile_bytes / kBytesPerCycle;
 
   // Latency hides behind other resident items, of which there may be too few in all, or too few that fit.
+  // Each doubling of the registers past the profile's limit halves the items that fit.
   const double fitting =
       std::min(1.0, 1 / std::exp2(std::ceil(std::log2(estimate.registers / gpu.full_occupancy_registers))));
   estimate.occupancy = std::min(fitting, warps * gpu.warp_items / (kCores * kResidentItems));

@@ -6,6 +6,9 @@
 
 namespace hone {
 
+// The work is the bottleneck of three totals: the instructions of all warps, the cache lines that their loads
+// and stores touch, and the bytes that each group fetches. It is divided among the cores, slowed where
+// occupancy is too low to hide latency, and a launch is added.
 NestEstimate estimate_on_gpu(const Nest& nest, const Tiling& tiling, const Target& target);
 
 }  // namespace hone

@@ -16,9 +16,11 @@ namespace {
 constexpr int64_t kLeastSamples = 16;
 constexpr size_t kMostSamples = 6000;  // Keeps training to about a second, however long the log.
 constexpr size_t kLeastSamplesOfTask = 32;
+// Each fit starts from scratch, so the next waits until the samples have grown by this factor.
 constexpr double kGrowthBetweenFits = 1.08;
 constexpr int kTrees = 60;
-// A kernel that is ten times too slow need not be told from one that is five times too slow.
+// Labels are clamped to this, a factor of about 4.5: a kernel that is ten times slower than the prior expects
+// need not be told from one that is five times slower.
 constexpr double kLargestResidual = 1.5;
 
 // Shallow trees with sampled columns, since there are hundreds of samples and the timings are noisy.
@@ -66,6 +68,7 @@ void LearnedModel::train() {
   std::vector<float> cells;
   std::vector<float> labels;
   std::vector<float> weights;
+  // Each task gives its latest samples, up to an equal share. A lone sample has no ratio to learn from.
   const size_t share = std::max(kMostSamples / samples_.size(), kLeastSamplesOfTask);
   for (const auto& [key, all] : samples_) {
     const std::span<const Sample> samples = std::span(all).last(std::min(all.size(), share));

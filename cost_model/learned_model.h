@@ -12,9 +12,13 @@
 
 namespace hone {
 
+// The trees predict log(time / prior's cycles), less that quantity's median over the task. Taking the median
+// off removes the unit and whatever the prior misses for the task as a whole, so all tasks can train one
+// model, and with no trees the ranking is the prior's. Calls into xgboost throw Failure if it fails.
 class LearnedModel {
  public:
-  // `time` may be in any unit that is the same within a task: only ratios within a task are learned.
+  // `time` may be in any unit that is the same within a task: only ratios within a task are learned. It must
+  // be positive. Predictions change only at a later refresh().
   void observe(const std::string& task_key, Features features, double time);
 
   // Trains anew if enough has been observed since the last time to be worth it.

@@ -15,10 +15,11 @@
 namespace hone {
 namespace {
 
+// The model core. It serves for every CPU; the target gives only lanes, registers, caches and threads.
 constexpr double kVectorPipes = 2;
 constexpr double kLoadPorts = 2;
 constexpr double kIssueWidth = 4;
-constexpr double kAccumulateLatency = 4;
+constexpr double kAccumulateLatency = 4;  // Cycles between two updates of one accumulator.
 constexpr double kLoopInstructions = 3;
 constexpr double kTileCycles = 6;
 constexpr double kBlockCycles = 30;
@@ -26,14 +27,15 @@ constexpr double kGuardInstructions = 4;
 
 constexpr double kL2BytesPerCycle = 40;
 constexpr double kMemoryBytesPerCycle = 7;
-constexpr double kWakeCycles = 3000;
+constexpr double kWakeCycles = 3000;  // To hand a step to the thread pool.
 constexpr double kDecodedInstructionsCached = 1500;
 constexpr double kLongStreamBytes = 2048;
 constexpr double kExposedByScatter = 0.2;  // Hardware prefetchers do not follow short pieces.
 // A request should go out about one memory latency ahead of its use.
 constexpr double kBestPrefetchCycles = 1500;
 
-// In slots of a load or store port.
+// The cost of one vector of an access, in slots of a load or store port. A dense one costs 1, and more if it
+// may straddle cache lines or if the last vector needs a mask that the target lacks.
 double cost_of_one(const Access& access, const Nest& nest, const Tiling& tiling, const Target& target) {
   switch (lane_pattern(access, tiling)) {
     case LanePattern::Broadcast:
@@ -54,6 +56,7 @@ double cost_of_one(const Access& access, const Nest& nest, const Tiling& tiling,
   return 1 + line_splits + (is_masked ? 4.0 * tiling.lanes / real(extent) : 0);
 }
 
+// Loads and stores are in slots of a port; guarded loads are a plain count of vectors.
 struct TileWork {
   double loads = 0;
   double guarded_loads = 0;
@@ -71,6 +74,15 @@ TileWork work_in_tile(const Nest& nest, const Tiling& tiling, const Target& targ
   return work;
 }
 
+// The cycles if all data were in L1. One pass of the unrolled reduction is bound by the ports, by the latency
+// of its chains of updates, or by the issue width:
+//
+//   ports = bottleneck(operations / pipes, loads / load ports)
+//   pass  = bottleneck(max(ports, 1.2 * latency), instructions / issue width) + guards
+//
+// This is what shapes the register tile. With few accumulators latency dominates; a tile of R rows by V
+// vectors of a matrix product has R * V operations for R + V loads; and past the registers, each spill adds a
+// store and a load to every step.
 void estimate_core(const Nest& nest, const Tiling& tiling, const Target& target, NestEstimate& estimate) {
   const TileSize size = tile_size(nest, tiling);
   const Interior interior = interior_of(nest, tiling);
@@ -101,6 +113,7 @@ void estimate_core(const Nest& nest, const Tiling& tiling, const Target& target,
   }
 
   const TileWork work = work_in_tile(nest, tiling, target, false);
+  // The epilogue runs once for each tile. A reduced vector axis adds the folding of its lanes.
   const bool folds_lanes = tiling.vector_axis >= nest.spatial_count;
   const double folding =
       folds_lanes ? real(size.accumulators) + 2 * std::log2(tiling.lanes) * real(size.results) : 0;
@@ -111,13 +124,22 @@ void estimate_core(const Nest& nest, const Tiling& tiling, const Target& target,
   estimate.epilogue_cycles = tiles * per_tile + kBlockCycles * real(nest.bands * block_count(nest, tiling));
 }
 
-// The share of the shorter of computing and fetching that is not hidden behind the longer.
+// The share of the shorter of computing and fetching that is not hidden behind the longer. It is least when
+// requests lead their use by kBestPrefetchCycles, and grows with each factor of two from that.
 double exposed_share(const Tiling& tiling, double cycles_per_tile) {
   if (tiling.prefetch == 0) return 0.45;
   const double octaves_off = std::abs(std::log2(tiling.prefetch * cycles_per_tile / kBestPrefetchCycles));
   return std::min(0.45, 0.2 + 0.04 * octaves_off);
 }
 
+// Computing, refilling L1 and fetching from beyond L2 overlap, but not perfectly. So each pair costs the
+// longer of the two plus a share of the shorter:
+//
+//   core   = max(computing, cache) + 0.2 * min(computing, cache)
+//   serial = max(core, memory) + exposed * min(core, memory)
+//   cycles = serial / speedup + waking the threads
+//
+// Prefetching at a good distance lowers `exposed`, and many short streams raise it.
 NestEstimate estimate_on_cpu(const Program& program, const Nest& nest, const Tiling& tiling,
                              const Target& target) {
   NestEstimate estimate{.traffic = traffic_of(program, nest, tiling, target)};
@@ -130,6 +152,7 @@ NestEstimate estimate_on_cpu(const Program& program, const Nest& nest, const Til
   estimate.cache_cycles = traffic.into_l1_bytes / kL2BytesPerCycle;
   estimate.memory_cycles = scatter * traffic.into_l2_bytes / kMemoryBytesPerCycle;
 
+  // Large unrolled bodies outgrow the cache of decoded instructions.
   const double decoding = 1 + 0.1 * std::pow(code_size(nest, tiling) / kDecodedInstructionsCached, 2);
   const double prefetching = tiling.prefetch > 0 ? 1.02 : 1;
   const double computing = (estimate.reduction_cycles + estimate.epilogue_cycles) * decoding * prefetching;
@@ -151,7 +174,8 @@ NestEstimate estimate_on_cpu(const Program& program, const Nest& nest, const Til
   return estimate;
 }
 
-// A driver for CPUs hands work groups to its threads, each of which loops over a group's items.
+// A driver for CPUs hands work groups to its threads, each of which loops over a group's items. So a group is
+// costed as a block of a parallel nest.
 NestEstimate estimate_on_cpu_driver(const Program& program, const Nest& nest, Tiling tiling, Target target) {
   constexpr int kUsualCores = 4;
   constexpr double kGroupCycles = 150;

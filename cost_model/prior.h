@@ -11,17 +11,18 @@ namespace hone {
 // The terms of one nest's estimate, which also serve the learned model as features.
 struct NestEstimate {
   double loads_per_pass = 0;  // In one pass of the unrolled reduction.
-  double ops_per_pass = 0;
+  double ops_per_pass = 0;    // Arithmetic instructions, likewise.
   double spilled_registers = 0;
-  double border_share = 0;
-  double parts = 1;  // That threads can share.
-  double speedup = 1;
+  double border_share = 0;  // The fraction of the tiles that test guards.
+  double parts = 1;         // That threads can share.
+  double speedup = 1;       // Over one thread or core.
   Traffic traffic;
   // On a GPU.
   double lines_per_load = 0;  // That a warp touches; 1 if its loads coalesce fully.
   double registers = 0;
   double occupancy = 0;  // The share of the items that could be resident which are.
 
+  // The next four are totals before `speedup`. They overlap, so `cycles`, the estimate, is not their sum.
   double reduction_cycles = 0;
   double epilogue_cycles = 0;
   double cache_cycles = 0;
@@ -29,10 +30,11 @@ struct NestEstimate {
   double cycles = 0;
 };
 
+// Estimates all bands of one of the program's nests, by the model that suits Isa::execution.
 NestEstimate estimate_nest(const Program& program, const Nest& nest, const Tiling& tiling,
                            const Target& target);
 
-// A NestCost.
+// The estimate's cycles alone, as the NestCost that a Space takes.
 double prior_cycles(const Program& program, const Nest& nest, const Tiling& tiling, const Target& target);
 
 }  // namespace hone

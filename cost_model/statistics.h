@@ -1,3 +1,4 @@
+// Statistics that outliers among timings do not upset.
 #pragma once
 
 #include <optional>
@@ -6,7 +7,7 @@
 
 namespace hone {
 
-// `values` is not empty.
+// The mean of the middle two, for an even count. `values` must not be empty.
 double median(std::vector<double> values);
 
 // Spearman's coefficient of two equally long series; nothing if one of them is constant.

@@ -18,7 +18,7 @@ struct Level {
 };
 
 // The first loop that overflows the cache still reuses data from one pass to the next; those around it do
-// not.
+// not. So each run of that loop fetches its footprint once. `levels` go from the inside out.
 double bytes_missed(const std::vector<Level>& levels, double capacity) {
   const auto first = std::ranges::find_if(levels, [&](const Level& level) { return level.bytes > capacity; });
   return first == levels.end() ? 0 : first->bytes * first->runs;
@@ -47,6 +47,9 @@ double bytes_at(const Nest& nest, const Tiling& tiling, const Shape& extents) {
   return bytes;
 }
 
+// Grows a box from one tile to the whole nest, one loop at a time from the inside: the reduction, the tiles
+// of a block, then the blocks. Each size is a Level, and a cache's misses follow from the first that
+// overflows it.
 Traffic traffic_of(const Program& program, const Nest& nest, const Tiling& tiling, const Target& target) {
   Shape extents = tiling.tile;
   auto runs = static_cast<double>(nest.bands);

@@ -1,3 +1,4 @@
+// The cache model of the priors: how many bytes a tiled nest moves, from the footprints of its loops.
 #pragma once
 
 #include "ir/targets/target.h"
@@ -17,7 +18,8 @@ struct Traffic {
   double streams = 0;
 };
 
-// What a box of the nest with these extents touches, in all its buffers.
+// The bytes that a box of the nest with these extents touches, in all its buffers. They are counted in whole
+// cache lines, except for packed constants, which have no gaps.
 double bytes_at(const Nest& nest, const Tiling& tiling, const Shape& extents);
 
 Traffic traffic_of(const Program& program, const Nest& nest, const Tiling& tiling, const Target& target);
