@@ -9,8 +9,10 @@
 
 namespace hone {
 
-// Takes into the object the helper functions that the instruction set makes it call, as local ones. `defined`
-// are its global symbols.
+// Where an architecture has no instruction for a division, conversion or rounding, LLVM calls a helper
+// function. This takes Hone's own (runtime/armv7.c) into the object as local symbols, so that no system
+// library has to provide them. `defined` are the symbols that stay global. An object that calls none passes
+// unchanged.
 Blob with_helpers(Blob object, const Isa& isa, const std::vector<std::string>& defined);
 
 // As link_shared(). It also names the system's libraries that the architecture says are needed.

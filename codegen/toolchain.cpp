@@ -20,7 +20,8 @@ std::string run_tool(const WorkFolder& folder, std::vector<std::string> command)
   return tool.output;
 }
 
-// Runs the command on the objects, and gives the file that it writes.
+// Runs the command in a folder of its own, with the objects appended as 0.o, 1.o, ... and `others` beside
+// them. Gives the file named `result`, which keeps the folder alive.
 Blob result_of(std::vector<std::string> command, const std::vector<Blob>& objects, std::string_view result,
                const Files& others = {}) {
   const auto folder = std::make_shared<const WorkFolder>();

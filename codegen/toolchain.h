@@ -24,8 +24,11 @@ Blob rename_symbols(const Blob& object, const std::map<std::string, std::string>
 Blob link_shared(const std::vector<Blob>& objects, const std::string& soname,
                  const std::vector<std::string>& exported);
 
+// The assembly listing, with relocations, of an object given by its bytes.
 std::string disassemble(std::string_view object);
+// One relocatable object from several, as by `ld -r`.
 Blob combine_objects(const std::vector<Blob>& objects);
+// A static library without time stamps, so that equal objects give equal bytes.
 Blob make_archive(const std::vector<Blob>& objects);
 
 }  // namespace hone

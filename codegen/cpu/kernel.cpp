@@ -27,7 +27,11 @@ hl::LoweredFunc function(const std::string& name, const std::vector<Value>& para
   return {name, arguments, body, linkage, Halide::NameMangling::C};
 }
 
-// Each buffer gets a name of its own, from which Halide tells LLVM that no two of them overlap.
+// Each buffer gets a name of its own, from which Halide tells LLVM that no two of them overlap. Each is found
+// from the `buffers` argument of runtime/pool.h:
+//
+//   inputs..., outputs..., packed constants, scratch
+//   scratch:  [shared by all threads][bands of thread 0][bands of thread 1]...
 Stmt with_buffers(const KernelPlan& plan, const Value& thread, const Stmt& body) {
   // Halide would store a pointer in 64 bits on any target.
   const auto argument = [&](int64_t position) {
@@ -55,7 +59,8 @@ Stmt with_buffers(const KernelPlan& plan, const Value& thread, const Stmt& body)
   return code.finish();
 }
 
-// A step runs in place, or becomes a function that is handed to the pool.
+// Adds the hone_kernel that runs these nests, step by step. A serial step runs in place. A parallel one
+// becomes a hone_step of its own, which hone_parallel calls with ranges of its parts.
 void add_entry(const KernelPlan& plan, std::span<const PlannedNest> nests, const std::string& name,
                Halide::Module& module) {
   const Value pool = pointer_variable("pool");
@@ -99,6 +104,7 @@ std::string object_for(const KernelPlan& plan, const Halide::Target& target) {
   return folder.read("kernel.o");
 }
 
+// Whether the object has extrq or insertq, which only AMD's processors run.
 bool has_sse4a(const std::string& object) {
   // Few objects have even the opcodes' bytes, which spares the disassembler.
   if (object.find("\x0F\x78") == std::string::npos && object.find("\x0F\x79") == std::string::npos)

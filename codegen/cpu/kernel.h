@@ -1,3 +1,4 @@
+// A kernel plan as machine code for a CPU, by way of Halide's statement IR and its LLVM back ends.
 #pragma once
 
 #include <string>

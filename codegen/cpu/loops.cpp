@@ -11,7 +11,9 @@ std::string block_variable(int axis_number) {
   return "block" + std::to_string(axis_number);
 }
 
-// The loops over a block's tiles, from the one at `depth` inwards. A last, partial tile follows its loop.
+// The loops over a block's tiles, from the one at `depth` inwards. A last, partial tile follows its loop. It
+// is code of its own with constant sizes, so no tile tests its bounds; the price is that each axis with a
+// leftover doubles the versions of the tile.
 Stmt emit_tile_loops(const PlannedNest& planned, const std::vector<Buffer>& buffers, size_t depth,
                      TileCase which) {
   if (depth == planned.tiling.order.size()) return emit_tile(planned, buffers, which);
@@ -35,6 +37,8 @@ Stmt emit_tile_loops(const PlannedNest& planned, const std::vector<Buffer>& buff
       result, hl::IfThenElse::make(is_last_block, emit_tile_loops(planned, buffers, depth + 1, which)));
 }
 
+// One loop over `count` blocks from `first` on. Blocks are numbered in row-major order over the spatial axes,
+// so that a thread's share is a single range.
 Stmt emit_blocks(const PlannedNest& planned, const std::vector<Buffer>& buffers, const Value& first,
                  const Value& count) {
   Sequence body;

@@ -1,3 +1,4 @@
+// The loops that a CPU runs around the register tiles: over bands, over blocks, and over a block's tiles.
 #pragma once
 
 #include <span>
@@ -9,6 +10,7 @@
 namespace hone {
 
 // A step's parts are its bands, or else the blocks of its one nest. They may run in any order, or at once.
+// `step` holds the nests of one step, with its leader last.
 int64_t part_count(std::span<const PlannedNest> step);
 
 // Does `count` parts of a step, from `first` on.

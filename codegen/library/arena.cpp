@@ -30,7 +30,9 @@ std::vector<std::pair<int, Interval>> lifetimes_in(const Model& model) {
 
 }  // namespace
 
-// The largest first, each in the lowest gap that is free throughout its life.
+// Greedy by size: the largest memory first, each in the lowest gap that is free throughout its life. The
+// small ones then fill the gaps between the large. In a chain a -> b -> c of 256, 128 and 64 bytes, b is
+// alive with both others and lies above a, while c takes a's place: 384 bytes in all, not 448.
 ArenaPlan plan_arena(const Model& model) {
   const int64_t start = instance_bytes(model);
   ArenaPlan plan{std::vector<int64_t>(model.memories.size()),

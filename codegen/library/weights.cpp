@@ -16,7 +16,9 @@ namespace {
 
 constexpr const char* kBlockFile = "weights";
 
-// A nest that packs writes its whole buffer, in the order of its axes.
+// Gives the bytes that a packing nest writes. Such a nest fills its whole buffer in the order of its axes, so
+// it can be turned back into a stage that reads flat tensors, and handed to the evaluator. A reduction is
+// evaluated first, as a stage of its own.
 std::string evaluate_nest(const Nest& nest, const std::vector<std::string_view>& buffers) {
   const int reduced_buffer = static_cast<int>(buffers.size());
   const std::vector<Axis> spatial(nest.axes.begin(), nest.axes.begin() + nest.spatial_count);
@@ -41,7 +43,7 @@ std::string evaluate_nest(const Nest& nest, const std::vector<std::string_view>&
   return evaluate(nest.value, Reduce::None, {});
 }
 
-// Packing is evaluated in f32 throughout.
+// Packing is evaluated in f32 throughout, so a buffer of halves is rounded only here.
 void store(std::string_view values, const Buffer& buffer, char* place) {
   if (!buffer.is_half) values.copy(place, values.size());
   for (size_t k = 0; buffer.is_half && k < values.size() / 2; k += 2) {
@@ -50,10 +52,12 @@ void store(std::string_view values, const Buffer& buffer, char* place) {
   }
 }
 
+// Writes the block to a file piece by piece, so that it need not be held in memory.
 class Packer {
  public:
   explicit Packer(const Model& model) : model_(model) {}
 
+  // Runs the step's packing nests. A constant goes into the block unpacked only if the run still reads it so.
   StepWeights add_kernel(const Step& step, const KernelPlan& plan) {
     std::vector<std::string_view> buffers(plan.buffers.size());
     for (size_t k = 0; k < buffers.size(); ++k) {
@@ -93,6 +97,7 @@ class Packer {
   }
 
  private:
+  // Appends the piece, unless an equal one is there already.
   int64_t offset_of(std::string_view piece) {
     const auto [entry, is_new] = offsets_.emplace(hash_of(piece), block_bytes_);
     if (!is_new) return entry->second;

@@ -10,19 +10,20 @@
 
 namespace hone {
 
+// Where one step's constants lie, as byte offsets in Weights::block.
 struct StepWeights {
   int64_t packed_offset = 0;
-  std::vector<int64_t>
-      argument_offsets;  // Of the constants that its kernel reads as they are; 0 for other arguments.
+  // For each argument: that of a constant which the kernel reads unpacked, and otherwise 0.
+  std::vector<int64_t> argument_offsets;
 };
 
 struct Weights {
-  Blob block;  // Each piece starts on a cache line, and equal pieces are held once.
-  std::vector<StepWeights> steps;
+  Blob block;                      // Each piece starts on a cache line, and equal pieces are held once.
+  std::vector<StepWeights> steps;  // One for each of the model's steps.
 };
 
-// `plans` has one for each task. Packing is evaluated, not run, so it needs no device. Throws InputError past
-// 2 GiB.
+// `plans` has one plan for each task. The packing nests are evaluated on the host, not run as code, so this
+// needs no device. Throws InputError past 2 GiB, and Failure if the block's temporary file cannot be written.
 Weights pack_weights(const Model& model, const std::vector<const KernelPlan*>& plans);
 
 }  // namespace hone

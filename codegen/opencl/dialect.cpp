@@ -31,6 +31,7 @@ class Dialect : public hl::IRMutator {
  protected:
   using IRMutator::visit;
 
+  // Only multiply_add() and its kin make plain float sums and products; all others are strict intrinsics.
   Value visit(const hl::Add* sum) override {
     const auto* product = sum->a.as<hl::Mul>();
     if (!sum->type.is_float() || product == nullptr) return IRMutator::visit(sum);
@@ -75,6 +76,8 @@ class Dialect : public hl::IRMutator {
     return mutate(broadcast(Halide::cast(Halide::Int(32), repeat->value), repeat->lanes) != 0);
   }
 
+  // Halves are converted as they are loaded and stored, by vload_half and vstore_half, which need no
+  // extension.
   Value visit(const hl::Load* access) override {
     if (!halves_.contains(access->name)) return IRMutator::visit(access);
     return call(access->type, "load_half" + width_suffix(access->type),

@@ -52,7 +52,8 @@ std::set<int> global_buffers_of(const PlannedNest& planned) {
   return used;
 }
 
-// Halide numbers its values from a counter that the whole process shares.
+// Halide numbers its values from a counter that the whole process shares. Numbering them by first appearance
+// makes the text independent of what was compiled before.
 std::string renumbered(const std::string& source) {
   static const RE2 value(R"(\b(_[A-Z]?\d+)\b)");
   std::map<std::string, size_t> numbers;
@@ -89,7 +90,8 @@ std::string item_function(const KernelPlan& plan, const PlannedNest& planned, co
   return (planned.sums_in_half ? "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n" : "") + renumbered(source);
 }
 
-// Finds the buffers in the task's places. Sub-buffers would spare this, but have to be aligned.
+// The item's function, and the __kernel that calls it. Finds the buffers in the task's places. Sub-buffers
+// would spare this, but have to be aligned.
 std::string kernel_for(const KernelPlan& plan, const PlannedNest& planned, const std::string& name) {
   std::vector<std::string> parameters;
   for (const char* form : {"__global char* place{}", "uint offset{}"}) {
@@ -105,6 +107,7 @@ std::string kernel_for(const KernelPlan& plan, const PlannedNest& planned, const
     buffers += fmt::format("      (__global void*)(place{0} + offset{0} + {1}),\n", place,
                            is_callers ? 0 : buffer.position);
   }
+  // An int16 is 64 bytes, the size of a cache line.
   const std::string local =
       planned.staging ? fmt::format("  __local int16 staged[{}];\n",
                                     ceil_div(plan.buffers[planned.staging->to].bytes(), kCacheLineBytes))

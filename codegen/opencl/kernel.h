@@ -14,8 +14,9 @@ std::string opencl_prelude(bool packs);
 std::string opencl_kernel_name(std::string_view prefix, bool packs, size_t number);
 constexpr std::string_view kOpenClPrefix = "kernel";
 
-// One kernel for each nest. Their places are the task's inputs, its outputs, its packed constants and its
-// scratch. Equal arguments give equal text. Throws Failure.
+// One kernel for each nest, to be launched in order and to follow opencl_prelude(). Each takes a pointer for
+// every place, and then a byte offset for every place. The places are the task's inputs, its outputs, its
+// packed constants and its scratch. Equal arguments give equal text. Throws Failure.
 std::string compile_opencl(const KernelPlan& plan);
 
 // That text with another prefix, so that several tasks make one program.

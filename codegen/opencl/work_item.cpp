@@ -23,6 +23,8 @@ Stmt emit_cases(const PlannedNest& planned, const std::vector<Buffer>& buffers, 
                               emit_cases(planned, buffers, depth + 1, which));
 }
 
+// The group copies the staged constants together: of n members, member m takes elements m, m + n, m + 2n, ...
+// A barrier then separates the copy from `body`.
 Stmt with_staging(const PlannedNest& planned, const std::vector<Buffer>& buffers,
                   std::vector<Interval> ranges, const Stmt& body) {
   const auto& [from, offset, to] = planned.staging.value();
@@ -53,6 +55,7 @@ Stmt emit_work_item(const PlannedNest& planned, const std::vector<Buffer>& buffe
   const Grid grid = grid_of(planned.nest, tiling);
   TileCase which{tiling.tile, std::vector<Interval>(kPartialLaneAxis + 1)};
   Sequence code;
+  // Axes that share a dimension of the grid are the digits of the item's number there, the innermost lowest.
   std::array<int, kGridDims> inner_tiles{1, 1, 1};
   for (const int number : std::views::reverse(tiling.order)) {
     const AxisLoops loops = loops_of(planned.nest, tiling, number);

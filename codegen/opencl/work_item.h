@@ -10,7 +10,8 @@ namespace hone {
 // group, and the size of that group.
 constexpr std::array kItemVariables{"item0", "item1", "item2", "member", "members"};
 
-// An item past the grid does nothing but help to fill local memory.
+// Finds the item's tile from its place in the grid, and computes it. An item past the grid does nothing but
+// help to fill local memory, since every item of a group must reach the barrier.
 Stmt emit_work_item(const PlannedNest& planned, const std::vector<Buffer>& buffers);
 
 }  // namespace hone

@@ -42,6 +42,7 @@ inline Value pointer_variable(const std::string& name) {
   return hl::Variable::make(Halide::Handle(), name);
 }
 
+// The names by which the code of a tile finds the buffers and counters that the code around it binds.
 inline std::string buffer_variable(int buffer) {
   return "buffer" + std::to_string(buffer);
 }
@@ -49,10 +50,12 @@ inline std::string axis_variable(int axis_number) {
   return "axis" + std::to_string(axis_number);
 }
 
+// Repeats a scalar in every lane. A value that is already that wide passes unchanged.
 inline Value broadcast(const Value& value, int lanes) {
   return value.type().lanes() == lanes ? value : hl::Broadcast::make(value, lanes);
 }
 
+// The vector base, base + stride, base + 2 * stride, ...; for one lane, the scalar `base`.
 inline Value ramp(const Value& base, int64_t stride, int lanes) {
   return lanes == 1 ? base : hl::Ramp::make(base, int32(stride), lanes);
 }
@@ -99,6 +102,7 @@ class Sequence {
 
   void add(const Stmt& statement) { items_.push_back({{}, {}, statement}); }
 
+  // Everything so far as one statement, in which each name is in scope for all that follows it.
   Stmt finish() const {
     Stmt rest = hl::Evaluate::make(0);
     for (const Item& item : std::views::reverse(items_)) {

@@ -26,6 +26,8 @@ Value fixed_mul_in_pairs(const Value& a, const Value& fraction, Sequence& code) 
     };
     return as_unsigned(low_halves(a) * low_halves(fraction) + (1 << 30));
   };
+  // Bits 31 to 62 of a product are the result. They move to the low half for an even lane, and to the high
+  // half for an odd one.
   const Value even = code.bind(Halide::reinterpret(a.type(), product_of(0) >> 31));
   const Value odd = code.bind(Halide::reinterpret(a.type(), product_of(1) << 1));
   std::vector<int> picks(lanes);
@@ -45,6 +47,8 @@ Value emit_fixed_mul(const Value& a, const Value& fraction, HighProduct instruct
   return Halide::cast(a.type(), (Halide::cast(wide, a) * Halide::cast(wide, positive) + (1 << 30)) >> 31);
 }
 
+// Rounds the magnitude as an unsigned number, in which adding the half cannot overflow, and restores the
+// sign.
 Value emit_shift_round(const Value& a, const Value& bits, Sequence& code) {
   const Value count = code.bind(as_unsigned(within_width(bits)));
   const Value zero = hl::make_zero(count.type());

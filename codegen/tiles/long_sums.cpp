@@ -29,6 +29,8 @@ int64_t even_share(int64_t turns, int64_t most) {
 
 }  // namespace
 
+// The carry goes in the innermost loop that makes an accumulator take more than a run of terms. A sum of up
+// to two runs goes without.
 std::optional<Carry> carry_in(const Nest& nest, const Tiling& tiling) {
   if (nest.reduce != Reduce::Sum || !is_float(nest.term.dtype())) return std::nullopt;
   const int64_t run = multiplies_data(nest.term) ? kProductsInRun : kTermsInRun;

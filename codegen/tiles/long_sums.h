@@ -1,6 +1,11 @@
 // How a long sum of floats keeps its accuracy. One chain of n terms may be off by n roundings, which for the
 // mean of a bright picture is more than its contrast. So an accumulator only ever takes a short run of terms,
 // and is then carried into a total by Kahan's compensated addition. The error no longer grows with n.
+//
+//   for each run:
+//     for each term of the run: accumulator += term
+//     total, accumulator = total + accumulator, dropped_by_adding(total, accumulator)
+//   result = total + accumulator
 #pragma once
 
 #include <optional>

@@ -14,7 +14,9 @@ using hl::Call;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// Float code of one width.
+// Float code of one width. The elementary functions are built from arithmetic and selects, without branches
+// or library calls, so they vectorize. Most reduce the argument to a short interval, evaluate a polynomial
+// there, and select the special cases afterwards.
 class FloatMath {
  public:
   FloatMath(int lanes, Sequence& code) : lanes_(lanes), code_(code) {}
@@ -174,6 +176,7 @@ class FloatMath {
   static constexpr double kLn2High = 0.693359375;
   static constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
 
+  // An operation that LLVM may neither reassociate nor assume to be finite.
   Value strict(Call::IntrinsicOp op, const Value& a, const Value& b) {
     const bool compares = op == Call::strict_lt || op == Call::strict_le || op == Call::strict_eq;
     return code_.bind(
@@ -189,9 +192,10 @@ class FloatMath {
   Value from_bits(const Value& word) {
     return code_.bind(Halide::reinterpret(Halide::Float(32, lanes_), word));
   }
+  // Builds the float from its exponent field, so `power` must be from -126 to 127.
   Value two_to_the(const Value& power) { return from_bits((power + 127) << 23); }
 
-  // Coefficients from the constant term up.
+  // Horner's rule, with the coefficients given from the constant term up.
   Value polynomial(const Value& x, std::span<const double> coefficients) {
     Value sum = number(coefficients.back());
     for (auto next = coefficients.rbegin() + 1; next != coefficients.rend(); ++next)
@@ -203,6 +207,7 @@ class FloatMath {
   Sequence& code_;
 };
 
+// For an operation of one operand, `b` is the same as `a`, here and in on_integers().
 Value on_floats(const Expr& node, const Value& a, const Value& b, Sequence& code) {
   FloatMath math(a.type().lanes(), code);
   switch (node.op()) {

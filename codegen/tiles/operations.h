@@ -9,9 +9,11 @@
 
 namespace hone {
 
+// A scalar constant.
 Value emit_literal(const Expr& number);
 
-// Any operation from Op::Cast on. `operands` are bound in `code` and equally wide.
+// Any operation from Op::Cast on, except those of integers.h. `operands` are bound in `code` and equally
+// wide.
 Value emit_operation(const Expr& node, const std::vector<Value>& operands, Sequence& code);
 
 // a * b + c, which may fuse and reassociate with others of its kind.

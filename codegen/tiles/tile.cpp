@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kNarrowestVector = 4;
 
-// One copy of an unrolled body.
+// One copy of an unrolled body: its position in the tile along each axis, and the lanes that it covers.
 struct Copy {
   Shape position;
   Lanes lanes;
@@ -30,6 +30,7 @@ std::string total_name(size_t number) {
   return "total" + std::to_string(number);
 }
 
+// A placeholder for a value that is already in a register. The number tells such values apart.
 Expr reduced_leaf(DType dtype, size_t number) {
   return {Op::Reduced, dtype, {}, static_cast<int64_t>(number)};
 }
@@ -62,6 +63,12 @@ bool computes_integers(const Nest& nest) {
          !find_all(nest.term, Op::Cast).empty();
 }
 
+// Unrolls by substitution: each copy is the body with constants in place of its positions, simplified anew.
+// Conditions on positions then fold, and loads that copies share become equal expressions, which ValueEmitter
+// emits once. That is how a tile reuses its operands, with no rule for any operator.
+//
+// Along a spatial vector axis each lane is a result of its own. Along a reduced one the lanes hold partial
+// results, which are folded into one before the epilogue.
 class TileEmitter {
  public:
   TileEmitter(const PlannedNest& planned, const std::vector<Buffer>& buffers, const TileBody& body,
@@ -75,6 +82,7 @@ class TileEmitter {
         reduces_lanes_(tiling_.vector_axis >= nest_.spatial_count),
         carry_(carry_in(nest_, tiling_)) {
     results_ = copies_along(result_axes(), {{.position = Shape(nest_.axes.size(), 0)}});
+    // Prefetches are spread over the outermost loop of the reduction.
     for (int k = nest_.axis_count() - 1; k >= nest_.spatial_count; --k) {
       if (loops_of(nest_, tiling_, k).whole_tiles() > 1) paced_by_ = k;
     }
@@ -94,8 +102,8 @@ class TileEmitter {
   }
 
  private:
-  // The operand that is held in registers while the other streams past should be the smaller, and so
-  // innermost.
+  // The order in which results are unrolled, outermost first. The operand that varies along the innermost
+  // axis is held in registers while the other streams past, so it should be the smaller.
   std::vector<int> result_axes() const {
     std::vector<int> numbers;
     int64_t rows = 1;
@@ -112,6 +120,7 @@ class TileEmitter {
     return numbers;
   }
 
+  // The vector that starts at `position`. A partial one is narrowed to a power of two that holds its lanes.
   Lanes lanes_from(int64_t position) const {
     const auto active =
         static_cast<int>(std::min<int64_t>(tiling_.lanes, case_.sizes[tiling_.vector_axis] - position));
@@ -125,6 +134,7 @@ class TileEmitter {
             active == tiling_.lanes ? kLaneAxis : kPartialLaneAxis};
   }
 
+  // Unrolls each of `copies` along these axes, of which the last varies fastest.
   std::vector<Copy> copies_along(const std::vector<int>& numbers, std::vector<Copy> copies) const {
     for (const int k : numbers) {
       std::vector<Copy> spread;
@@ -172,7 +182,7 @@ class TileEmitter {
     return code.bind(load(Halide::Float(32), total_name(number), all_lanes_of(number)));
   }
 
-  // With what has been carried.
+  // The accumulator, plus what has been carried out of it; see long_sums.h.
   Value final_value_of(size_t number, Sequence& code) const {
     const Value part = code.bind(read_accumulator(number));
     return carry_ ? join(read_total(number, code), part, code) : part;
@@ -198,6 +208,7 @@ class TileEmitter {
     return {buffers_, std::move(ranges), planned_.isa};
   }
 
+  // The expression in one copy, with Op::Reduced standing for this accumulator.
   Expr at(const Expr& expr, const Copy& copy, size_t accumulator, ValueEmitter& values) const {
     return values.simplified(rewrite(expr, [&](const Expr& node) -> std::optional<Expr> {
       if (node.op() == Op::Reduced) return reduced_leaf(node.dtype(), accumulator);
@@ -214,6 +225,7 @@ class TileEmitter {
     return values.code().finish();
   }
 
+  // The loops along the reduced axes from `number` inwards. A last, partial tile follows its loop.
   Stmt reduction_from(int number) {
     if (number == nest_.axis_count()) return pass();
     const AxisLoops loops = loops_of(nest_, tiling_, number);
@@ -273,6 +285,7 @@ class TileEmitter {
       }
     }
 
+    // Where a product can take a factor from a lane, one vector load replaces several broadcasts.
     if (planned_.isa.arch->factors_in_load > 1) {
       std::vector<Expr> scalars;
       for (const auto& [accumulator, term, lanes] : updates) {
@@ -291,6 +304,7 @@ class TileEmitter {
       const Value before = values.code().bind(read_accumulator(accumulator));
       values.define(total, before);
       Value after = values.emit(combine(nest_.reduce, total, term), lanes);
+      // Spare lanes are folded into the result too, so they must keep what they held.
       if (reduces_lanes_ && lanes.mask().defined()) after = hl::Select::make(lanes.mask(), after, before);
       values.code().add(
           store(accumulator_name(accumulator), as_accumulated(after), all_lanes_of(accumulator)));

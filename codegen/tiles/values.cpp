@@ -64,6 +64,8 @@ Value ValueEmitter::compute(const Expr& expr, Lanes lanes) {
   return emit_operation(expr, operands, code_);
 }
 
+// A float sum or difference with a product on one side, in the relaxed form that LLVM may fuse. Gives nothing
+// for any other expression.
 std::optional<Value> ValueEmitter::fuse_multiply_add(const Expr& expr, Lanes lanes) {
   if (!is_float(expr.dtype()) || (expr.op() != Op::Add && expr.op() != Op::Sub)) return std::nullopt;
   const size_t side = expr.arg(1).op() == Op::Mul ? 1 : 0;
@@ -90,6 +92,7 @@ std::optional<Value> ValueEmitter::fuse_multiply_add(const Expr& expr, Lanes lan
   return side == 1 ? hl::Sub::make(operands[2], multiplied) : hl::Sub::make(multiplied, operands[2]);
 }
 
+// Loads the parts as a short vector along kWordAxis, and reinterprets that as one i32.
 Value ValueEmitter::emit_word(const Expr& expr, Lanes lanes) {
   if (lanes.width > 1 && expr.uses_axis(lanes.axis_number)) return load_lane_by_lane(expr, lanes);
   // Flipped bytes are left until they are in a vector, where that is one instruction.
@@ -127,6 +130,7 @@ void ValueEmitter::load_together(const std::vector<Expr>& loads, int count) {
   }
 }
 
+// One dense load of the run that starts at `first`, with a lane for each scalar or word.
 Value ValueEmitter::emit_run(const Expr& first) {
   const Expr& own = first.op() == Op::Word ? first.arg(0) : first;
   const int elements = run_length_ * bytes_of(first.dtype()) / bytes_of(own.dtype());
@@ -136,6 +140,7 @@ Value ValueEmitter::emit_run(const Expr& first) {
       load(halide_type(own.dtype()), buffer_variable(own.id()), ramp(start, 1, elements)));
 }
 
+// A factor that load_together() put in a run, and that multiplies a vector, is a lane of that run's load.
 Value ValueEmitter::emit_factor(const Expr& factor, const Expr& other, Lanes lanes) {
   const auto found = lane_of_.find(factor);
   if (found == lane_of_.end() || lanes.width == 1 || !other.uses_axis(lanes.axis_number))
@@ -199,6 +204,8 @@ bool ValueEmitter::is_plain_load(const Expr& expr, Lanes lanes) {
          (lanes.active == lanes.width || spare_lanes_are_in_buffer(expr, lanes));
 }
 
+// A load gives zero where its guard fails, and touches no memory there. A guard that differs between lanes
+// becomes a mask, and one that they share becomes a branch.
 Value ValueEmitter::emit_load(const Expr& expr, Lanes lanes) {
   if (!arch_.has_irregular_vectors && !is_plain_load(expr, lanes)) return load_lane_by_lane(expr, lanes);
   const Value guard = emit(expr.arg(1), lanes);

@@ -1,3 +1,4 @@
+// From Hone's expressions to Halide's vector IR, with its loads, stores and fused multiply-adds.
 #pragma once
 
 #include <vector>
@@ -18,6 +19,7 @@ struct Lanes {
   int active = 1;
   int axis_number = kLaneAxis;
 
+  // Undefined if all lanes are active, which load() and store() take as no mask.
   Value mask() const { return active == width ? Value() : ramp(0, 1, width) < active; }
 };
 
@@ -25,6 +27,8 @@ struct Lanes {
 // not depend on the lanes stays scalar.
 class ValueEmitter {
  public:
+  // `ranges` bounds each axis, by number, for simplifying and for proving loads in range. `buffers` must
+  // outlive the emitter.
   ValueEmitter(const std::vector<Buffer>& buffers, std::vector<Interval> ranges, const Isa& isa)
       : buffers_(buffers), arch_(*isa.arch), simplify_(std::move(ranges)) {}
 
@@ -35,14 +39,17 @@ class ValueEmitter {
   void define(const Expr& leaf, const Value& value) { known_[leaf] = value; }
 
   // Of these scalar loads or words, each run of `count` neighbours is done as one vector, from whose lanes
-  // products take their factors.
+  // products take their factors, as Arm's can. It must be called before those products are emitted.
   void load_together(const std::vector<Expr>& loads, int count);
 
+  // From here on, a product that is fused with an addition is computed in half precision.
   void multiply_in_half() { multiplies_in_half_ = true; }
 
-  // `expr` has been simplified.
+  // Adds to code() what has not been emitted yet, and gives the value: a scalar, or `lanes.width` lanes.
+  // `expr` must have been simplified, or equal values are not recognised.
   Value emit(const Expr& expr, Lanes lanes);
 
+  // Writes the active lanes only. Offsets are in elements.
   void emit_store(int buffer, const Expr& offset, const Value& value, Lanes lanes);
   void emit_prefetch(int buffer, const Expr& offset);
 
@@ -54,10 +61,12 @@ class ValueEmitter {
   Value emit_run(const Expr& first);
   Value emit_load(const Expr& expr, Lanes lanes);
   Value emit_index(const Expr& offset, Lanes lanes);
+  // The scalar expression for one lane of `expr`.
   Expr in_lane(const Expr& expr, Lanes lanes, int lane);
   // Whether it is a scalar, or a whole dense vector.
   bool is_plain_load(const Expr& expr, Lanes lanes);
   Value load_lane_by_lane(const Expr& expr, Lanes lanes);
+  // Whether a partial vector can be loaded whole, without a mask, and still stay within its buffer.
   bool spare_lanes_are_in_buffer(const Expr& expr, Lanes lanes);
 
   const std::vector<Buffer>& buffers_;
