@@ -31,6 +31,7 @@ void add_term(Affine& form, const Expr& atom, int64_t coefficient) {
   if (place->coefficient == 0) form.terms.erase(place);
 }
 
+// Adds scale * expr to the form. The factor is pushed down through sums and through products with a literal.
 void accumulate(Affine& form, const Expr& expr, int64_t scale) {
   if (const auto value = expr.as_integer()) {
     form.constant = wrap(form.constant + scale * *value);

@@ -1,3 +1,4 @@
+// The normal form of index arithmetic. Strides are read off it, and bounds and simplification work on it.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,8 @@
 namespace hone {
 
 // An i32 expression as constant + sum of coefficient * atom. An atom is an axis, or anything else that is not
-// a sum or a multiple, such as `x / 2`. Like i32 itself, the form is exact modulo 2^32.
+// a sum or a multiple, such as `x / 2`. Like i32 itself, the form is exact modulo 2^32. For example,
+// `2 * (x + y / 4) - x + 3` has the terms 1 * x and 2 * (y / 4), and the constant 3.
 struct Affine {
   struct Term {
     Expr atom;
@@ -23,6 +25,7 @@ struct Affine {
   bool is_linear_in(int axis_number) const;
 };
 
+// `expr` must be i32. Atoms are not looked into, and a very large expression becomes a single atom.
 Affine to_affine(const Expr& expr);
 
 // Equal forms without data give equal expressions. The constant is added last.

@@ -1,3 +1,7 @@
+// Intervals are propagated from the leaves up, with two refinements. An i32 sum is put into affine form
+// first, so that equal terms cancel: `(x + 3) - x` is [3, 3], however wide x is. And each arm of a select is
+// analysed under its condition, which is what proves a padded read such as `select(x >= 1, a[x - 1], 0)`
+// safe.
 #include "ir/bounds.h"
 
 #include <algorithm>
@@ -39,6 +43,7 @@ constexpr auto kDiv = [](int64_t x, int64_t y, int64_t* out) {
   return false;
 };
 
+// Nothing where there is no rule. An operation with one operand ignores `b`.
 std::optional<Interval> of_arithmetic(Op op, Interval a, Interval b) {
   switch (op) {
     case Op::Add: return at_corners(a, b, kAdd);
@@ -47,6 +52,7 @@ std::optional<Interval> of_arithmetic(Op op, Interval a, Interval b) {
     case Op::Neg: return at_corners({0, 0}, a, kSub);
     case Op::Div:
       if (b.lo > 0) return at_corners(a, b, kDiv);
+      // The divisor may be negative or 0, but no quotient is larger in magnitude than its dividend.
       return at_corners(a, {-1, 1}, kMul);
     case Op::Mod:
       if (b.lo <= 0) return std::nullopt;
@@ -77,6 +83,8 @@ Bounds Bounds::assuming(const Expr& condition, bool truth) {
   return inner;
 }
 
+// Turns a condition into forms that are never negative: `a < b` gives b - a - 1, and `a == b` gives both b -
+// a and a - b. A disjunction or a `!=` is no single interval, and teaches nothing.
 void Bounds::learn(const Expr& condition, bool truth, std::vector<Affine>& facts) {
   const Op op = condition.op();
   if (op == Op::Not) {
@@ -100,6 +108,8 @@ void Bounds::learn(const Expr& condition, bool truth, std::vector<Affine>& facts
   }
 }
 
+// Uses the facts whose terms are the form's own, or their negation. From x - 1 >= 0 follows x + 2 >= 3, and
+// from 95 - x >= 0 follows x + 2 <= 97. Facts are never scaled or combined.
 Interval Bounds::narrowed(const Affine& form, Interval known) const {
   for (const Affine& fact : never_negative_) {
     if (add_scaled(form, fact, -1).terms.empty())
@@ -119,6 +129,7 @@ std::optional<Interval> Bounds::of(const Affine& form) {
   return sum && limits_of(DType::I32).contains(*sum) ? sum : std::nullopt;
 }
 
+// Decides a comparison of a with b by the sign of the gap b - a.
 Interval Bounds::compare(const Expr& comparison) {
   const Expr& a = comparison.arg(0);
   const Expr& b = comparison.arg(1);
@@ -144,6 +155,7 @@ Interval Bounds::compare(const Expr& comparison) {
   }
 }
 
+// The range before any wrapping, so it may exceed the type's.
 std::optional<Interval> Bounds::derive(const Expr& expr) {
   if (expr.op() == Op::Axis) return axes_.at(expr.id());
   if (expr.op() >= Op::Less && expr.op() <= Op::NotEqual) return compare(expr);
@@ -155,6 +167,7 @@ std::optional<Interval> Bounds::derive(const Expr& expr) {
   if (expr.op() < Op::Cast || is_float(expr.arg(0).dtype())) return limits_of(expr.dtype());
   if (expr.dtype() == DType::I32 && is_sum_or_multiple(expr)) {
     const Affine form = to_affine(expr);
+    // A product such as x * y is its own only atom, and asking for its form's range would never end.
     if (form.terms.size() != 1 || form.terms[0].atom != expr) return of(form);
   }
   return of_arithmetic(expr.op(), of(expr.arg(0)), of(expr.args().back()));

@@ -21,11 +21,13 @@ namespace hone {
 // A stage's axes as expressions: its dimensions, then those reduced.
 using Indices = std::vector<Expr>;
 
+// The axes numbered 0 to count - 1.
 Indices first_axes(size_t count);
 
 // For a stage that is only ever evaluated.
 std::vector<Axis> unnamed_axes(const Shape& shape);
 
+// A handle on a tensor of the task being built. Indexing it gives an expression that reads the tensor.
 struct TensorRef {
   int position = 0;
   DType dtype = DType::F32;
@@ -42,6 +44,7 @@ struct TensorRef {
 Tensor make_stage(std::string name, std::vector<Axis> axes, const Expr& body, Reduce reduce = Reduce::None,
                   const std::vector<Axis>& reduced = {});
 
+// Validates each tensor as it is added, so a finished task is valid.
 class TaskBuilder {
  public:
   using Body = std::function<Expr(const Indices&)>;
@@ -50,6 +53,8 @@ class TaskBuilder {
 
   TensorRef input(std::string name, Shape shape, DType dtype = DType::F32);
   TensorRef constant(std::string name, Shape shape, DType dtype = DType::F32);
+  // These two add a temporary stage, of the type of its body. `body` is called once, with the axes as
+  // symbols.
   TensorRef compute(std::string name, std::vector<Axis> axes, const Body& body);
   TensorRef reduce(std::string name, Reduce kind, std::vector<Axis> axes, const std::vector<Axis>& reduced,
                    const Body& body);
@@ -59,7 +64,7 @@ class TaskBuilder {
 
   const Task& so_far() const { return task_; }
 
-  // Makes `outputs` outputs, beside the stages that were added as such.
+  // Makes `outputs` outputs, beside the stages that were added as such. The builder is spent afterwards.
   Task finish(const std::vector<TensorRef>& outputs = {});
 
  private:

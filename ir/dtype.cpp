@@ -13,6 +13,7 @@ struct Facts {
   Interval limits;
 };
 
+// In the order of DType. F32 has the widest limits, so that any integer literal may become a float.
 constexpr std::array<Facts, 8> kFacts{{
     {DType::F32, "f32", "float32", 4, {INT64_MIN, INT64_MAX}},
     {DType::I64, "i64", "int64", 8, {INT64_MIN, INT64_MAX}},

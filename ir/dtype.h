@@ -1,3 +1,4 @@
+// The element types of tensors and expressions.
 #pragma once
 
 #include <cstdint>

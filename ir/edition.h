@@ -1,3 +1,4 @@
+// Versions of the frontend's translation, which keep older logs useful.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,7 @@ namespace hone {
 // logs with the old ones; so the frontend can still make the old tasks, whose records are then carried over.
 // They are never compiled.
 enum class Edition : uint8_t {
-  First,  // Of ecc8004.
+  First,  // The translation at commit ecc8004.
   Latest
 };
 

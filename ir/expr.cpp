@@ -49,6 +49,7 @@ constexpr auto kSpelledOps = std::to_array<OpInfo>({
     {Op::Fmod, "fmod", 2, 0, 100},
 });
 
+// With sharing, a tree's size can double at each level, and would overflow an int.
 constexpr int kSaturatedSize = 1 << 24;
 
 bool is_comparison(Op op) {

@@ -16,6 +16,8 @@
 
 namespace hone {
 
+// The order matters: code tests for ranges of it, such as the comparisons from Less to NotEqual and the float
+// functions from Floor on, and info_of() indexes a table by it.
 // clang-format off
 enum class Op : uint8_t {
   Literal,
@@ -34,6 +36,7 @@ Cast, Select,
 };
 // clang-format on
 
+// How an operation is written, and what it costs.
 struct OpInfo {
   Op op;
   std::string_view spelling;
@@ -44,9 +47,12 @@ struct OpInfo {
 
 // The operations that the task language spells out: all from Select on.
 std::span<const OpInfo> spelled_ops();
+// `op` must be a spelled operation.
 const OpInfo& info_of(Op op);
 
-// An immutable tree that is cheap to copy. Subtrees may be shared, and `==` compares structure.
+// An immutable tree that is cheap to copy, and that threads may share. Subtrees may be shared too. Each node
+// holds a 128-bit hash of its structure, and `==` compares only that, in constant time. So `==` is C++'s
+// equality; equal() builds the language's comparison.
 class Expr {
  public:
   Expr() : Expr(0) {}
@@ -61,19 +67,21 @@ class Expr {
   DType dtype() const { return node_->dtype; }
   const std::vector<Expr>& args() const { return node_->args; }
   const Expr& arg(size_t position) const { return node_->args.at(position); }
-  int id() const { return static_cast<int>(node_->payload); }
+  int id() const { return static_cast<int>(node_->payload); }  // Of an axis, a tensor or a buffer.
 
   // The value of a literal of the matching kind, else nothing.
   std::optional<int64_t> as_integer() const;
   std::optional<float> as_float() const;
 
+  // These cover the whole tree, and are worked out when the node is made.
   bool uses_axis(int axis) const { return ((node_->axes >> axis) & 1U) != 0; }
-  uint64_t axis_mask() const { return node_->axes; }
+  uint64_t axis_mask() const { return node_->axes; }  // Bit k is set if axis k is used.
   bool reads_data() const { return node_->reads_data; }
   int depth() const { return node_->depth; }
   int size() const { return node_->size; }  // Nodes when written out as a tree; saturates.
   Hash hash() const { return node_->hash; }
 
+  // The same operation on other operands. Their types are not checked, and the node keeps its own.
   Expr with_args(std::vector<Expr> args) const;
   bool operator==(const Expr& other) const { return hash() == other.hash(); }
 
@@ -102,8 +110,11 @@ Expr literal(DType dtype, int64_t value);
 inline Expr boolean(bool value) {
   return literal(DType::Bool, value ? 1 : 0);
 }
+// An i32. `number` runs from 0 to 63.
 Expr axis(int number);
+// Throws InputError unless every index is i32.
 Expr read(int tensor, DType dtype, std::vector<Expr> indices);
+// Folds a cast to the same type, and one of an integer literal that fits.
 Expr cast(DType dtype, const Expr& value);
 
 // Applies a spelled operation. An integer literal takes the type of the other operand; any other mix of types
@@ -165,6 +176,8 @@ inline Expr select(const Expr& condition, const Expr& a, const Expr& b) {
   return apply(Op::Select, {condition, a, b});
 }
 
+// The steps of requantization: a * fraction / 2^31 with halves rounded up; a / 2^bits with halves rounded
+// away from zero; and a / 2^bits rounded down.
 inline Expr fixed_mul(const Expr& a, const Expr& fraction) {
   return apply(Op::FixedMul, {a, fraction});
 }
@@ -181,7 +194,8 @@ void visit(const Expr& root, const std::function<void(const Expr&)>& visitor);
 // The distinct nodes of one kind, operands first.
 std::vector<Expr> find_all(const Expr& root, Op op);
 
-// Replaces each outermost node for which `replace` gives a value. Shared nodes are asked once.
+// Replaces each outermost node for which `replace` gives a value, and does not look into the replacement. A
+// shared node is asked once, unless it is a leaf.
 Expr rewrite(const Expr& root, const std::function<std::optional<Expr>(const Expr&)>& replace);
 
 // Replaces each read by what `replace` makes of it, after the reads in its indices.
@@ -190,7 +204,7 @@ Expr rewrite_reads(const Expr& root, const std::function<Expr(const Expr&)>& rep
 // Puts `values[k]` in the place of axis k.
 Expr substitute(const Expr& root, std::span<const Expr> values);
 
-// The operands of a chain of `&&`.
+// The distinct operands of a chain of `&&`.
 std::vector<Expr> conjuncts_of(const Expr& condition);
 
 }  // namespace hone

@@ -1,3 +1,5 @@
+// A whole model as tensor expressions, before it is cut into tasks. Importers build a graph, and the
+// frontend's passes rewrite it.
 #pragma once
 
 #include <functional>
@@ -8,14 +10,14 @@
 #include "ir/edition.h"
 #include "ir/task.h"
 
-// A whole model as tensor expressions, before it is cut into tasks.
 namespace hone {
 
+// An input, a constant or a stage, with what ties it to the model's file.
 struct Node {
   // Its name is the model's own, which may be any text, or empty for a tensor that the model does not have.
   Tensor tensor;
   Bytes data;      // Of a constant.
-  int layer = -1;  // That it was made for.
+  int layer = -1;  // The one of `Graph::layers` that it was made for.
 
   // Dimension k here is the model's dimension order[k]; empty until a layout is chosen.
   std::vector<int> order;

@@ -1,3 +1,5 @@
+// A model as a plan: which step runs when, on which processor, and on which memory. It refers to tasks by
+// their positions in the workload, so a task that several layers use is tuned once.
 #pragma once
 
 #include <string>
@@ -5,9 +7,10 @@
 
 #include "ir/graph.h"
 
-// A model as a plan: which step runs when, on which processor, and on which memory.
 namespace hone {
 
+// A block of bytes that steps read or write. Inputs and outputs are the caller's, constants are weights, and
+// the rest lie in the library's arena.
 struct Memory {
   enum class Kind : uint8_t { Input, Output, Constant, Arena };
   Kind kind = Kind::Arena;
@@ -16,6 +19,7 @@ struct Memory {
   Bytes data;  // Of a constant.
 };
 
+// Where a tensor starts. `memory` is a position in `Model::memories`.
 struct Address {
   int memory = 0;
   int64_t offset_bytes = 0;
@@ -65,12 +69,14 @@ struct Model {
 // crossing brings each input there first, and another takes each output back at the end.
 Model placed_on(Model model, std::string_view processor);
 
+// The partition that holds the step with this number.
 const Partition& partition_of(const Model& model, size_t step);
 
 // The numbers of the steps of one kind, in order.
 std::vector<size_t> steps_of_kind(const Model& model, Step::Kind kind);
 
-// The two ends of a crossing.
+// The two ends of a crossing: the caller's tensor, by its position in the signature, and the processor's
+// copy.
 struct Passage {
   size_t signature_position = 0;
   int arena_memory = 0;

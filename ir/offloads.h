@@ -8,6 +8,7 @@
 
 namespace hone {
 
+// Where one operator ended up.
 struct Offload {
   Layer layer;
   std::string target;  // Empty if it was folded away.
@@ -19,7 +20,8 @@ struct Offload {
   int64_t sram_bytes = 0;
 };
 
-// Of tensors that one target writes and another reads, in one run. Inputs and outputs lie with the CPU.
+// The number and total size of the tensors that one target writes and another reads, in one run. Inputs and
+// outputs lie with the CPU.
 struct Crossings {
   int64_t count = 0;
   int64_t bytes = 0;

@@ -48,6 +48,8 @@ Workload with_precision(Workload workload, Precision precision) {
   if (model.is_quantized)
     throw InputError("the model is quantized, and its scales need float32; leave --precision out");
   model.signature.precision = precision;
+  // The plan is in bytes, so each offset of a float tensor and the size of each memory that holds one is
+  // halved.
   std::set<int> halved;
   for (Step& step : model.steps) {
     const Task& task = workload.tasks[step.task].task.value();

@@ -1,3 +1,6 @@
+// One pass from the leaves up. At each node, a value whose interval is a single point becomes a literal, a
+// min or max whose order is known becomes an operand, and an i32 sum is rebuilt from its affine form. With x
+// in [0, 7], `min(x, 9) + 1 + x` becomes `x * 2 + 1`, and `x < 8` becomes true.
 #include "ir/simplify.h"
 
 #include <algorithm>
@@ -36,6 +39,7 @@ Expr Simplifier::operator()(const Expr& expr) {
   return done_.emplace(expr, simplify_node(expr.with_args(std::move(args)))).first->second;
 }
 
+// The operands are already simplified.
 Expr Simplifier::simplify_node(const Expr& node) {
   if (node.op() == Op::Load && node.arg(1) == boolean(false)) return literal(node.dtype(), 0);
   if (node.op() == Op::Select && node.arg(1) == node.arg(2)) return node.arg(1);
@@ -86,6 +90,8 @@ Expr Simplifier::simplify_division(const Expr& node, int64_t divisor) {
   const std::optional<Interval> range = bounds_.of(rest);
   if (!range || !bounds_.of(dividend)) return node;
 
+  // If all values of the rest have one quotient, no division is left. With i in [0, 3], (4 * t + i) / 4 is t.
+  // Otherwise only the rest is divided: with i in [0, 7], it is t + i / 4.
   const int64_t carry = floor_div(range->lo, divisor);
   if (carry == floor_div(range->hi, divisor)) {
     whole.constant += carry;

@@ -1,3 +1,4 @@
+// Simplification of indices and conditions, given the ranges of the axes.
 #pragma once
 
 #include <vector>
@@ -11,6 +12,7 @@ namespace hone {
 // arithmetic is never touched. Results are remembered, so keep one Simplifier for related expressions.
 class Simplifier {
  public:
+  // `axes[k]` is the range of axis k. A result equals its source only within these ranges.
   explicit Simplifier(std::vector<Interval> axes) : bounds_(std::move(axes)) {}
 
   Expr operator()(const Expr& expr);

@@ -12,15 +12,18 @@
 namespace hone {
 
 using Shape = std::vector<int64_t>;
+// A tensor's elements as they lie in memory. They are immutable, so that graphs and plans can share weights.
 using Bytes = std::shared_ptr<const std::string>;
 
 int64_t element_count(const Shape& shape);
 Shape with_ones_for_zeros(Shape shape);   // For checking one that may be empty.
 Shape dense_strides(const Shape& shape);  // Row-major, in elements.
 
-// Where `indices` lie in a tensor with these strides.
+// Where `indices` lie in a tensor with these strides: the sum of index * stride, in elements.
 Expr offset_of(const std::vector<Expr>& indices, const Shape& strides);
 
+// A loop variable of a stage, which runs from 0 to extent - 1. Expressions refer to it by position; the name
+// is for the text form.
 struct Axis {
   std::string name;
   int64_t extent = 1;
@@ -77,7 +80,7 @@ struct Tensor {
 
   int rank() const { return static_cast<int>(shape.size()); }
   bool is_input() const { return role == Role::Activation || role == Role::Constant; }
-  Shape layout() const { return strides.empty() ? dense_strides(shape) : strides; }
+  Shape layout() const { return strides.empty() ? dense_strides(shape) : strides; }  // The strides in effect.
   int64_t storage_elements() const;  // From the first element to the last, with the gaps that strides leave.
   int64_t iterations() const;        // How often a stage's body is evaluated.
 };
@@ -89,6 +92,8 @@ enum class Precision : uint8_t {
   Fp16Math,  // As halves, and sums of products are half arithmetic too.
 };
 
+// What to compute, with no word on loop order or on storage in between. Tasks from TaskBuilder and the parser
+// are valid (ir/validate.h).
 struct Task {
   std::string name;
   std::vector<Tensor> tensors;  // A stage reads only tensors before it, by their position here.

@@ -58,6 +58,8 @@ void validate_read(const Task& task, const Tensor& stage, const Expr& access, Bo
   }
 }
 
+// Checks each arm of a select under its condition, and skips an arm that is never taken. Arithmetic on axes
+// alone must fit i32; arithmetic on data may wrap.
 void validate_body(const Task& task, const Tensor& stage, const Expr& expr, Bounds& bounds) {
   if (expr.op() == Op::Select) {
     validate_body(task, stage, expr.arg(0), bounds);
@@ -132,6 +134,7 @@ void validate_strides(const Tensor& tensor) {
                      tensor.name, kMaxElements);
   }
   if (tensor.is_input()) return;
+  // From the innermost dimension out, each stride must clear all that the dimensions inside it span.
   int64_t span = 1;
   for (int dim = tensor.rank() - 1; dim >= 0; --dim) {
     if (tensor.role != Role::Output || (tensor.shape[dim] > 1 && tensor.strides[dim] < span))

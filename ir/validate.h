@@ -1,3 +1,4 @@
+// What makes a task valid. Generated code checks no bounds at run time, so it relies on the proofs made here.
 #pragma once
 
 #include <string_view>
@@ -11,6 +12,8 @@ namespace hone {
 // Checks rank, extents and size, without overflowing on any input.
 void validate_shape(std::string_view name, const Shape& shape);
 
+// An input may have any positive strides. An output's must keep its elements in row-major order without
+// overlap, and a temporary has none.
 void validate_strides(const Tensor& tensor);
 
 // Checks a tensor that is about to be appended to `task`: the limits, and that every read stays inside its

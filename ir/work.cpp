@@ -31,6 +31,8 @@ int64_t flops_of(const Task& task) {
 }
 
 int64_t compulsory_bytes(const Task& task) {
+  // An input counts for no more elements than are read, so a gather of a few rows does not count its whole
+  // table.
   Shape reads(task.tensors.size());
   for (const Tensor& tensor : task.tensors) {
     for (const Expr& access : find_all(tensor.body, Op::Read)) reads[access.id()] += tensor.iterations();

@@ -1,3 +1,6 @@
+// A strip is a run of neighbouring outputs along one axis. Each node of the body is evaluated for the whole
+// strip at once, which spreads the cost of interpreting it, and a node that does not use that axis is
+// evaluated only once. Every output still takes the terms of its reduction in their defined order.
 #include "ir/evaluation/array_evaluator.h"
 
 #include <algorithm>
@@ -15,9 +18,10 @@ namespace hone {
 namespace {
 
 constexpr int64_t kLongestStrip = 256;
-constexpr int64_t kLongEnoughStrip = 64;
+constexpr int64_t kLongEnoughStrip = 64;  // A longer axis is no better a choice.
 constexpr int64_t kStepsWorthAThread = int64_t{1} << 20;
-constexpr int64_t kMostListedSteps = int64_t{1} << 20;
+constexpr int64_t kMostListedSteps = int64_t{1}
+                                     << 20;  // Bounds the table of offsets to 16 MiB for each thread.
 
 // Steps the axes from `begin` to `end` like an odometer; false once they are back at zero.
 bool advance(Shape& point, const Tensor& stage, size_t begin, size_t end) {
@@ -97,6 +101,8 @@ class StripEvaluator {
     return numbers_[expr] = nodes_.size() - 1;
   }
 
+  // `stamp_` changes with each point of the reduction, and a node that bears it is up to date. So a shared
+  // node is computed once for each point.
   const Node& evaluate(size_t number) {
     Node& node = nodes_[number];
     if (std::exchange(node.stamp, stamp_) == stamp_) return node;
@@ -114,6 +120,8 @@ class StripEvaluator {
     }
     const Node& a = evaluate(node.args[0]);
     const DType operands = a.expr.dtype();
+    // An arm of a select is evaluated for the whole strip, also where its guard fails, so a read may fall
+    // outside.
     if (op == Op::Read) {
       const int64_t size = bytes_of(dtype);
       fill([&](int64_t k) {
@@ -201,6 +209,7 @@ class StripEvaluator {
   std::vector<Node> nodes_;
   ExprMap<size_t> numbers_;
   size_t root_;
+  // For each point of the reduction, the offsets of the two factors from their first; and the range of each.
   std::vector<std::array<int64_t, 2>> product_steps_;
   std::array<Interval, 2> reaches_{};
 
@@ -222,6 +231,8 @@ std::string evaluate_stage(const Tensor& stage, const std::function<Operand(int)
   const int64_t rows = element_count(stage.shape) / extent;
   std::string result(rows * extent * size, '\0');
 
+  // A row is one whole line of outputs along the strip's axis. Threads take disjoint rows, and each has its
+  // own evaluator.
   const auto do_rows = [&](StripEvaluator evaluator, int64_t begin, int64_t end) {
     Shape point(stage.axes.size() + 1, 0);
     for (int64_t row = begin; row < end; ++row) {

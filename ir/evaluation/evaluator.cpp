@@ -1,3 +1,6 @@
+// A recursive interpreter: a read of a stage evaluates that stage's body at the element asked for. Reductions
+// and large bodies are memoized by offset, or a chain of stencils would redo its shared elements a number of
+// times that is exponential in its length.
 #include "ir/evaluation/evaluator.h"
 
 #include <algorithm>
@@ -24,6 +27,7 @@ Evaluator::Evaluator(const Task& task, InputSource inputs, Jitter jitter, Deadli
   }
 }
 
+// A read's indices are flattened into one affine offset: a[y + 1, x] in rows of 8 becomes 8 * y + x + 8.
 Evaluator::Node Evaluator::node_for(const Expr& expr) const {
   Node node{expr.op(), expr.dtype(), expr.id(), value_of(expr)};
   if (expr.op() == Op::Read) {
@@ -58,6 +62,7 @@ Scalar Evaluator::step(const Node& body, std::span<const int64_t> point) {
   return evaluate(body, point);
 }
 
+// Turns the offset into the values of the stage's own axes, then steps the reduced ones like an odometer.
 Scalar Evaluator::compute(int tensor, int64_t offset) {
   const Tensor& stage = task_.tensors[tensor];
   const Stage& own = stages_[tensor];
@@ -69,6 +74,8 @@ Scalar Evaluator::compute(int tensor, int64_t offset) {
     point[dim] = rest % extent;
     rest /= extent;
   }
+  // A result's jitter is seeded by its offset, and a term's by the negated step count, so the two never share
+  // a seed.
   const auto moved = [&](Scalar value, int64_t place) {
     return own.is_jittered ? Scalar{jittered(value.real, jitter_, tensor, place)} : value;
   };

@@ -1,5 +1,7 @@
 // The meaning of a task, computed straight from its definition. Generated code is checked against this, so it
-// shares nothing with scheduling or code generation, and prefers being obviously right to being fast.
+// knows nothing of schedules, loop nests or Halide, and prefers being obviously right to being fast. With
+// code generation it shares the IR itself, including the affine form of offsets and the identity and the
+// combiner of each reduction.
 #pragma once
 
 #include <cstdint>
@@ -15,8 +17,9 @@
 
 namespace hone {
 
-// Evaluates single elements on demand, and only what they depend on, so that large tasks can be sampled.
-// Each float operation rounds to f32; a sum is kept in double until it ends.
+// Evaluates single elements on demand, and only what they depend on, so that large tasks can be sampled. Each
+// float operation rounds to f32; a sum is kept in double until it ends. It memoizes, so one object serves one
+// thread.
 class Evaluator {
  public:
   // Gives an element of an input, by the tensor's position in the task and the offset in its storage.
@@ -46,7 +49,7 @@ class Evaluator {
 
   struct Stage {
     Node body;
-    bool is_kept = false;
+    bool is_kept = false;  // Whether its elements are memoized in `kept`.
     bool is_jittered = false;
     std::unordered_map<int64_t, Scalar> kept;
   };
@@ -60,8 +63,8 @@ class Evaluator {
   InputSource inputs_;
   Jitter jitter_;
   Deadline cutoff_;
-  std::vector<Stage> stages_;  // For each tensor.
-  std::vector<int64_t> elements_;
+  std::vector<Stage> stages_;      // For each tensor.
+  std::vector<int64_t> elements_;  // For each tensor, the number of valid offsets.
   int64_t steps_ = 0;
 };
 

@@ -4,6 +4,8 @@
 
 namespace hone {
 
+// The freedom has three sources: a reduction may be reordered, a product may fuse with a sum, and a function
+// may be approximated.
 bool rounds_freely(const Tensor& stage) {
   bool is_free = is_float(stage.dtype) && (stage.reduce == Reduce::Sum || stage.reduce == Reduce::Product);
   // A read may be of a product, once its stage is inlined.

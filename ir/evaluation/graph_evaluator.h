@@ -10,13 +10,14 @@ namespace hone {
 
 class GraphEvaluator {
  public:
-  // `graph` must outlive it.
+  // `graph` must outlive it. `inputs` has the storage of each of the graph's inputs, in their order.
   GraphEvaluator(const Graph& graph, const std::vector<Bytes>& inputs, Jitter jitter = Jitter::None);
 
   // The positions of those that an output needs, in the order in which they must be evaluated.
   std::vector<int> stages() const;
 
-  // The elements of the next stage, dense and row-major.
+  // The elements of the next stage, dense and row-major. Call it once for each of stages(), in order: an
+  // operand is released as soon as its last reader has run.
   Bytes evaluate(int position);
 
   // Later stages read these in place of what was evaluated.

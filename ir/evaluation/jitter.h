@@ -10,7 +10,8 @@ namespace hone {
 // The two ways are mirror images, so that a value near a threshold crosses it in one of them.
 enum class Jitter : int8_t { None = 0, OneWay = 1, OtherWay = -1 };
 
-// `tensor` and `place` seed the direction and the size.
+// Multiplies by 1 + e or 1 - e, with e between 2^-22 and 2^-21: four to eight times the largest relative
+// error of one f32 rounding. `tensor` and `place` seed the direction and the size.
 inline double jittered(double value, Jitter jitter, int tensor, int64_t place) {
   uint64_t bits = (static_cast<uint64_t>(tensor) << 40U) + static_cast<uint64_t>(place) + 1;
   for (int round = 0; round < 2; ++round) bits = (bits ^ (bits >> 29U)) * 0xBF58476D1CE4E5B9U;

@@ -76,6 +76,7 @@ Scalar on_integers(Op op, DType dtype, int64_t a, int64_t b) {
     case Op::Sub: return integer(dtype, a_bits - b_bits);
     case Op::Mul: return integer(dtype, a_bits * b_bits);
     case Op::Div:
+      // The product is the quotient here: 0 by definition, or -a, for which C++'s division could overflow.
       if (b == 0 || b == -1) return integer(dtype, a_bits * b_bits);
       return integer(dtype, a / b - (a % b < 0 ? (b > 0 ? 1 : -1) : 0));
     case Op::Mod: return integer(dtype, b == 0 ? 0 : euclidean_mod(a, b));

@@ -1,4 +1,5 @@
-// What code is generated for.
+// What code is generated for. An Architecture holds the facts of a family of processors, an Isa those of one
+// instruction set or kind of GPU, and a Target adds the threads and caches of one device.
 #pragma once
 
 #include <cstdint>
@@ -93,7 +94,7 @@ std::optional<Isa> mali_profile(std::string_view name);
 // The profile for a device of this name. `cpu_vector_bytes` is 0 unless it is a CPU.
 Isa gpu_profile_for(std::string_view device_name, int cpu_vector_bytes = 0);
 
-// Throws InputError, with the known names, for any other.
+// A CPU's instruction set or a GPU's profile. Throws InputError for an unknown name.
 Isa isa_named(std::string_view name);
 
 // Whether a device that reports `features` runs this code. Any OpenCL device runs any profile's.
@@ -105,6 +106,7 @@ std::vector<std::string> features_for(const Isa& isa);
 // The best instruction set of a CPU that reports `features`. Throws Failure if there is none.
 Isa best_isa_for(const std::vector<std::string>& features);
 
+// All that schedules and the cost model know of a device.
 struct Target {
   Isa isa;
   int threads = 1;

@@ -24,7 +24,9 @@ Expr parse_real(const Token& token) {
   return static_cast<double>(value);
 }
 
-// Precedence climbing.
+// Precedence climbing: binary(p) reads operands that are joined by operators of precedence p or higher. A
+// right operand is read one level higher, which makes a - b - c group to the left. The IR has no > or >=, so
+// those become < and <= with their operands swapped.
 class ExprParser {
  public:
   ExprParser(Lexer& lexer, const Scope& scope) : lexer_(lexer), scope_(scope) {}
@@ -96,7 +98,7 @@ class ExprParser {
 
   Lexer& lexer_;
   const Scope& scope_;
-  int open_ = 0;
+  int open_ = 0;  // Calls of unary() in progress. Parentheses take stack without making the tree deeper.
 };
 
 }  // namespace

@@ -1,3 +1,4 @@
+// The grammar of scalar expressions, apart from what their names refer to.
 #pragma once
 
 #include <functional>
@@ -12,9 +13,9 @@ namespace hone {
 
 // Says what the names in an expression mean. The functions may throw InputError; the parser adds the place.
 struct Scope {
-  std::function<Expr(std::string_view name)> variable;
-  std::function<Expr(std::string_view name, std::vector<Expr> indices)> element;
-  std::function<Expr(std::string_view name, std::vector<Expr> args)> call;
+  std::function<Expr(std::string_view name)> variable;                            // name
+  std::function<Expr(std::string_view name, std::vector<Expr> indices)> element;  // name[...]
+  std::function<Expr(std::string_view name, std::vector<Expr> args)> call;        // name(...)
 };
 
 // The language's own functions and conversions; nothing if `name` is none of them.

@@ -1,3 +1,4 @@
+// The tokens of the task language, and errors that name their place in a file.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +10,7 @@
 
 namespace hone {
 
+// Lines and columns count from 1, and columns count bytes.
 struct Place {
   std::string_view file;
   int line = 1;
@@ -42,6 +44,7 @@ struct Token {
 };
 
 // Cuts text into tokens on demand. White space and `#` comments are dropped; the text must outlive the lexer.
+// A copy is cheap and independent, which is how a parser looks further ahead than one token.
 class Lexer {
  public:
   Lexer(std::string_view text, Place start);

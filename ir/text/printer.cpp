@@ -25,6 +25,8 @@ std::string literal_text(const Expr& value) {
   return fmt::format("{}({})", short_name(value.dtype()), integer);
 }
 
+// Adds parentheses only around an operator that binds less tightly than `least_precedence`. A right operand
+// needs one level more, so a + (b + c) keeps its grouping, which matters for floats.
 std::string expr_text(const Expr& expr, const Task& task, const Tensor& stage, int least_precedence) {
   const auto operand = [&](size_t position, int precedence) {
     return expr_text(expr.arg(position), task, stage, precedence);
@@ -123,6 +125,8 @@ std::string to_text(const Task& task, int64_t weight) {
   return text + "}\n";
 }
 
+// Inputs and stages are numbered apart, as in0, in1 and s0, s1, so where an input is declared among the
+// stages does not change the key.
 std::string canonical_text(const Task& task) {
   Task anonymous = task;
   std::string inputs;

@@ -133,6 +133,7 @@ Tensor parse_tensor(Lexer& lexer, const Task& task) {
   lexer.fail_expecting("'input', 'const', 'let', 'output' or '}'");
 }
 
+// task name [weight N] [precision P] [sram BYTES] { tensors }
 ListedTask parse_listed_task(Lexer& lexer) {
   const Place start = lexer.peek().place;
   lexer.expect("task");

@@ -1,3 +1,4 @@
+// From the text form to validated tasks; printer.h goes the other way.
 #pragma once
 
 #include <string_view>
