@@ -1,3 +1,12 @@
+// One shell script runs on the device, and the host answers it line by line:
+//
+//     device  hone-is MACHINE BITS LOADERS...
+//     host    the hash of the runner that fits
+//     device  hone-wants nothing PATH, hone-wants runner PATH, or hone-wants folder if none is usable
+//     host    sent, after copying the runner, if it was wanted
+//     device  hone-ready
+//
+// From then on, the same streams carry the runner's frames.
 #include "rpc/bootstrap.h"
 
 #include <sstream>

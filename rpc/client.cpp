@@ -53,6 +53,7 @@ std::string RunnerClient::exchange(const Request& request) {
   return std::move(response.body);
 }
 
+// Each input gets its own seed, so that two of one shape differ and a kernel that swaps them is caught.
 AddTask describe_tensors(const Task& task, ValueRange usual, uint64_t seed) {
   AddTask described{.tolerance = kernel_tolerance(task.precision)};
   for (const int position : task.inputs()) {

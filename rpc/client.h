@@ -1,3 +1,4 @@
+// Typed calls of the protocol (rpc/protocol.h), as the host makes them.
 #pragma once
 
 #include <chrono>
@@ -12,13 +13,14 @@
 
 namespace hone {
 
-// No runner could be started on a device, which may pass.
+// No runner could be started on a device. The cause may be temporary.
 class Unreachable : public Failure {
  public:
   using Failure::Failure;
 };
 
-// The host's end of one hone-runner.
+// The host's end of one hone-runner. It makes one call at a time. What was added to a runner is lost with it,
+// so after ChildLost the caller needs a new client, and must add everything again.
 class RunnerClient {
  public:
   static constexpr std::chrono::milliseconds kUsualTimeout = std::chrono::minutes(2);
@@ -35,6 +37,7 @@ class RunnerClient {
     return decode<typename Body::Reply>(exchange({Body::kCall, encode(body), timeout.count()}));
   }
 
+  // Is given each of a response's notices, before call() returns or throws.
   std::function<void(const std::string&)> on_notice = [](const std::string&) {};
 
  private:

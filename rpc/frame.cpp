@@ -21,6 +21,7 @@ bool await(int descriptor, int16_t event, Deadline deadline) {
   }
 }
 
+// Whether a read or a write failed only for the moment, and should be tried again.
 bool is_passing(ssize_t result) {
   return result < 0 && (errno == EINTR || errno == EAGAIN);
 }
@@ -53,6 +54,8 @@ bool write_all(int descriptor, std::string_view bytes, Deadline deadline) {
 }
 
 std::optional<std::string> read_frame(int descriptor, Deadline deadline) {
+  // A varint has seven bits in each byte, the lowest first, and the top bit says that more follow. Five bytes
+  // hold any length up to the limit.
   constexpr unsigned kLongestShift = 28;
   uint64_t length = 0;
   for (unsigned shift = 0, more = 1; more != 0; shift += 7) {

@@ -16,7 +16,8 @@ constexpr uint64_t kMaxFrameBytes = (uint64_t{1} << 31U) - 1;  // Protobuf's own
 // All of these fail if the stream ends or breaks, or when the deadline passes. A writing process must ignore
 // SIGPIPE, and only a descriptor that does not block keeps its deadline for writing.
 
-// Also fails if the length is over the limit.
+// Also fails if the length is over the limit. After a failure, part of a frame may be gone, so the stream is
+// of no further use.
 std::optional<std::string> read_frame(int descriptor, Deadline deadline = Deadline::max());
 bool write_frame(int descriptor, std::string_view message, Deadline deadline = Deadline::max());
 

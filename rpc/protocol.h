@@ -1,6 +1,17 @@
 // What `hone` and `hone-runner` say to each other: one Request, then one Response, each in a frame. An empty
 // frame in between says that the request waits its turn. The host numbers the things that it adds. See wire.h
 // before changing a message.
+//
+// The body of a request is a struct that names its Call and its Reply. Tuning a task goes like this:
+//
+//     Hello, UseThreads or UseGpu         once for each runner
+//     AddTask                             the tensors
+//     AddCode, AddKernel, SetReference    the plain kernel, whose samples the host checks
+//     AddCode, AddKernel, Check, Time     each candidate
+//     Drop                                what is no longer needed
+//
+// Inputs are usually made from seeds, and outputs are compared on the device, so whole tensors seldom cross
+// the link.
 #pragma once
 
 #include <cstdint>
@@ -14,6 +25,7 @@ namespace hone {
 
 constexpr int kProtocolVersion = 1;
 
+// The values go over the wire, so new calls are appended.
 enum class Call : uint8_t {
   Hello = 1,
   UseThreads,
@@ -66,6 +78,7 @@ struct Cluster {
   }
 };
 
+// What the runner finds out about its machine.
 struct DeviceReport {
   int protocol = 0;
   std::vector<std::string> features;  // As runtime/cpu.h names them, and "android".
@@ -128,6 +141,7 @@ struct MeasureRoofline : Nothing {
   using Reply = Roofline;
 };
 
+// A tensor as the runner knows it: a flat buffer of `elements`, gaps included.
 struct TensorSpec {
   bool is_float = true;
   int element_bytes = 4;
@@ -154,6 +168,7 @@ struct TensorSpec {
 
 constexpr double kFloatTolerance = 1e-4;
 
+// Allocates a task's tensors and fills its inputs. All kernels of the task share them.
 struct AddTask {
   static constexpr Call kCall = Call::AddTask;
   using Reply = Nothing;
@@ -173,6 +188,7 @@ struct GpuLaunch {
   static auto fields(auto& m) { return std::tie(m.name, m.items, m.group); }
 };
 
+// OpenCL C, with the launches that pack the constants once and those that make up each run.
 struct GpuCode {
   std::string source;
   std::vector<GpuLaunch> pack;
@@ -215,11 +231,14 @@ struct Drop {
   static auto fields(auto& m) { return std::tie(m.ids); }
 };
 
+// Positions in one output, in elements, as if it were dense and row-major.
 struct Offsets {
   std::vector<int64_t> values;
   static auto fields(auto& m) { return std::tie(m.values); }
 };
 
+// What the host needs to check a reference against the evaluator, and to judge how much agreeing with it
+// proves.
 struct OutputSummary {
   std::string samples;  // The elements asked for, as they lie in memory.
   // The rest is for floats; the last two also for integers of up to 16 bits.
@@ -259,10 +278,11 @@ struct Check {
 };
 
 struct Samples {
-  std::vector<double> ms;  // One for each round.
+  std::vector<double> ms;  // One for each round: the time of a single call.
   static auto fields(auto& m) { return std::tie(m.ms); }
 };
 
+// In the order of the request's kernels, or of a model's steps.
 struct Timings {
   std::vector<Samples> kernels;
   static auto fields(auto& m) { return std::tie(m.kernels); }
@@ -285,6 +305,7 @@ struct Outputs {
   static auto fields(auto& m) { return std::tie(m.data); }
 };
 
+// Runs a kernel once and gives its whole outputs. A touched guard zone is an error.
 struct Run {
   static constexpr Call kCall = Call::Run;
   using Reply = Outputs;
@@ -292,7 +313,7 @@ struct Run {
   static auto fields(auto& m) { return std::tie(m.kernel); }
 };
 
-// Bytes of a model's arena, or of one of its outputs.
+// Bytes of one of a model's outputs, or of its arena if `output` is negative.
 struct Span {
   int output = -1;
   int64_t offset = 0;

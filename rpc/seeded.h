@@ -11,7 +11,8 @@
 
 namespace hone {
 
-// Towards zero, so that a GPU is given exactly the value that the host works with.
+// The nearest half towards zero, so that a GPU is given exactly the value that the host works with. A half
+// has 13 fewer bits of mantissa than a float, and ends at 65504; what would be denormal becomes 0.
 inline float cut_to_half(float value) {
   constexpr uint32_t kKeptBits = ~uint32_t{0} << 13U;
   return std::abs(value) < 0x1p-14F

@@ -9,6 +9,7 @@
 
 namespace hone {
 
+// An architecture with a C library. The runner is linked once for each.
 struct System {
   std::string_view name;     // Such as "arm64-musl".
   std::string_view machine;  // "x86_64", "aarch64" or "arm".

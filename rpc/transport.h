@@ -1,4 +1,5 @@
-// The four ways to a runner. Each is a process on this machine that speaks the runner's frames.
+// The four ways to a runner: local, gRPC, ssh and adb. Each is a process on this machine that speaks the
+// runner's frames on its standard streams, so the client treats them all alike.
 #pragma once
 
 #include <filesystem>
@@ -17,6 +18,7 @@ enum class Transport : uint8_t {
   Adb
 };
 
+// How to start a runner on one device. It holds no connection, and can be used again after a loss.
 struct Endpoint {
   std::string address;               // For messages.
   std::vector<std::string> command;  // For ssh and adb, its start: the program and the device.

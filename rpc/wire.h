@@ -1,6 +1,12 @@
 // Protobuf's wire format for plain structs. A message lists its fields in `fields(self)`, and they are
 // numbered from 1 in that order: so fields are only ever appended. Unknown ones are skipped and absent ones
 // keep their defaults, which lets two releases talk.
+//
+// Each field is a varint key, number * 8 + wire type, and then its value. Integers are varints (type 0),
+// doubles take 8 bytes (type 1), and strings and messages follow their length (type 2). A vector repeats its
+// field for each item. For example, UseThreads{.threads = 2, .cores = {4, 5}} is the bytes
+//
+//     08 02  10 04  10 05
 #pragma once
 
 #include <protozero/pbf_reader.hpp>
@@ -17,6 +23,8 @@ namespace hone {
 template <typename T>
 concept Message = requires(T& message) { T::fields(message); };
 
+// Unlike proto3, it writes zeros and empty strings too, so a field may have any default. Only a vector must
+// be empty by default, as decoding appends to it.
 template <Message T>
 std::string encode(const T& message);
 
@@ -43,6 +51,7 @@ void put(protozero::pbf_writer& writer, uint32_t number, const T& value) {
   }
 }
 
+// Reads the field at which `reader` stands. A vector gains one item.
 template <typename T>
 void get(protozero::pbf_reader& reader, T& value) {
   const auto require = [&](protozero::pbf_wire_type type) {

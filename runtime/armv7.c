@@ -16,6 +16,8 @@ static uint64_t size_of(int64_t value) {
   return value < 0 ? -(uint64_t)value : (uint64_t)value;
 }
 
+/* Long division in base 2, from the shift at which the leading bits line up. A divisor of 0 gives the
+   quotient 0. */
 HELPER quotient_and_remainder hone_aeabi_uldivmod(uint64_t dividend, uint64_t divisor) {
   uint64_t quotient = 0;
   for (int shift = dividend < divisor || divisor == 0 ? -1

@@ -1,3 +1,5 @@
+/* Detection of a CPU's features. The runner reports them, and a compiled library checks its own before it
+   runs a kernel. */
 #ifndef HONE_CPU_H
 #define HONE_CPU_H
 

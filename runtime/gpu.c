@@ -34,6 +34,7 @@ static hone_status choose_device(hone_gpu* gpu, const char* wanted) {
         gpu, HONE_NO_OPENCL,
         "there is no OpenCL device; install the GPU's driver, or name its library in HONE_OPENCL_LIBRARY");
   }
+  /* Two passes over the devices, of which the first takes only GPUs. */
   for (uint32_t k = 0; k < 2 * count; ++k) {
     uint64_t type = 0;
     gpu->device = devices[k % count];
@@ -108,7 +109,7 @@ static void copy_piece(char* to, const char* mapped, size_t offset, size_t bytes
 /* The elements from `first` on, along the dimensions from `dim` on. */
 static void copy_rows(char* to, const char* mapped, const hone_tensor_info* tensor, int32_t dim,
                       int64_t first, int as_halves) {
-  static const int64_t bytes_of[] = {4, 8, 4, 2, 1, 1, 1, 2};
+  static const int64_t bytes_of[] = {4, 8, 4, 2, 1, 1, 1, 2}; /* By hone_dtype. */
   int64_t count = 1;
   int32_t dense_from = tensor->rank;
   while (dense_from > dim && tensor->strides[dense_from - 1] == count) count *= tensor->shape[--dense_from];

@@ -13,6 +13,7 @@ extern "C" {
 /* Drivers run out of memory when launches pile up, however short each is. */
 enum { HONE_MOST_IN_FLIGHT = 32 };
 
+/* One device with one in-order queue. One thread at a time may use it. */
 typedef struct hone_gpu {
   hone_cl cl;
   void* device;
@@ -40,11 +41,13 @@ HONE_LINKAGE hone_status hone_gpu_say(const hone_gpu* gpu, hone_status status, c
 /* HONE_OK for a code of 0; any other is named. */
 HONE_LINKAGE hone_status hone_gpu_check(const hone_gpu* gpu, int32_t code, const char* doing);
 
+/* Where a tensor starts: an OpenCL buffer, and an offset into it. */
 typedef struct hone_place {
   void* memory;
   uint32_t offset_bytes;
 } hone_place;
 
+/* A buffer must be under 4 GiB, as offsets have 32 bits. Freeing null does nothing. */
 HONE_LINKAGE hone_status hone_gpu_allocate(hone_gpu* gpu, uint64_t bytes, void** memory);
 HONE_LINKAGE void hone_gpu_free(hone_gpu* gpu, void* memory);
 

@@ -13,6 +13,8 @@ static size_t whole_groups(size_t items, size_t group) {
   return group == 0 ? items : (items + group - 1) / group * group;
 }
 
+/* Clamps each dimension, then halves the largest until the group fits: with room for 64 items, 32 x 8 x 1
+   becomes 8 x 8 x 1. */
 static void shrink_group(hone_gpu* gpu, hone_launch* launch, size_t most_items, const size_t most_along[3]) {
   const size_t wanted = items_in_group(launch);
   for (int dim = 0; dim < 3; ++dim) {
@@ -44,6 +46,7 @@ hone_status hone_launch_bind(hone_gpu* gpu, hone_launch* launch, const hone_plac
   return hone_gpu_check(gpu, code, "setting up a kernel");
 }
 
+/* Retires the first `count` events, and adds their times to busy_ms. */
 static hone_status wait_for_oldest(hone_gpu* gpu, int32_t count) {
   int32_t code = count > 0 ? gpu->cl.WaitForEvents((uint32_t)count, gpu->in_flight) : 0;
   for (int32_t k = 0; k < count; ++k) {
@@ -78,6 +81,8 @@ static hone_status enqueue(hone_gpu* gpu, hone_launch* launch, size_t first, siz
   size_t sizes[3] = {launch->items[0], launch->items[1], launch->items[2]};
   offset[cut] = first;
   sizes[cut] = count < sizes[cut] - first ? count : sizes[cut] - first;
+  /* OpenCL 1.1 takes only whole groups. The items that this adds do nothing, or do what the next slice
+     does again. */
   for (int dim = 0; dim < 3; ++dim) sizes[dim] = whole_groups(sizes[dim], launch->group[dim]);
   const size_t group_items = items_in_group(launch);
   const int32_t code = gpu->cl.EnqueueNDRangeKernel(gpu->queue, launch->kernel, 3, offset, sizes,
@@ -93,8 +98,10 @@ static hone_status enqueue(hone_gpu* gpu, hone_launch* launch, size_t first, siz
   return hone_gpu_check(gpu, code, "launching a kernel");
 }
 
-/* Grows a slice from a single layer of groups until it takes a quarter of the limit, so that none passes
- * half. */
+/* A slice is a range of the longest dimension, launched with a global offset. It grows from a single layer
+   of groups until it takes a quarter of the limit or covers all items. It doubles, or grows eightfold
+   while it takes under 1/32 of the limit; so if time is proportional to size, no step takes it past half
+   the limit. These trials do not count towards busy_ms. */
 static hone_status find_slice(hone_gpu* gpu, hone_launch* launch) {
   const int cut = largest_of(launch->items);
   const size_t thinnest = launch->group[cut] > 0 ? launch->group[cut] : 1;

@@ -1,4 +1,6 @@
-/* Launching kernels within a device's limits. */
+/* Launching kernels within a device's limits. There are two: the size of a work group, which depends on
+   the compiled kernel, and the time of one job, after which some drivers end it. A group that is too large
+   is shrunk, and a launch that is too long is cut into slices. */
 #ifndef HONE_GPU_LAUNCH_H
 #define HONE_GPU_LAUNCH_H
 
@@ -22,7 +24,9 @@ typedef struct hone_launch {
 HONE_LINKAGE hone_status hone_launch_bind(hone_gpu* gpu, hone_launch* launch, const hone_place* places,
                                           int32_t count);
 
-/* Queues the kernel, in slices if it would pass the device's max_launch_ms. */
+/* Queues the kernel, in slices if it would pass the device's max_launch_ms. It need not have finished on
+   return. With such a limit, the first call runs parts of the kernel several times and waits for them, to
+   find the size of a slice. */
 HONE_LINKAGE hone_status hone_launch_run(hone_gpu* gpu, hone_launch* launch);
 
 /* Waits for all launches, and adds their times to busy_ms. */

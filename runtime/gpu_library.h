@@ -22,6 +22,8 @@ typedef struct hone_gpu_step {
   const hone_task_info* task; /* Of a list. */
 } hone_gpu_step;
 
+/* All that is known at compile time. `source` is the OpenCL C of every launch. An instance works on a copy
+   of `launches`, so the table is never written. */
 typedef struct hone_gpu_table {
   const char* source;
   double max_launch_ms;
@@ -44,11 +46,14 @@ HONE_LINKAGE hone_status hone_gpu_create(const hone_gpu_table* table, const char
 HONE_LINKAGE void hone_gpu_destroy(hone_gpu_library* library);
 HONE_LINKAGE double hone_gpu_device_ms(const hone_gpu_library* library);
 
+/* For a model. Inputs are sent only if the steps include the first, and outputs are fetched only if they
+   include the last. */
 HONE_LINKAGE hone_status hone_gpu_run_steps(hone_gpu_library* library, const void* const* inputs,
                                             void* const* outputs, int32_t first_step, int32_t step_count);
 HONE_LINKAGE hone_status hone_gpu_read_arena(hone_gpu_library* library, uint64_t offset_bytes, uint64_t bytes,
                                              void* to);
 
+/* For a task list. Packing sends a task's constants, and each run its other inputs. */
 HONE_LINKAGE const hone_task_info* hone_gpu_task(const hone_gpu_table* table, int32_t index);
 HONE_LINKAGE hone_status hone_gpu_pack(hone_gpu_library* library, int32_t index, const void* const* inputs);
 HONE_LINKAGE hone_status hone_gpu_run_task(hone_gpu_library* library, int32_t index,

@@ -19,6 +19,8 @@ static uint64_t hash_onto(uint64_t hash, const void* bytes, size_t count) {
   return hash;
 }
 
+/* The key covers the source, the options and the device's name, which holds the driver's version. So a new
+   driver gets a new entry. */
 static void locate_entry(cache_entry* entry, const hone_gpu* gpu, const char* source, const char* folder) {
   static const char* const homes[][2] = {
       {"HONE_CACHE", ""}, {"XDG_CACHE_HOME", "/hone"}, {"HOME", "/.cache/hone"}};

@@ -10,6 +10,9 @@ static inline uint16_t hone_half_from(float value) {
   __builtin_memcpy(&bits, &value, sizeof bits);
   const uint32_t sign = bits >> 16 & 0x8000;
   const uint32_t size = bits & 0x7FFFFFFF;
+  /* As floats, 0x7F800000 is infinity, 0x477FE000 is 65504, the largest half, and 0x38800000 is 2^-14, the
+     least normal one. Subtracting 0x38000000 changes the exponent's bias from 127 to 15. Adding 0xFFF and
+     the lowest bit that is kept rounds the 13 dropped bits to even. */
   if (size > 0x7F800000) return 0xFFFF;
   if (size >= 0x477FE000) return (uint16_t)(sign | (size == 0x7F800000 ? 0x7C00 : 0x7BFF));
   if (size >= 0x38800000) return (uint16_t)(sign | (size - 0x38000000 + 0xFFF + (size >> 13 & 1)) >> 13);
@@ -19,6 +22,7 @@ static inline uint16_t hone_half_from(float value) {
   return (uint16_t)(sign | (bits & 0x7FF));
 }
 
+/* Exact. A denormal half is its mantissa times 2^-24. */
 static inline float hone_float_from(uint16_t half) {
   const uint32_t size = half & 0x7FFFU;
   if (size < 0x400) return (float)size * (size == half ? 0x1p-24F : -0x1p-24F);

@@ -15,6 +15,8 @@ struct hone_model {
   _Alignas(ARENA_ALIGNMENT) void* buffers[]; /* The argument of the kernel being called. */
 };
 
+/* The most that any step needs, and room to align an arena that starts anywhere. Scratch for threads lies
+   last, so no planned offset depends on their number. */
 uint64_t hone_model_arena_bytes(const hone_model_table* table, int32_t threads) {
   const uint64_t count = (uint64_t)(threads > 0 ? threads : table->info.default_threads);
   uint64_t most = 0;
@@ -33,6 +35,9 @@ hone_status hone_model_create(const hone_model_table* table, int32_t threads, vo
   if (threads < 0 || (arena != NULL && arena_bytes < needed_bytes)) return HONE_BAD_ARGUMENT;
   if (!hone_cpu_has(table->cpu_feature)) return HONE_UNSUPPORTED_CPU;
 
+  /* The memory holds the copied weights if there are any, padding up to a cache line, and then the arena,
+     which starts with the instance. With weights it takes at least a huge page, from which size on
+     hone_allocate() asks for those. */
   const uint64_t copied_bytes = arena != NULL ? 0 : table->copied_weight_bytes;
   uint64_t taken_bytes = copied_bytes + needed_bytes;
   if (copied_bytes > 0 && taken_bytes < HONE_HUGE_PAGE_BYTES) taken_bytes = HONE_HUGE_PAGE_BYTES;

@@ -12,6 +12,7 @@ typedef struct hone_argument {
   uint64_t offset_bytes;
 } hone_argument;
 
+/* One call of a kernel. Its arguments are in the order that hone_kernel takes. */
 typedef struct hone_model_step {
   hone_kernel run;
   int32_t argument_count;

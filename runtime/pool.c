@@ -1,3 +1,18 @@
+/* A fork-join pool without locks. The caller divides a step's parts into one share for each thread, opens
+   the step, works on it, closes it, and waits for the workers that are still inside. Parts are claimed by
+   an atomic add, and a thread that has finished its own share goes on to the others'. So the caller alone
+   would finish the step if no worker ever came.
+
+   The step and the shares are written as plain data. The increment of `phase` that opens the step
+   publishes them, and a worker's decrement of `helping` publishes its results. Two handshakes need
+   sequential consistency, because each side writes one variable and then reads the other:
+
+       closing   caller: phase++, read helping      worker: helping++, read phase
+       sleeping  caller: phase++, read is_asleep    worker: is_asleep = 1, read phase
+
+   In each, at least one side sees the other's write. So no worker is inside a step while the caller sets
+   up the next, and no wake-up is lost. With only acquire and release, both sides could read the old
+   values. */
 #include "pool.h"
 
 #include "libc.h"
@@ -11,8 +26,9 @@ enum {
   CLAIMS_PER_SHARE = 16
 };
 
-/* Each thread starts on a contiguous share of the parts, which keeps its data in its own cache between steps.
- */
+/* Each thread starts on a contiguous share of the parts, which keeps its data in its own cache between
+   steps. The counter that all threads claim from has a cache line apart from the flag that the caller
+   polls. */
 typedef struct member {
   _Alignas(HONE_CACHE_LINE_BYTES) int32_t next_part;
   int32_t end_part;
@@ -41,6 +57,7 @@ struct hone_pool {
 #define EXCHANGE(place, value) __atomic_exchange_n(&(place), (value), __ATOMIC_SEQ_CST)
 #define ADD(place, value) __atomic_fetch_add(&(place), (value), __ATOMIC_SEQ_CST)
 
+/* One turn of a spin loop. It yields now and then, in case the thread that is awaited needs this core. */
 static void relax(uint32_t spins) {
   if (spins % SPINS_BEFORE_YIELD == 0) sched_yield();
 #ifdef __x86_64__
@@ -50,6 +67,8 @@ static void relax(uint32_t spins) {
 #endif
 }
 
+/* Drains the thread's own share, then each of the others in turn. On return every part is claimed, though
+   other threads may still be working on theirs. */
 static void work(hone_pool* pool, int32_t thread) {
   for (int32_t k = 0; k < pool->threads; ++k) {
     member* owner = &pool->members[(thread + k) % pool->threads];
@@ -63,6 +82,7 @@ static void work(hone_pool* pool, int32_t thread) {
   }
 }
 
+/* Spins, then sleeps, until the phase is no longer `seen`. */
 static void wait_for_change(member* self, uint32_t seen) {
   for (uint32_t spins = 1; LOAD(self->pool->phase) == seen; ++spins) {
     relax(spins);
@@ -121,6 +141,7 @@ void hone_pool_destroy(hone_pool* pool) {
   /* A forked child has none of the threads, and their handles may by now stand for threads of its own. */
   if (pool->process != getpid()) pool->threads = 1;
   EXCHANGE(pool->is_stopping, 1);
+  /* A change of phase that opens no step. */
   ADD(pool->phase, 2);
   wake_sleepers(pool);
   for (int32_t k = 1; k < pool->threads; ++k) {

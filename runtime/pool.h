@@ -24,7 +24,9 @@ typedef int32_t (*hone_step)(void* const* buffers, int32_t begin, int32_t end, i
 HONE_LINKAGE hone_pool* hone_pool_create(int32_t threads);
 HONE_LINKAGE void hone_pool_destroy(hone_pool* pool);
 
-/* Does every part once and returns 0 when all are done. One call at a time for each pool. */
+/* Does every part once and returns 0 when all are done. One call at a time for each pool. The caller works
+   too. Parts may run in any order and on any thread, and all that they wrote is visible on return. It
+   allocates nothing. */
 HONE_LINKAGE int32_t hone_parallel(hone_pool* pool, hone_step step, void* const* buffers, int32_t parts);
 
 #ifdef __cplusplus

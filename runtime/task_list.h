@@ -6,6 +6,8 @@
 #include "abi.h"
 #include "pool.h"
 
+/* One task. `pack` lays its constants out in `packed_bytes` of memory, which `run` then reads. Its scratch
+   takes shared_scratch_bytes + threads * thread_scratch_bytes. */
 typedef struct hone_task_entry {
   hone_task_info info;
   hone_kernel pack;
@@ -22,6 +24,7 @@ typedef struct hone_task_table {
   const hone_task_entry* entries; /* By rising index. */
 } hone_task_table;
 
+/* An instance. Its tasks share one pool and one scratch buffer, so it runs one call at a time. */
 typedef struct hone_list hone_list;
 
 /* The generated header states the contracts. */

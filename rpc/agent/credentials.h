@@ -1,3 +1,5 @@
+// What secures a link to an agent: a self-signed certificate by which the client knows the agent, and a
+// random token by which the agent knows the client.
 #pragma once
 
 #include <filesystem>

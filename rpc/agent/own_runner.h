@@ -1,3 +1,4 @@
+// Where an agent gets its runner.
 #pragma once
 
 #include <filesystem>

@@ -53,6 +53,7 @@ std::optional<FromAgent> exchange(Stream& stream, const std::string& request) {
   for (FromAgent answer; stream.Read(&answer);) {
     for (size_t place = 0; answer.wants_upload() && place < request.size(); place += kPieceBytes)
       stream.Write(message_with(request.substr(place, kPieceBytes)));
+    // An empty frame tells the host that the request is waiting its turn; see rpc/protocol.h.
     if (answer.is_queued() && !write_frame(STDOUT_FILENO, "")) throw Failure("the client has gone");
     response += answer.data();
     if (!answer.is_last() && !answer.has_runner_status()) continue;

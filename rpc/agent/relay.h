@@ -1,3 +1,4 @@
+// The client's side of gRPC. It runs as `hone-agent --connect`, and to `hone` it looks like any other runner.
 #pragma once
 
 #include <optional>

@@ -70,6 +70,7 @@ class Service : public agent::Agent::Service {
                         version > kAgentVersion ? "hone-agent on the device" : "hone on the client")};
   }
 
+  // A large request is announced by its hash, and its pieces are asked for only if it is not kept already.
   Status receive_upload(const ToAgent& announced, Stream& stream, std::string& request) {
     if (!Uploads::is_valid_name(announced.upload_name()))
       return {StatusCode::INVALID_ARGUMENT, "an upload's name must be its hash"};
@@ -93,6 +94,8 @@ class Service : public agent::Agent::Service {
     return {StatusCode::INVALID_ARGUMENT, "an upload does not match its name or size"};
   }
 
+  // Serves one client until its stream ends. A turn covers only the runner's work, so a slow upload or
+  // download does not hold the device.
   Status relay(const grpc::ServerContext& context, Stream& stream) {
     std::optional<Child> runner;
     FromAgent queued;
@@ -162,6 +165,7 @@ void serve(const AgentOptions& options) {
   if (host.empty() || host == "localhost") host = "127.0.0.1";
   const auto security = security_for(host, options.credentials);
 
+  // Blocked before the server starts its threads, which inherit the mask, so that sigwait() gets them.
   sigset_t endings;
   sigemptyset(&endings);
   for (const int signal : {SIGINT, SIGTERM}) sigaddset(&endings, signal);
@@ -169,6 +173,7 @@ void serve(const AgentOptions& options) {
 
   Service service(options);
   grpc::EnableDefaultHealthCheckService(true);
+  // Half of the lease passes before a ping, and the other half in waiting for its answer.
   const auto half_lease_ms = static_cast<int>(std::chrono::milliseconds(options.lease).count() / 2);
   int port = 0;
   grpc::ServerBuilder builder;

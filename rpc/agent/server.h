@@ -1,3 +1,5 @@
+// The device's side of gRPC. Each client gets a runner of its own, and their requests take turns, so that no
+// client's kernel runs while another's is timed.
 #pragma once
 
 #include <chrono>

@@ -1,3 +1,4 @@
+// The agent's cache of large requests.
 #pragma once
 
 #include <filesystem>
@@ -9,6 +10,7 @@ namespace hone {
 
 // Large requests, such as a model's library, kept by their hash so that a client need not send them again.
 // The folder is emptied of them at both ends of this object's life, and the oldest make room for new ones.
+// Threads may share it.
 class Uploads {
  public:
   // Throws InputError if the folder cannot be made.
@@ -20,6 +22,7 @@ class Uploads {
   // Whether it is a hash. No other name is ever joined to the folder.
   static bool is_valid_name(std::string_view name);
 
+  // Nothing if the file is absent, or no longer has that hash.
   std::optional<std::string> find(const std::string& name);
   // False if the bytes do not have that hash.
   bool keep(const std::string& name, std::string_view bytes);

@@ -112,6 +112,9 @@ std::vector<int> offline_cores(const std::string& root) {
   return offline;
 }
 
+// Arm cores are ranked by the scheduler's capacity and then by their top frequency; on x86, E-cores come
+// after the others. Neighbours in that order are joined if they are of one model and within a tenth in
+// frequency.
 std::vector<Cluster> clusters_of(const std::vector<int>& cores, const std::string& root) {
   const std::vector<int> offline = offline_cores(root);
   const std::vector<int> efficient = cores_in_file(root + "/sys/devices/cpu_atom/cpus");

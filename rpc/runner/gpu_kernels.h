@@ -8,7 +8,9 @@
 
 namespace hone {
 
-// Must outlive what it loads.
+// Keeps a copy of each task's tensors on the device. A checked run sends poisoned outputs there and fetches
+// them back with the guard zones, so the checks of tensors.h serve a GPU too; a timed run copies nothing. It
+// must outlive what it loads.
 class GpuCandidates {
  public:
   explicit GpuCandidates(Gpu& gpu) : gpu_(gpu) {}

@@ -10,7 +10,7 @@ namespace {
 constexpr int kTries = 4;
 constexpr int64_t kStreamBytes = int64_t{16} << 20;
 constexpr int64_t kGroupItems = 64;
-constexpr int kMultiplyAddsInItem = 12 * 64;
+constexpr int kMultiplyAddsInItem = 12 * 64;  // The chains times the steps in kSource.
 constexpr size_t kArithmetic = 0;
 constexpr size_t kCopy = 1;
 
@@ -52,7 +52,8 @@ GpuYardstick::GpuYardstick(Gpu& gpu)
   gpu.take_notice();
 }
 
-// Devices differ in speed a millionfold, if simulators count.
+// Doubles a launch until it takes `enough_ms` or fills the buffers. No fixed size would do: devices differ in
+// speed a millionfold, if simulators count.
 void GpuYardstick::grow(size_t kernel, int64_t most_items, double enough_ms) {
   hone_launch& launch = program_.launch(kernel);
   program_.run(kernel, kernel + 1);

@@ -1,3 +1,4 @@
+// The counterpart of roofline.h for OpenCL.
 #pragma once
 
 #include "rpc/runner/opencl.h"
@@ -7,6 +8,7 @@ namespace hone {
 // The rates of an OpenCL device, from kernels of the runner's own.
 class GpuYardstick {
  public:
+  // Builds the kernels and sizes them to the device, which takes some runs. `gpu` must outlive it.
   explicit GpuYardstick(Gpu& gpu);
 
   Samples time_arithmetic();

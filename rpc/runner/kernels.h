@@ -17,7 +17,7 @@ struct BoundKernel {
   std::function<CheckResult()> run_once;
   std::function<double(int calls)> time;  // Of all the calls together.
   int most_calls = 100'000;               // In one sample.
-  double last_ms = 0;
+  double last_ms = 0;                     // Of one call, as last seen. It decides the calls in a sample.
 
   // For a model.
   std::function<double(int first, int count)> run_steps;
@@ -35,6 +35,7 @@ BoundKernel cpu_kernel(std::shared_ptr<TaskTensors> tensors, const std::function
 // The fault of a kernel that has touched the guards of these, which may be null; else empty.
 std::string fault_in(std::initializer_list<const GuardedBuffer*> own_memory);
 
+// What AddCode loaded: a candidate or a compiled library, for a CPU or a GPU.
 class Code {
  public:
   virtual ~Code() = default;

@@ -1,3 +1,4 @@
+// Compiled models and task lists, loaded into the runner. Errors are std::runtime_error.
 #pragma once
 
 #include <optional>

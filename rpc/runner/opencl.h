@@ -23,7 +23,7 @@ struct Messages {
   void throw_error();
 };
 
-// Must outlive its memory and programs.
+// An open device, with its context and queue. It must outlive its memory and programs.
 class Gpu {
  public:
   explicit Gpu(const UseGpu& request);
@@ -34,6 +34,7 @@ class Gpu {
   hone_gpu* get() { return &gpu_; }
   const GpuReport& report() const { return report_; }
   bool has_guard_zones() const { return has_guard_zones_; }
+  // Unless the status is HONE_OK, throws with what the listener was told.
   void require(hone_status status);
   // The first since the last call; empty if there is none.
   std::string take_notice();

@@ -21,6 +21,9 @@ constexpr int kStepsInPart = 10'000;
 constexpr int64_t kStreamBytes = int64_t{20} << 20;
 constexpr int64_t kBytesInPart = int64_t{256} << 10;
 
+// Independent chains of x = x * f + f hide the latency of each other's multiply-adds, and stay in registers.
+// The volatile keeps the compiler from folding or dropping them. Inlining compiles the loop for each caller's
+// instruction set.
 template <typename Vector>
 [[gnu::always_inline]] inline int32_t multiply_add(int32_t parts) {
   volatile float opaque = 0.5F;

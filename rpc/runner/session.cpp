@@ -30,6 +30,8 @@ CheckResult run_poisoned(BoundKernel& kernel) {
   return result;
 }
 
+// The mean time of as many calls as fill kLeastSampleMs, going by the last time seen: a kernel of 0.02 ms is
+// called 50 times.
 double sample_ms(BoundKernel& kernel) {
   // An untimed call brings a fast kernel's code and constants back into the cache, and wakes the pool.
   if (kernel.last_ms < kLeastSampleMs) {

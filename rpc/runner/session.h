@@ -1,3 +1,4 @@
+// The runner's state, and its handler for each call.
 #pragma once
 
 #include <map>
@@ -14,7 +15,8 @@ namespace hone {
 // All that one host has put on the device. protocol.h says what each call does.
 class Session {
  public:
-  // Throws std::exception for a request that cannot be met; the session stays usable.
+  // Gives the encoded reply. Throws std::exception for a request that cannot be met; the session stays
+  // usable.
   std::string answer(const Request& request);
 
   std::vector<std::string> take_notices() { return std::exchange(messages_.notices, {}); }
@@ -45,6 +47,8 @@ class Session {
   hone_pool* pool();
   GpuYardstick& yardstick();
 
+  // Members are destroyed from the last to the first, so kernels go before the GPU and the pool that they
+  // use.
   int threads_ = 1;
   std::unique_ptr<hone_pool, decltype(&hone_pool_destroy)> pool_{nullptr, hone_pool_destroy};
   Messages messages_;  // Of compiled libraries.

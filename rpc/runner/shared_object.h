@@ -1,3 +1,4 @@
+// Loading a shared object from its bytes.
 #pragma once
 
 #include <stdexcept>
@@ -14,6 +15,8 @@ class SharedObject {
   SharedObject(const SharedObject&) = delete;
   SharedObject& operator=(const SharedObject&) = delete;
 
+  // `Function` is a pointer type. The pointer is valid while this object lives. Throws if there is no such
+  // symbol.
   template <typename Function>
   Function find(const std::string& name) const {
     return reinterpret_cast<Function>(address_of(name));

@@ -1,3 +1,4 @@
+// Wall time, by the monotonic clock.
 #pragma once
 
 #include <chrono>

@@ -18,6 +18,7 @@
 namespace hone {
 namespace {
 
+// All bits set is a NaN both as a float and as a half.
 constexpr char kPoison = static_cast<char>(0xFF);
 
 std::span<const float> as_floats(std::string_view bytes) {
@@ -56,7 +57,9 @@ void for_each_piece(const TensorSpec& spec, const Visit& visit, size_t dim = 0, 
 }
 
 // The largest magnitude, but for those that stand far above all others, as the scores that a mask rules out
-// do. They would make any error in the rest look small.
+// do. They would make any error in the rest look small. It walks up a histogram of exponents and stops at the
+// first gap: a jump by a factor of kGap to at least kLeastOutlier, with at least one in kLeastShare of the
+// values below it. Scores from -5 to 5 among masked ones of -1e9 give 5.
 float largest_of_bulk(std::span<const float> values, float largest) {
   constexpr float kLeastOutlier = 4096;
   constexpr float kGap = 256;
@@ -167,6 +170,7 @@ GuardedBuffer::GuardedBuffer(int64_t bytes) : bytes_(bytes) {
     const size_t lead = -reinterpret_cast<uintptr_t>(mapped) % kHugePageBytes;
     kept = std::min((whole + kLargestPageBytes - 1) / kLargestPageBytes * kLargestPageBytes,
                     whole + slack - lead);
+    // The mapping was a huge page too long, so that it can be trimmed to start on one.
     start += lead;
     munmap(mapped, lead);
     munmap(start + kept, whole + slack - lead - kept);

@@ -1,3 +1,4 @@
+// The memory that kernels run on, and the checks of what they leave in it. Errors are std::runtime_error.
 #pragma once
 
 #include <cstdint>
@@ -45,11 +46,15 @@ class TaskTensors {
     return (number < input_count() ? task_.inputs[number] : task_.outputs[number - input_count()]).is_half;
   }
 
+  // Fills the outputs with values that fail the check, so that a kernel which skips an element is not saved
+  // by what an earlier kernel wrote there.
   void poison_outputs();
+  // Takes the present outputs as the right ones. `samples` has, for each output, the elements to send back.
   std::vector<OutputSummary> keep_as_reference(const std::vector<Offsets>& samples);
-  std::vector<std::string> output_data() const;
+  std::vector<std::string> output_data() const;  // Without their gaps.
 
-  // Each gives the first fault found, or an empty string.
+  // Each gives the first fault found, or an empty string. The first also checks the gaps in outputs, and the
+  // second needs a reference.
   std::string check_guards() const;
   std::string check_outputs() const;
 
