@@ -7,12 +7,13 @@
 
 namespace hone {
 
+// Leaves out the name, which has its own column, and the probed GPU and memory, which a log does not keep.
 nlohmann::json description_of(const Device& device);
 
-// It has no name. Throws nlohmann::json::exception.
+// The inverse, which gives a device without a name. Throws nlohmann::json::exception.
 Device device_described(const nlohmann::json& description);
 
-// For a device that no user has named.
+// For a device that no user has named: "Intel(R) Xeon(R) CPU @ 2.20GHz" gives "intel-xeon-cpu-2.20ghz".
 std::string name_from_cpu(const std::string& model);
 
 }  // namespace hone

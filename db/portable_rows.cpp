@@ -1,3 +1,11 @@
+// Merging is a union of rows. Each conflict is settled by a maximum or a minimum, which is commutative,
+// associative and idempotent, so logs may be merged in any order and any number of times:
+//
+//     device       the latest naming wins, and ties go by the text
+//     setting      the higher of each peak rate
+//     subject      the greater kind and the lesser name
+//     final round  the copy that has its entrants
+//     trial        copies are equal, so the first stays
 #include "db/portable_rows.h"
 
 #include <fmt/format.h>

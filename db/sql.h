@@ -1,4 +1,4 @@
-// Private to db.
+// Helpers for statements, and the orderings on which all queries must agree. Private to db.
 #pragma once
 
 #include <SQLiteCpp/SQLiteCpp.h>
@@ -12,6 +12,7 @@
 
 namespace hone {
 
+// Binds `values` to the parameters, in order.
 template <typename... Values>
 SQLite::Statement prepare(SQLite::Database& database, const std::string& sql, const Values&... values) {
   SQLite::Statement statement(database, sql);
@@ -20,11 +21,13 @@ SQLite::Statement prepare(SQLite::Database& database, const std::string& sql, co
   return statement;
 }
 
+// Compact JSON. Bytes that are not UTF-8 are replaced, so that they cannot make a write fail.
 inline std::string as_text(const nlohmann::json& value) {
   return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
-// It does not depend on the order in which rows were added, so neither does anything that is read.
+// An ORDER BY clause for trials and final rounds. It does not depend on the order in which rows were added,
+// so neither does anything that is read.
 constexpr const char* kLatestFirst = "created_unix_ms DESC, run DESC, sequence DESC";
 
 // Of final rounds. `peak_gain` is the greatest default / winner that a round's log had seen, so it never
@@ -34,7 +37,7 @@ inline std::string best_first() {
   return fmt::format("peak_gain DESC, {}", kLatestFirst);
 }
 
-// The ids of those that give the best records.
+// A query for the id of the best final round of each subject in each setting.
 inline std::string best_final_rounds() {
   return fmt::format(
       "SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY setting, subject ORDER BY {}) AS place "
@@ -42,6 +45,7 @@ inline std::string best_final_rounds() {
       best_first());
 }
 
+// Runs `action`, and turns the exceptions of SQLite and of JSON into errors that name the file and a remedy.
 template <typename Action>
 auto Log::guarded(const Action& action) const {
   try {

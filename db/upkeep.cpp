@@ -31,6 +31,9 @@ void bind_columns(SQLite::Statement& from, SQLite::Statement& to) {
 
 }  // namespace
 
+// Streams each table through its portable form; portable_rows.cpp has the rules for conflicts. One
+// transaction on this log makes the merge all or nothing, and one on each source gives a consistent view
+// while a tuner writes to it. A source's own guard wraps its reads, so that an error names the right file.
 RowCounts Log::merge(std::span<const Log> others) {
   return guarded([&] {
     database_->exec("PRAGMA cache_size = -65536");  // KiB; the indexes are written all over.
@@ -53,6 +56,9 @@ RowCounts Log::merge(std::span<const Log> others) {
   });
 }
 
+// Keeps the best final round of each subject in each setting. Of its successful trials it keeps those of the
+// latest generator first, and among them the fastest. A dry run makes the same deletions and rolls them back,
+// so its counts are exact.
 RowCounts Log::prune(const Pruning& pruning) {
   return guarded([&] {
     SQLite::Transaction transaction(*database_, SQLite::TransactionBehavior::IMMEDIATE);

@@ -1,10 +1,11 @@
+// A scope guard.
 #pragma once
 
 #include <utility>
 
 namespace hone {
 
-// Runs an action when its scope ends, however it ends.
+// Runs an action when its scope ends, however it ends. The action must not throw.
 template <typename Action>
 class AtExit {
  public:

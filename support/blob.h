@@ -15,12 +15,14 @@ namespace hone {
 class Blob {
  public:
   Blob(std::string bytes = {}) : bytes_(std::move(bytes)) {}  // NOLINT(google-explicit-constructor)
+  // A file in `folder`, which lives for as long as any blob in it does.
   Blob(std::shared_ptr<const WorkFolder> folder, std::string_view name)
       : folder_(std::move(folder)), file_(folder_->path() / name) {}
 
   std::string bytes() const;
   int64_t size() const;
 
+  // Writes a copy, over any file that is there.
   void put_at(const std::filesystem::path& file) const;
 
  private:

@@ -8,6 +8,8 @@
 
 namespace hone {
 
+// Notes one path in a register of the whole process, which the handler of an interrupt reads with freeze().
+// Any thread may make and drop these.
 class Cleanup {
  public:
   enum class Kind : uint8_t {

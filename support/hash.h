@@ -1,3 +1,5 @@
+// The content hash behind task keys, the equality of expressions, caches and uploads. It is not
+// cryptographic.
 #pragma once
 
 #include <compare>

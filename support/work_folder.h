@@ -10,6 +10,7 @@
 
 namespace hone {
 
+// How a program ended, and what it printed.
 struct Finished {
   int status = 0;  // A shell's: 128 + N after signal N.
   std::string output;
@@ -28,6 +29,8 @@ class WorkFolder {
 
   // Runs a program here, unless told to start it `elsewhere`, so that no temporary path finds its way into
   // its results. No shell is involved. `variables` are NAME=VALUE, and take precedence over this process's.
+  // It waits for the program, and a status other than 0 is no exception. The output goes through fixed files
+  // in the folder, so only one may run in it at a time.
   Finished run(std::vector<std::string> command, std::vector<std::string> variables = {},
                const std::filesystem::path& elsewhere = {}) const;
 

@@ -1,3 +1,5 @@
+// Builds candidates in child processes, so that a compiler that aborts or hangs costs one candidate and not
+// the run.
 #pragma once
 
 #include <chrono>
@@ -20,7 +22,8 @@ class BuildPool {
   size_t size() const { return workers_.size(); }
 
   // Returns when all are done and the workers idle, so that building never disturbs timing. A worker that
-  // dies or passes `timeout_each` gives its job an error.
+  // dies or passes `timeout_each` gives its job an error. Results are in the order of the jobs. One call at a
+  // time.
   std::vector<Built> build_all(const std::vector<BuildJob>& jobs, std::chrono::milliseconds timeout_each);
 
  private:

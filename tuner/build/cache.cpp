@@ -30,6 +30,8 @@ std::string question_for(const BuildJob& job) {
 BuildCache::BuildCache(fs::path folder)
     : folder_(std::move(folder)), program_(to_string(hash_of(contents_of("/proc/self/exe")))) {}
 
+// A question is the text of all that an entry depends on. The program's own hash is part of the name, so no
+// other build of Hone finds the entry.
 fs::path BuildCache::file_for(std::string_view question) const {
   return folder_ / (to_string(hash_of(fmt::format("{}{}", program_, question))) + kExtension);
 }
@@ -42,6 +44,7 @@ std::optional<std::string> BuildCache::find(std::string_view question) const {
   std::string answer = entry.substr(std::min(kHashDigits, entry.size()));
   if (!entry.starts_with(to_string(hash_of(answer)))) return std::nullopt;
   std::error_code ignored;
+  // trim() goes by this time, so a hit counts as a use.
   fs::last_write_time(file, fs::file_time_type::clock::now(), ignored);
   return answer;
 }

@@ -1,3 +1,4 @@
+// The cache on disk that spares repeated searches for a default schedule, and repeated builds.
 #pragma once
 
 #include <filesystem>
@@ -17,8 +18,10 @@ class BuildCache {
   BuildCache() = default;  // Keeps nothing.
   explicit BuildCache(std::filesystem::path folder);
 
+  // As space.default_schedule(), which is called only on a miss.
   ScheduledTask default_schedule(Space& space) const;
 
+  // Jobs with the same instruction set, schedule and task have one entry.
   std::optional<std::string> object_of(const BuildJob& job) const;
   void keep_object(const BuildJob& job, std::string_view object) const;
 

@@ -1,3 +1,5 @@
+// A slow spell of the machine stretches both times of a round about alike, and so cancels in their ratio. The
+// median of the ratios then ignores the odd round in which only one of the two was disturbed.
 #include "tuner/measure/paired_timing.h"
 
 #include <algorithm>
@@ -9,12 +11,17 @@
 namespace hone {
 namespace {
 
+// One stage of a challenge. It adds `rounds`, and the challenger goes on only if its median ratio over all
+// rounds so far is at most `ratio_to_go_on`. The bar tightens as the evidence grows.
 struct Heat {
   int rounds;
   double ratio_to_go_on;
 };
 
 constexpr auto kHeats = std::to_array<Heat>({{1, 1.3}, {2, 1.03}, {2, 0.995}});
+// The verdict rests on these rounds alone, as the heats have selected for luck. With independent noise, an
+// equal kernel wins 6 or more of 8 with a chance of 37 / 256, or 14%; and its median must also show a gain of
+// 0.7%.
 constexpr int kDecidingRounds = 8;
 constexpr int kRoundsToWin = 6;
 constexpr double kRatioToWin = 0.993;
@@ -45,7 +52,10 @@ size_t fastest_of(const RoundTimes& times) {
   return fastest;
 }
 
-// The sign test's bound for a median, by the normal approximation.
+// The sign test's bound for a median, by the normal approximation. Of n ratios, the number above the true
+// median is binomial, with the mean n / 2 and the deviation sqrt(n) / 2, and 1.645 deviations leave 5% on one
+// side. That gives the second largest of 8 ratios, and the sixth largest of 20. Under 8 rounds it is the
+// largest, and under 5 even that falls short of 95%.
 double ratio_at_most(const std::vector<double>& times, const std::vector<double>& rival_times) {
   constexpr double kDeviations = 1.645;
   std::vector<double> each = ratios({rival_times, times}, 1);
@@ -54,6 +64,7 @@ double ratio_at_most(const std::vector<double>& times, const std::vector<double>
   return each[static_cast<size_t>(std::max((rounds - 1 - kDeviations * std::sqrt(rounds)) / 2, 0.0))];
 }
 
+// A kernel's spread is the range of its times without the fastest and the slowest fifth.
 double noise_of(const RoundTimes& times) {
   std::vector<double> spreads;
   for (std::vector<double> own : times) {

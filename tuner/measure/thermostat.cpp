@@ -1,3 +1,7 @@
+// Heat is inferred from the time of a fixed piece of work, so no sensor is needed. The device is hot once
+// that time is kHotRatio times its best at two looks in a row, so a single disturbed look starts no rest. It
+// then rests a second at a time until it is within kCoolRatio. The gap between the two ratios is hysteresis,
+// which keeps it from resting again at once.
 #include "tuner/measure/thermostat.h"
 
 #include <algorithm>

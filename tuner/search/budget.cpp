@@ -10,6 +10,15 @@ namespace {
 constexpr double kLeastHope = 0.05;
 constexpr double kTrialsToHalveHope = 12;
 
+// A greedy rule, by the latency that a second of tuning may save:
+//
+//     promise  = weight * headroom / (fatigue * seconds per trial)
+//     headroom = max(best - roofline, 0.05 * best)
+//     fatigue  = 1 + (trials since the last gain + trials / 4) / 12
+//
+// A task at 3 ms with a roofline of 1 ms, whose 48 trials brought no gain in the last 12, has a headroom of 2
+// ms and a fatigue of 3. Fatigue grows with every trial, so even a task that keeps gaining gives way to
+// others in time. Tuples compare in order, so the two flags outrank the number.
 auto promise_of(const Prospect& prospect) {
   const double headroom_ms = std::max(prospect.best_ms - prospect.roofline_ms, kLeastHope * prospect.best_ms);
   const double fatigue =

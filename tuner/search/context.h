@@ -32,6 +32,8 @@ struct SearchContext {
   std::mutex mutex;
   std::map<std::string, std::mutex> machines;  // By boot id.
 
+  // Runs `action` without `mutex`, which the caller holds, and takes it again even after an exception. Other
+  // threads may have changed anything here by then.
   template <typename Action>
   auto waiting(const Action& action) {
     mutex.unlock();
@@ -40,9 +42,12 @@ struct SearchContext {
   }
 
   // A machine builds or times one thing at a time, so that where the host is also the device, neither
-  // disturbs the other.
+  // disturbs the other. `mutex` is released during the wait, since the thread that has the machine needs it
+  // to finish.
   std::unique_lock<std::mutex> occupy(const std::string& boot);
 
+  // Occupies the host, so the caller must not have done so. There is a kernel for each job, in order; one
+  // that failed to build holds the error.
   std::vector<Kernel> build(const std::vector<BuildJob>& jobs);
 };
 

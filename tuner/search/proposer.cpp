@@ -1,3 +1,12 @@
+// An evolutionary search in which the cost model is the fitness, so that hundreds of schedules are ranked for
+// each batch that is measured. It uses mutation only, without crossover.
+//
+// The population starts with random samples and the neighbours of the best measured schedule. The first
+// generation's children come from the measured parents and the warm starts; later ones from the best measured
+// schedule and the leaders so far. No member is ever dropped, so the batch is picked from all generations.
+//
+// A model's favourites tend to be near copies of each other, and it may be wrong about them all. So a few of
+// each family at most may lead, and part of the batch goes to schedules that the model did not choose.
 #include "tuner/search/proposer.h"
 
 #include <algorithm>
@@ -12,17 +21,18 @@ namespace {
 
 constexpr size_t kRandomSamples = 64;
 constexpr int kGenerations = 4;
-constexpr size_t kChildren = 160;
+constexpr size_t kChildren = 160;  // In each generation.
 constexpr size_t kSurvivors = 32;
-// Differences below this are beyond the model, so they are left to chance; that also varies the batch.
+// Differences below this are beyond the model, so they are left to chance; that also varies the batch. Scores
+// are logarithms of time, so this is about 4%.
 constexpr double kJitter = 0.04;
 constexpr int kMostOfOneFamily = 2;
-constexpr size_t kOneWildIn = 8;
+constexpr size_t kOneWildIn = 8;  // The share of a batch that goes to unranked mutations.
 
 struct Member {
   Proposal proposal;
-  double score;
-  bool is_new;
+  double score;  // The predicted log time, with jitter; lower is better.
+  bool is_new;   // Not tried yet. One that was tried can still be a parent.
 };
 
 // Schedules of one family have the same register tiles, and differ only in details.
@@ -44,6 +54,7 @@ class Population {
   Population(const Space& space, const LearnedModel& model, const std::set<Schedule>& tried, Rng& rng)
       : space_(space), model_(model), tried_(tried), rng_(rng) {}
 
+  // Scores the arrivals in one batch and appends them, but for duplicates and those that the space rules out.
   void add(std::vector<ScheduledTask> arrivals) {
     const size_t first = members_.size();
     std::vector<Features> features;
@@ -119,6 +130,7 @@ std::vector<Proposal> propose(Space& space, Ranker ranker, const LearnedModel& m
     for (Proposal& leader : population.leading(kSurvivors, false))
       survivors.push_back(std::move(leader.scheduled));
   }
+  // Warm starts are ranked only among themselves, so they are tried even if the model thinks little of them.
   Population borrowed(space, model, tried, rng);
   borrowed.add(std::move(warm_starts));
   // Unranked neighbours of the best let the model learn what it would never have asked for.

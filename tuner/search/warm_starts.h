@@ -7,12 +7,14 @@
 
 namespace hone {
 
+// Holds one winner for each task key.
 class WarmStarts {
  public:
   // Replaces the task's earlier one.
   void add(const std::string& key, const Space& space, const ScheduledTask& winner);
 
-  // Those of the few other tasks that are most like this one, adapted to its space; the nearest first.
+  // Those of the few other tasks that are most like this one, adapted to its space; the nearest first. A task
+  // whose main nest is at an infinite distance is never offered, so there may be none.
   std::vector<ScheduledTask> for_task(const std::string& key, Space& space) const;
 
  private:

@@ -23,8 +23,8 @@ std::optional<double> number_in(const Expr& expr, const std::vector<Tensor>& ten
 // Traces a value back to the one activation that it is a copy of, up to its type, sign, offset and bounds.
 class Sources {
  public:
-  static constexpr int kNone = -1;
-  static constexpr int kOther = -2;
+  static constexpr int kNone = -1;   // It depends on no activation.
+  static constexpr int kOther = -2;  // It depends on several, or is more than a copy.
 
   explicit Sources(const std::vector<Tensor>& tensors) {
     for (const Tensor& tensor : tensors) {
@@ -58,6 +58,9 @@ class Sources {
 
 }  // namespace
 
+// An activation that indexes a tensor gets that dimension's indices, and one that is multiplied by a huge
+// number is a mask of 0 and 1. One that is tested for equality, or cast to bool, should often hit the value
+// in question.
 std::map<int, InputHint> hints_in(const std::vector<Tensor>& tensors) {
   Sources sources(tensors);
   std::map<int, InputHint> hints;
@@ -84,6 +87,8 @@ std::map<int, InputHint> hints_in(const std::vector<Tensor>& tensors) {
   return hints;
 }
 
+// x + c changes sign at -c, and x * c reaches 1 at 1 / c; any other operation marks c itself. So min(x, 6)
+// gives 6, x - 100 gives 100, and x * 0.125 gives 8.
 std::vector<double> landmarks_in(const std::vector<Tensor>& tensors) {
   constexpr double kFarthest = 1e9;
   std::set<std::pair<double, double>> by_size;

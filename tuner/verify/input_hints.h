@@ -1,4 +1,5 @@
-// What expressions say of the values that their inputs take.
+// What expressions say of the values that their inputs take. Plain noise would test little of a kernel that
+// takes indices, masks or thresholds: it seldom equals a given number, and may never pass a clamp's bound.
 #pragma once
 
 #include <map>
@@ -9,6 +10,7 @@
 
 namespace hone {
 
+// How to draw the values of one input.
 struct InputHint {
   std::optional<ValueRange> whole_numbers;  // It is a mask or an index.
   std::optional<double> sought;             // It is tested for being this.

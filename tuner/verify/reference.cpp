@@ -20,6 +20,8 @@ constexpr int64_t kEnoughToJudge = 32;
 constexpr double kMostly = 0.9;
 constexpr double kNearlyAll = 0.99;  // Each integer that is left is compared exactly.
 
+// The order matters, as an Expectation that runs out of steps keeps only the first points. Tiling goes wrong
+// at edges, so the corners and the last positions along each axis come before the bulk of the random points.
 Offsets points_of(const Shape& shape) {
   const Shape strides = dense_strides(shape);
   const int64_t elements = element_count(shape);
@@ -42,6 +44,7 @@ Offsets points_of(const Shape& shape) {
   for (size_t dim = 0; dim < shape.size(); ++dim) {
     for (int64_t back = 1; back <= std::min(shape[dim], kLongestTail); ++back) {
       const int64_t base = anywhere();
+      // A random element, moved along this axis to `back` places from its end.
       add(base + (shape[dim] - back - base / strides[dim] % shape[dim]) * strides[dim]);
     }
   }
@@ -49,6 +52,8 @@ Offsets points_of(const Shape& shape) {
   return points;
 }
 
+// A wrong sum that is clamped to the same bound as the right one looks right. So elements at the least or the
+// greatest value count as pinned, and an output that is nearly all pinned is saturated.
 Evidence evidence_in(const Tensor& output, const OutputSummary& summary) {
   const int64_t elements = element_count(output.shape);
   const auto exceeds = [&](int64_t count, double share) {
@@ -125,6 +130,7 @@ bool Expectation::is_finite() const {
                              [](Scalar value) { return std::isfinite(value.real); });
 }
 
+// The most that jitter moves any sample of the output, with the margin of kTimesJitter.
 double Expectation::rounding_error(Jitter jitter, size_t output) {
   if (!jittered_.contains(jitter)) jittered_[jitter] = evaluate(jitter, INT64_MAX);
   double most = 0;
@@ -142,6 +148,8 @@ double Expectation::share_for_rounding(const std::vector<OutputSummary>& outputs
   return share;
 }
 
+// A float passes if |got - wanted| <= tolerance * max(the output's largest, |wanted|). If it does not, the
+// task is evaluated again with jitter, to see whether rounding explains the error.
 std::string Expectation::departure_of(const std::vector<OutputSummary>& outputs) {
   const std::vector<Tensor> tensors = task_->at(task_->outputs());
   for (size_t k = 0; k < tensors.size(); ++k) {

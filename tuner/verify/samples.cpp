@@ -11,6 +11,7 @@ int64_t start_of(const Address& address, const Tensor& tensor, const Task& task)
   return address.offset_bytes * (task.is_half(tensor.dtype) ? 2 : 1);
 }
 
+// Copies dense elements to their strided places, from the byte `start` on. The memory grows as needed.
 void scatter(std::string_view dense, const Tensor& tensor, int64_t start, std::string& memory) {
   const int64_t size = bytes_of(tensor.dtype);
   const Shape strides = tensor.layout();
@@ -25,6 +26,7 @@ void scatter(std::string_view dense, const Tensor& tensor, int64_t start, std::s
 
 }  // namespace
 
+// Interprets the plan step by step, with a string for each memory, and stops once every task has been seen.
 TaskSamples samples_in(const Workload& workload, const std::vector<std::string>& inputs, Deadline cutoff) {
   const Model& model = workload.model.value();
   std::vector<std::string> memories;

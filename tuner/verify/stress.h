@@ -10,6 +10,8 @@
 
 namespace hone {
 
+// The evaluator's results for one task under each Stress, worked out once for all its kernels. A stress under
+// which they are not finite is left out. The task must outlive this.
 class StressTests {
  public:
   StressTests() = default;

@@ -102,6 +102,8 @@ AddTask noise_for(const Task& task, const std::vector<Tensor>& expressions, cons
   return following(hints_in(expressions), task, positions, describe_tensors(task, kUsualRanges[0], seed));
 }
 
+// Bright values lie in the top kBrightShare of an input's range, or in kBright for floats that declare none.
+// A sum of such terms grows steadily, so its rounding errors are large beside the differences between them.
 AddTask stressed(AddTask tensors, const Task& task, Stress stress) {
   constexpr double kBrightShare = 0.02;
   constexpr double kFlatAt = 0.46;  // Of the bright range; no round number, so that its sums must round.
@@ -120,6 +122,9 @@ AddTask stressed(AddTask tensors, const Task& task, Stress stress) {
   return tensors;
 }
 
+// The later sets are for tasks whose output on plain noise proves little. Quantized tasks get scales that may
+// avoid saturation; smaller ranges keep an exponential finite, and positive ones a root or a logarithm; and
+// ranges around a landmark reach both sides of a threshold.
 void try_inputs(const Task& task, const std::vector<Bytes>& samples,
                 const std::function<bool(AddTask)>& is_good) {
   if (!samples.empty() && is_good(holding(samples, task))) return;
