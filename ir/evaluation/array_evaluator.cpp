@@ -20,8 +20,8 @@ namespace {
 constexpr int64_t kLongestStrip = 256;
 constexpr int64_t kLongEnoughStrip = 64;  // A longer axis is no better a choice.
 constexpr int64_t kStepsWorthAThread = int64_t{1} << 20;
-constexpr int64_t kMostListedSteps = int64_t{1}
-                                     << 20;  // Bounds the table of offsets to 16 MiB for each thread.
+// Bounds the table of offsets to 16 MiB for each thread.
+constexpr int64_t kMostListedSteps = int64_t{1} << 20;
 
 // Steps the axes from `begin` to `end` like an odometer; false once they are back at zero.
 bool advance(Shape& point, const Tensor& stage, size_t begin, size_t end) {
