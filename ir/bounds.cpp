@@ -94,10 +94,12 @@ void Bounds::learn(const Expr& condition, bool truth, std::vector<Affine>& facts
   } else if (op >= Op::Less && op <= Op::NotEqual && condition.arg(0).dtype() == DType::I32) {
     const Affine left = to_affine(condition.arg(0));
     const Affine right = to_affine(condition.arg(1));
-    if (!of(left) || !of(right)) return;
+    // A fact holds for whole numbers, so nothing in it may wrap as an i32 does.
+    const auto may_wrap = [](const auto& term) { return std::abs(term.coefficient) > INT32_MAX / 2; };
+    if (!of(left) || !of(right) || std::ranges::any_of(left.terms, may_wrap) || std::ranges::any_of(right.terms, may_wrap)) return;
     const auto at_most = [&](const Affine& a, const Affine& b, bool strictly) {
       facts.push_back(add_scaled(b, a, -1));
-      facts.back().constant -= strictly ? 1 : 0;
+      facts.back().constant = b.constant - a.constant - (strictly ? 1 : 0);
     };
     if (op == Op::Less || op == Op::LessEqual) {
       at_most(truth ? left : right, truth ? right : left, truth == (op == Op::Less));

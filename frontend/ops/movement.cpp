@@ -66,12 +66,13 @@ Value reshape(const Value& x, Shape shape) {
 }
 
 Value squeeze(const Value& x, const Shape& dims) {
+constexpr int64_t kDropped = -1;
   Shape shape = x.shape;
   for (const int64_t dim : dims) {
     require(x.shape[x.dim(dim)] == 1, "dimension {} has extent {}, not 1", dim, x.shape[x.dim(dim)]);
-    shape[x.dim(dim)] = 0;
-  }
-  std::erase(shape, dims.empty() ? 1 : 0);
+    shape[x.dim(dim)] = kDropped;
+}
+std::erase(shape, dims.empty() ? 1 : kDropped);
   return reshape(x, shape);
 }
 
@@ -150,9 +151,15 @@ std::vector<Value> split(const Value& x, int dim, const Shape& extents) {
 Value concatenate(std::vector<Value> parts, int64_t dim) {
   require(!parts.empty(), "it has no inputs");
   const Value first = parts[0];
-  std::erase_if(parts, [](const Value& part) { return part.elements() == 0; });
-  if (parts.size() < 2) return parts.empty() ? first : parts[0];
-  const int joined = parts[0].dim(dim);
+  const auto is_empty = [](const Value& part) { return part.elements() == 0; };
+  if (std::ranges::all_of(parts, is_empty)) {
+    Shape shape = first.shape;
+    for (const Value& part : std::span(parts).subspan(1)) shape[first.dim(dim)] += part.shape[part.dim(dim)];
+    return reshape(first, shape);
+  }
+  std::erase_if(parts, is_empty);
+  if (parts.size() == 1) return parts[0];
+const int joined = parts[0].dim(dim);
   for (const Value& part : parts) {
     Shape shape = part.shape;
     if (part.rank() > joined) shape[joined] = parts[0].shape[joined];

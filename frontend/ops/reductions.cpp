@@ -4,6 +4,7 @@
 
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/movement.h"
+#include <algorithm>
 
 namespace hone::ops {
 namespace {
@@ -42,7 +43,7 @@ Value reduce(Reduce kind, const Value& x, const Shape& dims) {
 
 Value mean(const Value& x, const Shape& dims) {
   const Value sums = reduce(Reduce::Sum, x, dims);
-  const int64_t count = x.elements() / sums.elements();
+  const int64_t count = x.elements() / std::max<int64_t>(sums.elements(), 1);
   return map(sums, [&](const Expr& sum) { return divide(sum, count); });
 }
 

@@ -12,6 +12,7 @@
 #include "frontend/tflite/call.h"
 #include "frontend/tflite/quantized.h"
 #include "ir/validate.h"
+#include <algorithm>
 
 namespace hone {
 namespace {
@@ -40,7 +41,7 @@ Value convolved(const TfliteCall& call, const auto& options, const Shape& weight
   const Value weights = ops::transpose(call.weights(), weights_order);
   const ops::Windows windows =
       padded(ops::make_windows(x, space_of(weights), strides, dilations), x, options.padding());
-  const int64_t groups = x.shape[1] / weights.shape[1];
+  const int64_t groups = x.shape[1] / std::max<int64_t>(weights.shape[1], 1);
   if (call.is_quantized()) {
     const Value sums = ops::integer_convolution(x, call.scaling(0).zero_point, weights,
                                                 call.optional_input(2), windows, groups);

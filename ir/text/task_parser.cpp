@@ -36,7 +36,7 @@ Tensor parse_input(Lexer& lexer, Role role) {
   Tensor input{.name = lexer.expect_word("the input's name"), .role = role};
   lexer.expect(":");
   const std::optional<DType> dtype = parse_dtype(lexer.peek().text);
-  if (!dtype) lexer.fail_expecting("a type (f32, i64, i32, i16, i8, u8 or bool)");
+  if (!dtype) lexer.fail_expecting("a type (f32, i64, i32, i16, u16, i8, u8 or bool)");
   lexer.take();
   input.dtype = *dtype;
   input.shape = parse_extents(lexer);

@@ -64,6 +64,16 @@ def test_an_empty_cache_is_an_input_like_any_other(flags, matches_peer):
     assert hone("validate", "out", "m.onnx")["passed"]
 
 
+def test_an_empty_tensor_keeps_its_other_extents():
+    graph = """(float[0,1,3] none, float[2] x) => (y) {
+        one = Constant<value = int64[1] {1}>() flat = Squeeze(none, one) wide = Concat<axis=1>(flat, flat)
+        means = ReduceMean<axes=[1]>(wide) a = Shape(wide) b = Shape(means) dims = Concat<axis=0>(a, b)
+        real = Cast<to=1>(dims) y = Concat<axis=0>(real, x) }"""
+    hone("compile", write_onnx("m.onnx", graph), "-o", "out")
+    ((_, y),) = run_compiled(Path("out"), [np.zeros((0, 1, 3), np.float32), np.ones(2, np.float32)])["outputs"]
+    assert y.tolist() == [0, 6, 0, 1, 1, 1]
+
+
 def test_sizes_worked_out_in_doubles(matches_peer):
     # In doubles 90 * 0.7 is just below 63, and in float32 it is 63.
     graph = """(float[1,2,30,90] x) => (y) {

@@ -79,7 +79,7 @@ Printout describe_build(const LibraryBuild& build, const CompileFlags& flags) {
   }
   if (build.steps) {
     printout.json["arena_bytes"] = build.arena_bytes;
-    printout.text += fmt::format("The model runs in {} steps, in an arena of {}B.\n", *build.steps,
+    printout.text += fmt::format("The model runs in {} step{}, in an arena of {}B.\n", *build.steps, build.steps == 1 ? "" : "s",
                                  format_count(static_cast<double>(build.arena_bytes)));
   }
   printout.text += fmt::format("Wrote {} for {}: {} tuned, {} untuned.\n", build.file,
