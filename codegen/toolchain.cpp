@@ -40,7 +40,8 @@ Blob result_of(std::vector<std::string> command, const std::vector<Blob>& object
 
 Blob compile_c(std::string_view source, const Isa& isa, const Files& others) {
   Files sources = others;
-  for (const auto& [name, text] : runtime_sources()) sources[std::string(name)] = std::string(text);
+  // A library's own header may have the name of one of the runtime's, as model.h has.
+  for (const auto& [name, text] : runtime_sources()) sources.emplace(name, std::string(text));
   sources["driver.c"] = std::string(source);
   std::vector<std::string> command{"clang",          "-std=c11",     "-O2", "-fPIC",
                                    "-ffreestanding", "-nostdlibinc", "-c",  "driver.c"};

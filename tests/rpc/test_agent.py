@@ -106,7 +106,8 @@ def test_uploads_are_kept_by_hash_until_the_agent_ends(tmp_path):
     with running_agent(tmp_path / "uploads") as agent:
         for _ in range(2):
             assert hone("validate", "out", "wide.hone", "--device", agent.address)["passed"]
-        assert [len(file.stem) for file in Path("uploads").iterdir()] == [len(HASH)]
+        # The noise, the bright and the flat input, once each.
+        assert [len(file.stem) for file in Path("uploads").iterdir()] == 3 * [len(HASH)]
     assert list(Path("uploads").iterdir()) == []
 
 

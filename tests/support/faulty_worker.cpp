@@ -46,6 +46,7 @@ Built simulated(const BuildJob& job) {
 
 Built spoiled(const BuildJob& job, std::string_view fault) {
   if (fault == "simulates") return simulated(job);
+  if (fault == "corrupts-all") return wrapped(job, "right_run(pool, buffers); out[959] += 1");
   // The plain kernel is the reference, so it stays right.
   const Space space = make_space(parse_task(job.task), {.target = job.isa});
   if (job.schedule == to_text(space.plain_schedule().schedule()) ||

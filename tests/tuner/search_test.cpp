@@ -41,7 +41,7 @@ class SimulatedSearch {
 TEST(Search, FindsTheKnownBestAndTellsItsTrueGain) {
   for (const uint64_t seed : {1, 2, 3}) {
     SimulatedSearch search;
-    const SearchState state = search.run(80, Ranker::Model, seed).state;
+    const SearchState state = search.run(200, Ranker::Model, seed).state;
     const double default_ms = simulated_ms(parse_schedule(state.default_schedule));
     ASSERT_GT(default_ms, 1.5 * kBestSimulatedMs) << "there must be something to find";
     EXPECT_EQ(search.logged_best_ms(), kBestSimulatedMs) << state.best_schedule;

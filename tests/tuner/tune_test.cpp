@@ -105,6 +105,13 @@ TEST_F(Tuning, DoesNotSearchOnAReferenceThatProvesNothing) {
   }
 }
 
+TEST_F(Tuning, AFaultThatAllKernelsShareIsFoundByTheEvaluator) {
+  const Programs programs{built_programs().runners, {HONE_BIN "/faulty-worker", "corrupts-all"}};
+  EXPECT_THAT(tune(dense(), log, setting, programs, {.limits = {.trials = 1}}).tasks[0].problem,
+              HasSubstr("the evaluator gives"));
+  EXPECT_FALSE(RecordFinder(log, setting).find(dense()[0]).best);
+}
+
 TEST_F(Tuning, ASecondRunRepeatsNoTrial) {
   for (int run = 0; run < 2; ++run)
     EXPECT_EQ(tune(dense(), log, setting, built_programs(), {.limits = {.trials = 6}}).trials, 6);
@@ -134,7 +141,8 @@ TEST_F(Tuning, AnotherDevicesRecordsChangeNoByte) {
   log.add_trial(subject, other, {});
   log.add_final_round(subject, other, {"s0 stored loops tile=1,1,1 block=0,0 order=0,1", 1e-9, 1});
   EXPECT_TRUE(compiled(tasks) == before);
-  EXPECT_THAT(refusal_of([&] { choose_setting(log, tasks, {}, {}); }), HasSubstr("--device another-cpu"));
+  EXPECT_THAT(refusal_of([&] { choose_setting(cpu_backend(), {}, &log, tasks); }),
+              HasSubstr("--device another-cpu"));
 }
 
 }  // namespace

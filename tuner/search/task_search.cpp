@@ -19,7 +19,7 @@ constexpr size_t kFinalists = 4;
 constexpr double kFinalistWithin = 1.1;
 constexpr int kOpeningRounds = 5;
 constexpr int kRetimingRounds = 15;
-constexpr int kRoundsToCallExhausted = 3;
+constexpr size_t kRepeatsToCallExhausted = 24;
 constexpr int64_t kMostTrialsRecalled = 2000;
 // A candidate whose checked run was this much slower is not worth timing again.
 constexpr double kHopelessRatio = 4;
@@ -213,8 +213,11 @@ void TaskSearch::run_round(Measurer& measurer, size_t count, const std::function
     try_out(measurer, proposals[k], kernels[k]);
     tidy(measurer);
   }
-  rounds_without_news_ = state_.trials > trials_before ? 0 : rounds_without_news_ + 1;
-  state_.is_exhausted = rounds_without_news_ >= kRoundsToCallExhausted;
+  // Counted in candidates, as the last rounds of a budget have only one each.
+  repeats_ = state_.trials > trials_before
+                 ? 0
+                 : repeats_ + (proposals.size() < count ? kRepeatsToCallExhausted / 3 : count);
+  state_.is_exhausted = repeats_ >= kRepeatsToCallExhausted;
 }
 
 void TaskSearch::try_out(Measurer& measurer, const Proposal& proposal, const Kernel& kernel) {

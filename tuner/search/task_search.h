@@ -77,7 +77,7 @@ class TaskSearch {
   std::set<Schedule> tried_;
   std::set<Hash> code_tried_;
   int round_ = 0;
-  int rounds_without_news_ = 0;
+  size_t repeats_ = 0;  // Candidates in a row whose code had been timed already.
   SearchState state_;
 };
 
