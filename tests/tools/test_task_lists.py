@@ -92,6 +92,13 @@ def test_a_budget_of_fewer_trials_than_tasks_starves_none(trials):
     assert np.array_equal(np.load("results/0.npy"), x.max(axis=1))
 
 
+def test_the_records_of_other_thread_counts_are_not_taken(refused):
+    hone("tune", "ops.hone", "--task", 3, "--log", "t.db", "--trials", 0, "--threads", 1)
+    flags = ["compile", "ops.hone", "--task", 3, "--log", "t.db", "--require-tuned", "-o", "out"]
+    assert hone(*flags)["threads"] == 1
+    assert "no record for task 3" in refused(*flags, "--threads", 2, status=1)
+
+
 def test_require_tuned_writes_nothing_if_a_task_lacks_a_record(refused):
     hone("tune", "ops.hone", "--task", 3, "--log", "t.db", "--trials", 0)
     assert "task 1, 2" in refused(

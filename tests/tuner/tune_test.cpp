@@ -6,6 +6,7 @@
 #include "ir/text/printer.h"
 #include "ir/text/task_parser.h"
 #include "support/checks.h"
+#include "support/hash.h"
 #include "tuner/build/compile.h"
 
 namespace hone {
@@ -61,7 +62,8 @@ TEST_P(Faults, CostOneTrialEachAndNeverWin) {
   EXPECT_EQ(report.tasks[0].problem, "");
   EXPECT_GT(report.failures, 0);
   for (const Trial& trial : log.trials(key, setting)) {
-    if (trial.status == Status::Ok) continue;
+    const bool is_spoiled = hash_of(trial.configuration).low % 2 != 0;  // See faulty_worker.cpp.
+    if (!is_spoiled) continue;
     EXPECT_EQ(trial.status, status) << trial.message;
     EXPECT_THAT(trial.samples_ms, testing::IsEmpty());
     EXPECT_NE(trial.configuration, log.best(key, setting).value().winner);
