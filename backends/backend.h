@@ -34,11 +34,6 @@ class Backend {
   virtual TuneResult tune(const TuneRequest& request, const Listener& listener) const = 0;
   virtual CompileResult compile(const CompileRequest& request, const Log* log,
                                 const Listener& listener) const = 0;
-
- protected:
-  Backend() = default;
-  Backend(const Backend&) = default;
-  Backend& operator=(const Backend&) = default;
 };
 
 std::span<const Backend* const> all_backends();

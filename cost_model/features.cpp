@@ -1,7 +1,6 @@
 #include "cost_model/features.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "cost_model/prior.h"
 #include "schedules/access.h"

@@ -1,7 +1,6 @@
 #include "frontend/model_file.h"
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "frontend/graph_builder.h"

@@ -1,7 +1,6 @@
 #include "ir/model.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace hone {
 

@@ -16,7 +16,6 @@
 #include <thread>
 #include <utility>
 
-#include "rpc/frame.h"
 #include "support/error.h"
 
 namespace hone {

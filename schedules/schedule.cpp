@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <utility>
 
 #include "ir/limits.h"
 #include "ir/text/lexer.h"

@@ -78,19 +78,14 @@ class CpuBackend final : public NativeBackend {
 
   Files emit(const Library& library, const Model* model, bool with_readable_code) const override {
     const std::vector<LibraryEntry>& entries = library.entries;
-    LibraryParts parts{.kernels = std::vector<Blob>(entries.size()),
+    LibraryParts parts{.list_source = list_source,
+                       .model_source = model_source,
+                       .kernels = std::vector<Blob>(entries.size()),
                        .system_libraries = library.is_freestanding ? "" : "-pthread"};
     for_each_in_parallel(entries.size(), [&](size_t k, size_t /*worker*/) {
       parts.kernels[k] =
           rename_symbols(entries[k].object, names_in_library(library, entries[k].index)).bytes();
     });
-    if (model != nullptr) {
-      const Weights weights = weights_for(library, *model);
-      parts.source = model_source(library, *model, weights);
-      parts.included[kWeightsFile] = weights.block;
-    } else {
-      parts.source = list_source(library);
-    }
     Files files = package_library(library, model, parts);
     for (size_t k = 0; with_readable_code && k < entries.size(); ++k)
       files[kernel_name(library, entries[k].index) + ".s"] = disassemble(parts.kernels[k].bytes());

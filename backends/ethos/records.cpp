@@ -5,8 +5,6 @@
 
 #include "frontend/text_file.h"
 #include "ir/limits.h"
-#include "ir/targets/target.h"
-#include "ir/targets/target_names.h"
 #include "support/error.h"
 #include "support/hash.h"
 

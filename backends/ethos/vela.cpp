@@ -4,8 +4,6 @@
 #include <re2/re2.h>
 
 #include <algorithm>
-#include <array>
-#include <sstream>
 
 #include "backends/ethos/vela_report.h"
 #include "ir/targets/target_names.h"

@@ -143,18 +143,13 @@ class OpenClBackend final : public NativeBackend {
   }
 
   Files emit(const Library& library, const Model* model, bool with_readable_code) const override {
-    LibraryParts parts{.included = {{kProgramFile, gpu_program(library, model == nullptr)}},
+    LibraryParts parts{.list_source = gpu_list_source,
+                       .model_source = gpu_model_source,
+                       .included = {{kProgramFile, gpu_program(library, model == nullptr)}},
                        .further_declarations = fmt::format(kDeclarations, fmt::arg("prefix", library.prefix)),
                        .further_functions = {"create_on", "device_ms", "read_arena"},
                        .system_libraries = "${CMAKE_DL_LIBS}",
                        .uses_dlopen = true};
-    if (model != nullptr) {
-      const Weights weights = weights_for(library, *model);
-      parts.source = gpu_model_source(library, *model, weights);
-      parts.included[kWeightsFile] = weights.block;
-    } else {
-      parts.source = gpu_list_source(library);
-    }
     Files files = package_library(library, model, parts);
     if (with_readable_code) files[library.prefix + ".cl"] = gpu_program(library, true);
     return files;

@@ -4,7 +4,6 @@
 #include "codegen/library/arena.h"
 #include "codegen/library/header.h"
 #include "codegen/link.h"
-#include "codegen/toolchain.h"
 #include "ir/text/lexer.h"
 #include "support/error.h"
 
@@ -44,13 +43,7 @@ std::string shared_library_name(const std::string& prefix) {
   return fmt::format("lib{}.so", prefix);
 }
 
-Weights weights_for(const Library& library, const Model& model) {
-  std::vector<const KernelPlan*> plans;
-  for (const LibraryEntry& entry : library.entries) plans.push_back(&entry.plan);
-  return pack_weights(model, plans);
-}
-
-Files package_library(const Library& library, const Model* model, const LibraryParts& parts) {
+Files package_library(const Library& library, const Model* model, LibraryParts parts) {
   using Names = std::vector<std::string>;
   const std::string& prefix = library.prefix;
   Names exported = model != nullptr ? Names{"info", "arena_bytes", "create", "destroy", "run", "run_steps"}
@@ -60,8 +53,14 @@ Files package_library(const Library& library, const Model* model, const LibraryP
   Names defined = exported;
   defined.insert(defined.end(), {prefix + "_parallel", prefix + "_copy", prefix + "_fill"});
 
+  std::vector<const KernelPlan*> plans;
+  for (const LibraryEntry& entry : library.entries) plans.push_back(&entry.plan);
+  const Weights weights = model != nullptr ? pack_weights(*model, plans) : Weights();
+  parts.included[kWeightsFile] = weights.block;
+  const std::string source =
+      model != nullptr ? parts.model_source(library, *model, weights) : parts.list_source(library);
   std::vector<Blob> objects{
-      with_helpers(compile_c(parts.source, library.host, parts.included), library.host, defined)};
+      with_helpers(compile_c(source, library.host, parts.included), library.host, defined)};
   objects.insert(objects.end(), parts.kernels.begin(), parts.kernels.end());
 
   Files files;

@@ -39,13 +39,12 @@ std::string shared_library_name(const std::string& prefix);
 // A model's C takes Weights::block from this file.
 constexpr const char* kWeightsFile = "weights";
 
-// The model's constants, laid out as the library's kernels read them.
-Weights weights_for(const Library& library, const Model& model);
-
 // What a back end makes of a library.
 struct LibraryParts {
-  std::string source;         // C that defines the public functions.
-  Files included;             // By that source.
+  // C that defines the public functions: of a task list, and of a model with these weights.
+  std::string (*list_source)(const Library&) = nullptr;
+  std::string (*model_source)(const Library&, const Model&, const Weights&) = nullptr;
+  Files included;             // By that C.
   std::vector<Blob> kernels;  // Objects that it calls.
   // Beyond those that every library has: their C, and their names after the prefix.
   std::string further_declarations;
@@ -55,7 +54,7 @@ struct LibraryParts {
 };
 
 // Gives the header, the shared and static libraries and a CMake package. `model` is null for a task list.
-Files package_library(const Library& library, const Model* model, const LibraryParts& parts);
+Files package_library(const Library& library, const Model* model, LibraryParts parts);
 
 // What the compiled model's own function of that name gives; for OpenCL, the size of the arena on the device.
 int64_t arena_bytes(const Library& library, const Model& model, int threads);

@@ -9,7 +9,6 @@
 #include "frontend/onnx/node.h"
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/reductions.h"
-#include "ir/limits.h"
 
 namespace hone {
 namespace {

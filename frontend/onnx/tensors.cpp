@@ -10,7 +10,6 @@
 #include "frontend/onnx/doubles.h"
 #include "frontend/onnx/node.h"
 #include "frontend/text_file.h"
-#include "ir/limits.h"
 #include "ir/validate.h"
 
 namespace hone {

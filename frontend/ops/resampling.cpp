@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "frontend/ops/elementwise.h"
-
 namespace hone::ops {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "frontend/passes/placement.h"
 
-#include <algorithm>
-
 #include "frontend/passes/copies.h"
 #include "ir/affine.h"
 

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "frontend/ops/elementwise.h"
-#include "frontend/ops/fixed_point.h"
 
 namespace hone {
 namespace {
@@ -47,8 +46,8 @@ bool takes_integers(const OperatorInfo& info, const TfliteCall& call) {
   const bool are_same =
       std::ranges::all_of(all, [&](const auto& each) { return ops::is_same(*each, *all[0]); });
   if (all.empty() || (ignores_scalings(info) && are_same)) return true;
-  const bool keeps_type =
-      call.is_quantized() && !call.scalings.empty() && call.scalings[0] && call.output_dtype() == call.input(0).dtype;
+  const bool keeps_type = call.is_quantized() && !call.scalings.empty() && call.scalings[0] &&
+                          call.output_dtype() == call.input(0).dtype;
   return keeps_type && call.graph.edition() != Edition::First &&
          (info.name == "NEG" || (ignores_scalings(info) && info.name != "CONCATENATION"));
 }

@@ -3,7 +3,6 @@
 // times that is exponential in its length.
 #include "ir/evaluation/evaluator.h"
 
-#include <algorithm>
 #include <array>
 #include <utility>
 

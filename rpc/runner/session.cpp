@@ -1,9 +1,7 @@
 #include "rpc/runner/session.h"
 
 #include <algorithm>
-#include <array>
 #include <stdexcept>
-#include <utility>
 
 #include "rpc/runner/cores.h"
 #include "rpc/runner/device.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "schedules/access.h"
 #include "schedules/grid.h"

@@ -53,19 +53,22 @@ TEST_P(Faults, CostOneTrialEachAndNeverWin) {
   const std::string key = task_key(dense()[0].task.value());
   TuneOptions options{.limits = {.trials = 200}};
   if (status == Status::BuildTimedOut) options.build_timeout = std::chrono::seconds(6);
+  const auto is_spoiled = [](const Trial& trial) { return hash_of(trial.configuration).low % 2 != 0; };
+  // A spoiled kernel must follow a right one, whose output it may find in place.
   options.limits.is_interrupted = [&] {
-    std::map<Status, int64_t> counts = log.trial_counts(key, setting);
-    return counts[status] >= (is_slow ? 1 : 2) && counts[Status::Ok] >= 1;
+    const std::vector<Trial> trials = log.trials(key, setting);
+    const auto right = std::ranges::find_if_not(trials, is_spoiled);
+    return right != trials.end() && std::any_of(is_slow ? trials.begin() : right, trials.end(), is_spoiled);
   };
   const TuneReport report = tune(dense(), log, setting, programs, options);
 
   EXPECT_EQ(report.tasks[0].problem, "");
   EXPECT_GT(report.failures, 0);
   for (const Trial& trial : log.trials(key, setting)) {
-    const bool is_spoiled = hash_of(trial.configuration).low % 2 != 0;  // See faulty_worker.cpp.
-    if (!is_spoiled) continue;
+    if (!is_spoiled(trial)) continue;
     EXPECT_EQ(trial.status, status) << trial.message;
     EXPECT_THAT(trial.samples_ms, testing::IsEmpty());
+    EXPECT_THAT(trial.incumbent_samples_ms, testing::IsEmpty()) << "it must fail before it is timed";
     EXPECT_NE(trial.configuration, log.best(key, setting).value().winner);
   }
 }

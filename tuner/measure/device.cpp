@@ -4,7 +4,6 @@
 #include <set>
 #include <sstream>
 
-#include "rpc/client.h"
 #include "support/error.h"
 
 namespace hone {

@@ -1,7 +1,6 @@
 #include "tuner/measure/measurer.h"
 
 #include <algorithm>
-#include <array>
 #include <numeric>
 #include <set>
 #include <utility>

@@ -14,8 +14,6 @@
 #include <tuple>
 #include <utility>
 
-#include "schedules/loops.h"
-
 namespace hone {
 namespace {
 

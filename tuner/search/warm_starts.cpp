@@ -1,6 +1,5 @@
 #include "tuner/search/warm_starts.h"
 
-#include <algorithm>
 #include <cmath>
 
 namespace hone {

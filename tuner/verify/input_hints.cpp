@@ -1,6 +1,5 @@
 #include "tuner/verify/input_hints.h"
 
-#include <algorithm>
 #include <cmath>
 #include <set>
 
