@@ -56,8 +56,8 @@ void add_grid(std::vector<float>& values, const Nest& nest, const Tiling& tiling
               const NestEstimate& estimate) {
   const Grid grid = grid_of(nest, tiling);
   for (int dim = 0; dim < kGridDims; ++dim) add(values, grid.group.at(dim), grid.items.at(dim));
-  add(values, element_count(tiling.group), tiling.local, estimate.lines_per_load, estimate.registers,
-      estimate.occupancy);
+  add(values, element_count(tiling.group), tiling.local, tiling.image, estimate.lines_per_load,
+      estimate.registers, estimate.occupancy);
 }
 
 // The prior's terms go in mostly as ratios, such as shares of the time, which mean the same in any task.
@@ -103,7 +103,7 @@ Features features_of(const ScheduledTask& scheduled, const Target& target) {
   add(features.values, estimates[main].cycles / features.prior_cycles);
   add_tile(features.values, program.nests[main], scheduled.tilings[main]);
   add_accesses(features.values, program.nests[main], scheduled.tilings[main]);
-  if (!scheduled.tilings[main].group.empty())
+  if (target.isa.gpu.max_group_items > 0)
     add_grid(features.values, program.nests[main], scheduled.tilings[main], estimates[main]);
   add_estimate(features.values, estimates[main], target);
   estimates[main].cycles = 0;

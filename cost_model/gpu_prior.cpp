@@ -7,6 +7,7 @@
 #include "cost_model/traffic.h"
 #include "schedules/access.h"
 #include "schedules/grid.h"
+#include "schedules/long_sums.h"
 #include "schedules/rewrites/border.h"
 #include "schedules/space/knobs.h"
 
@@ -22,6 +23,9 @@ constexpr double kLaunchCycles = 20'000;
 constexpr double kItemInstructions = 20;  // To find its place.
 constexpr double kLoopInstructions = 4;
 constexpr double kGuardInstructions = 4;
+constexpr double kAddressInstructions = 1.5;  // For each load; half of them run beside the multiply-adds.
+constexpr double kScalarsForAddresses = 12;
+constexpr double kLineCycles = 0.25;         // Where each load has a cost of its own.
 constexpr double kStagedLoadCost = 0.3;      // Of a load from local memory, in cache lines.
 constexpr int64_t kAlwaysAllowedItems = 64;  // Larger groups may be refused, which a default must not be.
 
@@ -62,10 +66,53 @@ double bytes_of_group(const Nest& nest, const Tiling& tiling, const Grid& grid) 
   return bytes_at(nest, tiling, extents);
 }
 
-// A broadcast operand takes one scalar register, not a vector of them.
+// Whether each of its vectors starts at a multiple of `elements`, and so is one instruction.
+bool is_aligned(const Access& access, const Nest& nest, const Tiling& tiling, int64_t elements) {
+  if (tiling.pack && access.is_packable) return true;
+  for (int k = 0; k < nest.axis_count(); ++k) {
+    const bool is_along = std::abs(access.strides[k]) == access.word_parts;
+    if (((access.irregular_axes >> k) & 1U) != 0 || (is_along && tiling.tile[k] == nest.axes[k].extent))
+      continue;
+    if (access.strides[k] * (is_along ? tiling.tile[k] : 1) % elements != 0) return false;
+  }
+  return access.first_offset % elements == 0;
+}
+
+// The instructions for each of the vectors or scalars that vectors_touched() counts.
+double instructions_for(const Access& access, const Nest& nest, const Tiling& tiling, const Target& target) {
+  const double parts = is_aligned(access, nest, tiling, access.word_parts) ? 1 : access.word_parts;
+  const int run = target.isa.arch->factors_in_load;
+  switch (lane_pattern(access, tiling)) {
+    case LanePattern::Broadcast:
+      return is_loaded_together(access, tiling, target) &&
+                     is_aligned(access, nest, tiling, int64_t{run} * access.word_parts)
+                 ? 1.0 / run
+                 : parts;
+    case LanePattern::Dense: return is_aligned(access, nest, tiling, tiling.lanes) ? 1 : tiling.lanes;
+    default: return parts * tiling.lanes;
+  }
+}
+
+// In vectors of the profile. A broadcast operand takes one scalar register, unless several are loaded
+// together. An operand that later steps use again stays in registers meanwhile.
 double registers_of_item(const Nest& nest, const Tiling& tiling, const Target& target, const TileSize& size) {
-  const double operands = registers_needed(nest, tiling, target, size) - real(size.accumulators);
-  return (real(size.accumulators) + operands / 2) * tiling.lanes / native_lanes(target.isa) + 1;
+  double scalars =
+      kScalarsForAddresses + real(size.accumulators * tiling.lanes) * (carry_in(nest, tiling) ? 2 : 1);
+  for (const Access& access : nest.summary.accesses) {
+    if (!access.in_reduction) continue;
+    const double in_step = vectors_touched(access, nest, tiling, false);
+    const bool is_reused = vectors_touched(access, nest, tiling, true) < in_step * real(size.steps);
+    if (lane_pattern(access, tiling) == LanePattern::Broadcast) {
+      scalars += in_step *
+                 (is_loaded_together(access, tiling, target) ? target.isa.arch->factors_in_load : 1) *
+                 (is_reused ? 2 : 1);
+    } else {
+      // Loads of data are hoisted, each with its address.
+      const double in_flight = tiling.pack && access.is_packable ? std::min(in_step, 2.0) : in_step;
+      scalars += (is_reused ? in_step + 2 : in_flight) * tiling.lanes;
+    }
+  }
+  return scalars / native_lanes(target.isa);
 }
 
 }  // namespace
@@ -89,19 +136,20 @@ NestEstimate estimate_on_gpu(const Nest& nest, const Tiling& tiling, const Targe
   const Shape warp_tiles = tiles_among(gpu.warp_items, nest, tiling, grid);
   // These count for one warp, over its whole tile. Each spilled register of each item is a store and a load
   // in every step, at a line apiece.
-  double loads = 0;
-  double lines = 2 * estimate.spilled_registers * real(size.steps) * passes * gpu.warp_items;
+  const double spills = 2 * estimate.spilled_registers * real(size.steps) * passes;
+  double loads = spills;
+  double lines = spills * gpu.warp_items;
+  double texels = 0;
   double guards = 0;
+  const Access* imaged = tiling.image ? imaged_access(nest, tiling) : nullptr;
   for (const Access& access : nest.summary.accesses) {
-    double count =
+    const double count =
         vectors_touched(access, nest, tiling, access.in_reduction) * (access.in_reduction ? passes : 1);
     guards += access.is_guarded ? count * estimate.border_share * kGuardInstructions : 0;
-    // Drivers join neighbouring scalar loads.
-    if (lane_pattern(access, tiling) == LanePattern::Broadcast)
-      count /= real(std::min<int64_t>(footprint_of(access, tiling.tile).contiguous_elements(),
-                                      native_lanes(target.isa)));
-    loads += count;
-    lines += count * lines_of_warp(access, nest, tiling, warp_tiles);
+    const double instructions = count * instructions_for(access, nest, tiling, target);
+    (&access == imaged ? texels : loads) += instructions;
+    if (&access != imaged)
+      lines += std::min(count, instructions) * lines_of_warp(access, nest, tiling, warp_tiles);
   }
   estimate.loads_per_pass = loads / passes;
   estimate.lines_per_load = lines / loads;
@@ -112,10 +160,15 @@ NestEstimate estimate_on_gpu(const Nest& nest, const Tiling& tiling, const Targe
   const double cycles_per_instruction = gpu.warp_items / kLanesPerCycle;
   estimate.reduction_cycles =
       warps * passes * (estimate.ops_per_pass * lanes + kLoopInstructions) * cycles_per_instruction;
-  estimate.epilogue_cycles =
-      warps * (nest.summary.value_ops * real(size.results) * lanes + guards + loads + kItemInstructions) *
-      cycles_per_instruction;
-  estimate.cache_cycles = warps * lines;
+  estimate.epilogue_cycles = warps *
+                             (nest.summary.value_ops * real(size.results) * lanes + guards +
+                              (loads + texels) * kAddressInstructions + kItemInstructions) *
+                             cycles_per_instruction;
+  estimate.cache_cycles =
+      warps * (gpu.load_cycles == 0
+                   ? lines
+                   : bottleneck(loads * gpu.load_cycles * gpu.warp_items + lines * kLineCycles,
+                                texels * gpu.texel_cycles * gpu.warp_items));
   estimate.traffic.tile_bytes = bytes_of_group(nest, tiling, grid);
   estimate.memory_cycles = estimate.parts * estimate.traffic.tile_bytes / kBytesPerCycle;
 

@@ -13,7 +13,7 @@ constexpr double kLoadsHoisted = 5;
 // The scalars or words of a tile that lie side by side.
 int64_t neighbours_in(const Access& access, const Tiling& tiling) {
   const Footprint footprint = footprint_of(access, tiling.tile);
-  const bool takes_lanes = access.element_bytes * access.word_parts == bytes_of(DType::F32);
+  const bool takes_lanes = access.is_half || access.element_bytes * access.word_parts == bytes_of(DType::F32);
   return takes_lanes && footprint.depth > 0 && footprint.runs()[0].stride == access.word_parts
              ? footprint.runs()[0].count
              : 1;

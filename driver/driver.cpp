@@ -4,6 +4,7 @@
 
 #include "backends/cpu/backend.h"
 #include "backends/manifest.h"
+#include "backends/opencl/mesa_runner.h"
 #include "tuner/lookup/log_file.h"
 
 namespace hone {
@@ -79,6 +80,10 @@ CompileResult compile(const CompileRequest& request, const Listener& listener) {
 
 void serve_as_build_worker() {
   serve_builds(build);
+}
+
+void serve_as_mesa_runner(std::string_view gpu) {
+  serve_mesa_runner(gpu);
 }
 
 }  // namespace hone

@@ -20,4 +20,7 @@ CompileResult compile(const CompileRequest& request, const Listener& listener = 
 // that is named `hone` must call this when its one argument is build-worker. It returns when its input ends.
 void serve_as_build_worker();
 
+// Likewise for the arguments mesa-runner GPU, with which it is the device mesa://GPU.
+void serve_as_mesa_runner(std::string_view gpu);
+
 }  // namespace hone

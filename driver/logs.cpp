@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iostream>
 
-#include "codegen/cpu/kernel.h"
+#include "ir/targets/target.h"
 #include "requests/selection.h"
 #include "tuner/lookup/log_file.h"
 #include "tuner/lookup/lookup.h"
@@ -76,7 +76,8 @@ LogSummary summarize_log(const LogQuery& query) {
     for (const Subject& subject : log.tried_subjects(setting)) {
       if (!chosen.contains(subject.key)) continue;
       const std::optional<FinalRound> best = log.best(subject.key, setting);
-      const bool is_stale = best && subject.kind != SubjectKind::File && best->generator != kGeneratorVersion;
+      const bool is_stale =
+          best && subject.kind != SubjectKind::File && best->generator != generator_of(setting.target);
       subjects.push_back(
           {chosen.at(subject.key), subject, best, is_stale, log.trial_counts(subject.key, setting)});
       if (!query.tasks.empty()) add_trials(log.trials(subject.key, setting), subjects.back());

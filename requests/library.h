@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <algorithm>
 #include "ir/offloads.h"
 #include "ir/records.h"
 #include "requests/query.h"
@@ -21,6 +22,23 @@ struct Lookup {
   bool is_stale = false;       // It was timed with another version of the code generator.
 };
 
+// What a GPU's compiler makes of one launch. These are estimates: they know nothing of caches.
+struct ShaderFigures {
+  std::string gpu;
+  int64_t items = 0;  // With those that fill the last groups.
+  int registers = 0;
+  int spills = 0;
+  bool has_all_threads = false;  // With more than 32 registers, half as many are resident.
+  // Of each unit, for one item on its longest path, with loops weighted by their trips. The units work in
+  // parallel.
+  double multiply_add_cycles = 0;
+  double arithmetic_cycles = 0;  // Of the busiest arithmetic unit, which may be that one.
+  double load_store_cycles = 0;
+  double texture_cycles = 0;
+
+  double cycles() const { return std::max({arithmetic_cycles, load_store_cycles, texture_cycles}); }
+};
+
 struct TaskEntry {
   ListedTask listed;
   Lookup record;
@@ -29,6 +47,7 @@ struct TaskEntry {
   std::string schedule;
   std::string loop_nest;
   bool has_records_schedule = false;
+  std::vector<ShaderFigures> shaders;
 };
 
 struct TaskListing {

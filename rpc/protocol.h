@@ -43,7 +43,8 @@ enum class Call : uint8_t {
   TimeArithmetic,
   ListOpenCl,
   UseGpu,
-  RunPython
+  RunPython,
+  BuildForGpu
 };
 
 struct Request {
@@ -91,9 +92,10 @@ struct DeviceReport {
   double quota_cores = 0;         // How many cores' worth of time the runner gets; 0 is no limit.
   int64_t free_memory_bytes = 0;  // 0 if unknown.
   int64_t thread_bytes = 0;       // What each further thread takes of that.
+  bool is_estimated = false;      // Its times come from a model of the device.
   static auto fields(auto& m) {
     return std::tie(m.protocol, m.features, m.clusters, m.chip, m.system, m.is_emulated, m.boot,
-                    m.offline_cores, m.quota_cores, m.free_memory_bytes, m.thread_bytes);
+                    m.offline_cores, m.quota_cores, m.free_memory_bytes, m.thread_bytes, m.is_estimated);
   }
 };
 
@@ -181,11 +183,22 @@ struct AddTask {
 };
 
 // See hone_launch in runtime/gpu_launch.h.
+// See hone_image.
+struct GpuImage {
+  int64_t channel_type = 0;
+  int64_t offset_bytes = 0;
+  int64_t width = 0;
+  int64_t height = 0;
+  static auto fields(auto& m) { return std::tie(m.channel_type, m.offset_bytes, m.width, m.height); }
+};
+
 struct GpuLaunch {
   std::string name;
   std::vector<int64_t> items;
   std::vector<int64_t> group;
-  static auto fields(auto& m) { return std::tie(m.name, m.items, m.group); }
+  GpuImage image;
+  std::vector<int64_t> trips;  // Of its nested loops, outermost first, for a runner that estimates.
+  static auto fields(auto& m) { return std::tie(m.name, m.items, m.group, m.image, m.trips); }
 };
 
 // OpenCL C, with the launches that pack the constants once and those that make up each run.
@@ -358,6 +371,14 @@ struct OpenClDevices {
 struct ListOpenCl : Nothing {
   static constexpr Call kCall = Call::ListOpenCl;
   using Reply = OpenClDevices;
+};
+
+// Builds a program and drops it, for what the driver prints meanwhile.
+struct BuildForGpu {
+  static constexpr Call kCall = Call::BuildForGpu;
+  using Reply = Nothing;
+  std::string source;
+  static auto fields(auto& m) { return std::tie(m.source); }
 };
 
 struct PythonResult {

@@ -55,6 +55,9 @@ hone_status hone_gpu_open(hone_gpu* gpu, const char* wanted, hone_listener liste
   gpu->context = gpu->cl.CreateContext(NULL, 1, &gpu->device, NULL, NULL, &code);
   if (code == 0)
     gpu->queue = gpu->cl.CreateCommandQueue(gpu->context, gpu->device, HONE_CL_QUEUE_PROFILING_ENABLE, &code);
+  /* A driver without a clock, as Mesa's is over its shim, can still build kernels. */
+  if (code == HONE_CL_INVALID_QUEUE_PROPERTIES)
+    gpu->queue = gpu->cl.CreateCommandQueue(gpu->context, gpu->device, 0, &code);
   return hone_gpu_check(gpu, code, "opening the device");
 }
 

@@ -27,6 +27,29 @@ static void shrink_group(hone_gpu* gpu, hone_launch* launch, size_t most_items, 
                wanted, launch->name, items_in_group(launch));
 }
 
+static int32_t bind_image(hone_gpu* gpu, hone_launch* launch, hone_place packed, uint32_t argument) {
+  hone_image* image = &launch->image;
+  const uint32_t format[2] = {HONE_CL_RGBA, image->channel_type};
+  int32_t code = 0;
+  image->source = (hone_place){packed.memory, packed.offset_bytes + image->offset_bytes};
+  image->memory = gpu->cl.CreateImage2D(gpu->context, HONE_CL_MEM_READ_ONLY, format, image->size[0],
+                                        image->size[1], 0, NULL, &code);
+  return code != 0
+             ? code
+             : gpu->cl.SetKernelArg(launch->kernel, argument, sizeof(void*), (const void*)&image->memory);
+}
+
+static hone_status fill_image(hone_gpu* gpu, hone_image* image) {
+  if (image->memory == NULL || image->is_filled) return HONE_OK;
+  const size_t origin[3] = {0};
+  const size_t region[3] = {image->size[0], image->size[1], 1};
+  const int32_t code =
+      gpu->cl.EnqueueCopyBufferToImage(gpu->queue, image->source.memory, image->memory,
+                                       image->source.offset_bytes, origin, region, 0, NULL, NULL);
+  image->is_filled = code == 0;
+  return hone_gpu_check(gpu, code, "filling an image");
+}
+
 hone_status hone_launch_bind(hone_gpu* gpu, hone_launch* launch, const hone_place* places, int32_t count) {
   enum { MOST_DIMENSIONS = 16 };
   size_t most_items = 0;
@@ -42,6 +65,8 @@ hone_status hone_launch_bind(hone_gpu* gpu, hone_launch* launch, const hone_plac
       code = gpu->cl.SetKernelArg(launch->kernel, (uint32_t)(count + k), sizeof(uint32_t),
                                   &places[k].offset_bytes);
   }
+  if (code == 0 && launch->image.channel_type != 0)
+    code = bind_image(gpu, launch, places[count - 2], 2 * (uint32_t)count);
   if (code == 0) shrink_group(gpu, launch, most_items, most_along);
   return hone_gpu_check(gpu, code, "setting up a kernel");
 }
@@ -125,8 +150,10 @@ static hone_status find_slice(hone_gpu* gpu, hone_launch* launch) {
 
 hone_status hone_launch_run(hone_gpu* gpu, hone_launch* launch) {
   const size_t items = launch->items[largest_of(launch->items)];
+  hone_status status = fill_image(gpu, &launch->image);
+  if (status != HONE_OK) return status;
   if (gpu->max_launch_ms <= 0) return enqueue(gpu, launch, 0, items);
-  hone_status status = launch->slice == 0 ? find_slice(gpu, launch) : HONE_OK;
+  if (launch->slice == 0) status = find_slice(gpu, launch);
   for (size_t first = 0; first < items && status == HONE_OK; first += launch->slice) {
     status = enqueue(gpu, launch, first, launch->slice);
     /* What is flushed together may count as one job. */

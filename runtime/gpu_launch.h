@@ -10,17 +10,30 @@
 extern "C" {
 #endif
 
-/* A kernel takes a buffer for each of its task's places, then their offsets. It does nothing past `items`, is
-   right for any group that is no larger than `group`, and may be run again. */
+/* A copy of some packed constants as an RGBA image. It is filled before the first launch that follows a
+ * change. */
+typedef struct hone_image {
+  uint32_t channel_type; /* As OpenCL numbers them; 0 if there is no image. */
+  uint32_t offset_bytes; /* Among the packed constants. */
+  size_t size[2];        /* In texels. */
+  void* memory;
+  hone_place source;
+  int is_filled;
+} hone_image;
+
+/* A kernel takes a buffer for each of its task's places, then their offsets, then its image if it has one. It
+   does nothing past `items`, is right for any group that is no larger than `group`, and may be run again. */
 typedef struct hone_launch {
   const char* name;
   size_t items[3];
   size_t group[3]; /* Zeros leave it to the driver. */
+  hone_image image;
   void* kernel;
   size_t slice; /* The items along the longest dimension that go into one launch; 0 until that is known. */
 } hone_launch;
 
-/* Sets the arguments, and shrinks the group if this kernel does not allow it, with a notice. */
+/* Sets the arguments, of which the last place but one holds the packed constants. It makes the image, and
+ * shrinks the group if this kernel does not allow it, with a notice. */
 HONE_LINKAGE hone_status hone_launch_bind(hone_gpu* gpu, hone_launch* launch, const hone_place* places,
                                           int32_t count);
 

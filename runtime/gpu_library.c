@@ -154,6 +154,7 @@ hone_status hone_gpu_pack(hone_gpu_library* library, int32_t index, const void* 
   hone_status status =
       write_inputs(library, step->task->inputs, step->arguments, step->task->input_count, inputs, 1);
   if (status == HONE_OK) status = run_launches(library, step->first_launch, step->first_run);
+  for (int32_t k = step->first_run; k < step->end_launch; ++k) library->launches[k].image.is_filled = 0;
   library->is_packed[step - library->table->steps] = (char)(status == HONE_OK);
   return status;
 }

@@ -134,5 +134,7 @@ void hone_gpu_unload(hone_gpu* gpu, hone_launch* launches, int32_t count) {
   for (int32_t k = 0; k < count; ++k) {
     if (launches[k].kernel != NULL) gpu->cl.ReleaseKernel(launches[k].kernel);
     launches[k].kernel = NULL;
+    hone_gpu_free(gpu, launches[k].image.memory);
+    launches[k].image.memory = NULL;
   }
 }

@@ -79,6 +79,7 @@ class Describer {
                                 fmt::join(grid.items, "x"),
                                 planned.tiling.group.empty() ? "the driver's choice"
                                                              : fmt::to_string(fmt::join(grid.group, "x"))));
+      if (planned.image) line(depth, fmt::format("{} is an image", plan_.buffers[*planned.image].name));
       if (planned.staging)
         line(depth, fmt::format("each group fills {}", plan_.buffers[planned.staging->to].name));
     }

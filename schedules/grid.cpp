@@ -41,4 +41,13 @@ bool could_stage(const Nest& nest, const Tiling& tiling) {
   return tiling.pack && element_count(tiling.group) > 1 && std::ranges::any_of(nest.summary.accesses, fits);
 }
 
+const Access* imaged_access(const Nest& nest, const Tiling& tiling) {
+  if (!tiling.pack || tiling.local || tiling.lanes != kTexelLanes) return nullptr;
+  const auto found = std::ranges::find_if(nest.summary.accesses, [&](const Access& access) {
+    return access.is_packable && access.in_reduction && access.strides[tiling.vector_axis] != 0 &&
+           (access.is_half || access.element_bytes == bytes_of(DType::F32));
+  });
+  return found == nest.summary.accesses.end() ? nullptr : &*found;
+}
+
 }  // namespace hone

@@ -30,4 +30,12 @@ bool is_shared_by_group(const Nest& nest, const Tiling& tiling, uint64_t axis_ma
 // shares, and of which one tile's part fits kMaxStagedBytes.
 bool could_stage(const Nest& nest, const Tiling& tiling);
 
+constexpr int kTexelLanes = 4;
+constexpr int64_t kMaxImageSide =
+    4096;  // In texels. The GPUs that Hone has profiles for take 16,384 or more.
+
+// The access that Tiling::image would read as texels, if any: the first packed operand of the reduction whose
+// vectors are four floats, halves or words.
+const Access* imaged_access(const Nest& nest, const Tiling& tiling);
+
 }  // namespace hone

@@ -15,13 +15,13 @@ constexpr int kMaxPrefetch = 256;
 constexpr int64_t kMaxGroupExtent = 4096;
 
 // Work items run in no order, so no two may write one element, and none can hand rows to another.
-bool suits_gpu(const Nest& nest, const Tiling& tiling) {
+bool suits_gpu(const Nest& nest, const Tiling& tiling, const Isa& isa) {
   const bool has_group =
       tiling.group.size() == kGridDims &&
       std::ranges::all_of(tiling.group, [](int64_t items) { return items >= 1 && items <= kMaxGroupExtent; });
-  return (has_group || (tiling.group.empty() && !tiling.local)) && nest.term.op() != Op::Dot &&
-         nest.bands == 1 && !tiling.shift && !tiling.parallel && tiling.prefetch == 0 &&
-         block_count(nest, tiling) == 1;
+  return (has_group || (tiling.group.empty() && !tiling.local)) &&
+         (nest.term.op() != Op::Dot || isa.byte_dots != ByteDots::None) && nest.bands == 1 && !tiling.shift &&
+         !tiling.parallel && tiling.prefetch == 0 && block_count(nest, tiling) == 1;
 }
 
 }  // namespace
@@ -60,6 +60,7 @@ TileSize tile_size(const Nest& nest, const Tiling& tiling) {
 }
 
 bool is_legal(const Nest& nest, const Tiling& tiling, const Isa& isa) {
+  if (tiling.image && isa.gpu.texel_cycles == 0) return false;
   const Tiling scalar = scalar_tiling(nest);
   if (tiling.tile.size() != scalar.tile.size() || tiling.block.size() != scalar.block.size() ||
       !std::ranges::is_permutation(tiling.order, scalar.order) || tiling.prefetch > kMaxPrefetch) {
@@ -74,7 +75,7 @@ bool is_legal(const Nest& nest, const Tiling& tiling, const Isa& isa) {
     if (along >= nest.axis_count() || !is_width) return false;
     if (tiling.tile[along] % tiling.lanes != 0 && tiling.tile[along] != nest.axes[along].extent) return false;
   }
-  if (isa.arch->launches_grids ? !suits_gpu(nest, tiling) : !tiling.group.empty() || tiling.local)
+  if (isa.arch->launches_grids ? !suits_gpu(nest, tiling, isa) : !tiling.group.empty() || tiling.local)
     return false;
   const TileSize size = tile_size(nest, tiling);
   return size.accumulators * size.steps <= kMaxCopiesInTile && (nest.leads_step || !tiling.parallel);

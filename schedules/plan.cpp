@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include <ranges>
 #include "ir/builder.h"
 #include "ir/limits.h"
 #include "ir/simplify.h"
@@ -48,6 +49,16 @@ std::vector<PackedDim> packed_dims(const Nest& nest, const Tiling& tiling, const
   if (const int k = tiling.vector_axis; k >= 0 && offset.uses_axis(k))
     dims.push_back({k, round_up(tiling.tile[k], tiling.lanes)});
   return dims;
+}
+
+// The widest rows of whole dimensions, so that both coordinates of a texel are linear in the counters. 0 if
+// the image would then be too high.
+int64_t image_width_for(const std::vector<PackedDim>& dims) {
+  int64_t width = 1;
+  int64_t height = 1;
+  for (const auto [variable, extent] : std::views::reverse(dims))
+    (height == 1 && width * extent <= kMaxImageSide * kTexelLanes ? width : height) *= extent;
+  return height <= kMaxImageSide ? width / kTexelLanes : 0;
 }
 
 class Planner {
@@ -100,6 +111,8 @@ class Planner {
     }
     ExprMap<Expr> replacements;
     std::optional<Staging> staging;
+    const Access* imaged = tiling.image ? imaged_access(nest, tiling) : nullptr;
+    std::optional<int> image;
     for (const Expr& expr : {nest.term, nest.value}) {
       for (const Expr& load : find_all(expr, Op::Load)) {
         if (!tiling.pack || replacements.contains(load) || !is_packable(load, nest, plan_.buffers)) continue;
@@ -107,6 +120,11 @@ class Planner {
         if (packed && tiling.local && !staging && expr == nest.term &&
             is_shared_by_group(nest, tiling, load.axis_mask()))
           staging = stage(nest, tiling, *packed);
+        if (packed && imaged != nullptr && !image && expr == nest.term && load.id() == imaged->buffer &&
+            load.uses_axis(tiling.vector_axis)) {
+          const int64_t width = image_width_for(packed_dims(nest, tiling, load.arg(0), isa_));
+          if (width > 0) plan_.buffers[image.emplace(packed->id())].image_width = width;
+        }
         if (packed) replacements.emplace(load, *packed);
       }
     }
@@ -121,6 +139,7 @@ class Planner {
 
     planned.isa = isa_;
     planned.staging = staging;
+    planned.image = image;
     const std::vector<Guard> guards = interior_of(nest, tiling).guards;
     planned.is_interior = boolean(!guards.empty());
     for (const Guard& guard : guards) {

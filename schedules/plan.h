@@ -39,6 +39,7 @@ struct PlannedNest {
   Isa isa;
   bool sums_in_half = false;  // Whether products and accumulators are halves; see Precision::Fp16Math.
   std::optional<Staging> staging;
+  std::optional<int> image;  // The buffer that it reads as one.
 };
 
 // The memory that a kernel's caller provides. Each size is a whole number of cache lines.

@@ -40,7 +40,7 @@ std::string tiling_text(const Tiling& tiling) {
   return " loops" + vector + numbers("tile", tiling.tile) + numbers("block", tiling.block) +
          numbers("order", tiling.order) + flag("shift", tiling.shift) + flag("pack", tiling.pack) +
          flag("parallel", tiling.parallel) + number("prefetch", tiling.prefetch) +
-         numbers("group", tiling.group) + flag("local", tiling.local);
+         numbers("group", tiling.group) + flag("local", tiling.local) + flag("image", tiling.image);
 }
 
 int read_number(Lexer& lexer) {
@@ -93,7 +93,8 @@ Tiling read_tiling(Lexer& lexer) {
           .parallel = lexer.accept("parallel"),
           .prefetch = read_field(lexer, "prefetch"),
           .group = read_numbers<int64_t>(lexer, "group"),
-          .local = lexer.accept("local")};
+          .local = lexer.accept("local"),
+          .image = lexer.accept("image")};
 }
 
 }  // namespace

@@ -67,6 +67,8 @@ struct Tiling {
   std::vector<int64_t>
       group;           // The items of a work group in three dimensions; empty leaves it to the driver.
   bool local = false;  // Whether a group copies the packed constants that its items share into local memory.
+  bool image = false;  // Whether a packed constant of the reduction is read through the texture unit, as an
+                       // RGBA image.
 
   auto operator<=>(const Tiling&) const = default;
 };

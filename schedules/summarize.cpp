@@ -111,6 +111,7 @@ void add_loads(const Nest& nest, const std::vector<Buffer>& buffers, bool in_red
   const std::vector<Expr> loads = find_all(in_reduction ? nest.term : nest.value, Op::Load);
   for (const Expr& load : loads) {
     Access access = describe_access(nest, load.id(), buffers[load.id()].element_bytes(), load.arg(0));
+    access.is_half = buffers[load.id()].is_half;
     access.count = loads_per_element / static_cast<double>(loads.size());
     access.in_reduction = in_reduction;
     access.word_parts = load.uses_axis(kWordAxis) ? nest.word_parts : 1;

@@ -21,3 +21,6 @@ target_link_libraries(rank-correlation PRIVATE hone_tuner)
 
 add_executable(trial-overhead bench/trial_overhead.cpp)
 target_link_libraries(trial-overhead PRIVATE hone_backends)
+
+add_executable(shader-cycles bench/shader_cycles.cpp)
+target_link_libraries(shader-cycles PRIVATE hone_backends)

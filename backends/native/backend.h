@@ -37,6 +37,11 @@ class NativeBackend : public Backend {
   // That, as a runner loads it.
   virtual std::string code_for_runner(const KernelPlan& plan, const std::string& object) const = 0;
 
+  // What the processor's own compiler says of each plan's launches. Empty if there is none at hand to ask.
+  virtual std::vector<std::vector<ShaderFigures>> figures_of(const std::vector<KernelPlan>& /*plans*/) const {
+    return {};
+  }
+
   // All but its prefix and its entries. Throws InputError.
   virtual Library empty_library(const Setting& setting, const Destination& destination,
                                 bool is_freestanding) const = 0;

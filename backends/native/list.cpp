@@ -8,12 +8,14 @@
 namespace hone {
 namespace {
 
-void add_schedule(const Log* log, const ChosenSetting& setting, TaskEntry& entry) {
+KernelPlan add_schedule(const Log* log, const ChosenSetting& setting, TaskEntry& entry) {
   const std::vector alone{entry.listed};
   const ChosenSchedule chosen = choose_schedules(alone, log, setting, {})[0];
   entry.schedule = to_text(chosen.scheduled.schedule());
-  entry.loop_nest = loop_nest_text(plan_kernel(chosen.scheduled, isa_named(setting.compile_for.target)));
+  KernelPlan plan = plan_kernel(chosen.scheduled, isa_named(setting.compile_for.target));
+  entry.loop_nest = loop_nest_text(plan);
   entry.has_records_schedule = chosen.record.best.has_value();
+  return plan;
 }
 
 }  // namespace
@@ -32,12 +34,18 @@ ListResult NativeBackend::list(const Query& query, const Log* log, const Listene
   if (log != nullptr)
     finder.emplace(*log, listing.records_of.emplace(setting.records_of), setting.former_tasks);
 
+  std::vector<KernelPlan> plans;
   for (const ListedTask& listed : workload.tasks) {
     TaskEntry& entry = listing.tasks.emplace_back(TaskEntry{listed});
     if (!listed.task) continue;
     if (finder) entry.record = finder->find(listed);
     if (entry.record.best) entry.roofline_ms = roofline_ms(*listed.task, setting.records_of);
-    if (shows_schedules) add_schedule(log, setting, entry);
+    if (shows_schedules) plans.push_back(add_schedule(log, setting, entry));
+  }
+  const std::vector<std::vector<ShaderFigures>> figures = figures_of(plans);
+  auto next = figures.begin();
+  for (TaskEntry& entry : listing.tasks) {
+    if (entry.listed.task && next != figures.end()) entry.shaders = *next++;
   }
   return listing;
 }

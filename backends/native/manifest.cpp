@@ -2,7 +2,6 @@
 
 #include "backends/manifest.h"
 #include "backends/native/backend.h"
-#include "codegen/cpu/kernel.h"
 #include "codegen/library/android.h"
 #include "codegen/library/arena.h"
 #include "frontend/text_file.h"
@@ -102,10 +101,14 @@ Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>
   if (library.host.arch->platform == Platform::Android)
     files.merge(android_files(library, files, model.has_value()));
 
-  Json manifest{{"format", kManifestFormat},         {"kind", model ? "model" : "tasks"},
-                {"prefix", library.prefix},          {"library", shared_library_name(library.prefix)},
-                {"target", library.target.isa.name}, {"threads", default_threads(library)},
-                {"generator", kGeneratorVersion},    {"host", library.host.name}};
+  Json manifest{{"format", kManifestFormat},
+                {"kind", model ? "model" : "tasks"},
+                {"prefix", library.prefix},
+                {"library", shared_library_name(library.prefix)},
+                {"target", library.target.isa.name},
+                {"threads", default_threads(library)},
+                {"generator", library.target.isa.arch->generator},
+                {"host", library.host.name}};
   if (model) {
     const Task& signature = model->signature;
     manifest.update({{"freestanding", library.is_freestanding},

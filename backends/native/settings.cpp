@@ -100,6 +100,9 @@ std::vector<Setting> fitting_settings(const NativeBackend& backend, const Destin
            flags.threads.value_or(setting.threads) != setting.threads ||
            (std::ranges::none_of(tasks, has_record) && std::ranges::none_of(former, has_record));
   });
+  // An estimate never stands in the way of a device's own records.
+  const auto is_estimated = [](const Setting& setting) { return setting.device.is_estimated; };
+  if (!std::ranges::all_of(settings, is_estimated)) std::erase_if(settings, is_estimated);
   // One GPU's whole name may be a part of another's.
   if (!flags.gpu.empty() && std::ranges::count(settings, flags.gpu, &Setting::accelerator) > 0)
     std::erase_if(settings, [&](const Setting& setting) { return setting.accelerator != flags.gpu; });

@@ -24,11 +24,15 @@ constexpr double kShareForGroups = 0.3;
 std::vector<Setting> seed_settings_for(const Backend& backend, const TuneRequest& request, const Log& log,
                                        const Setting& setting) {
   const std::string& wanted = request.query.records_from;
-  if (!request.retimes && wanted.empty()) return {};
+  // Estimates for the same target are always worth a try.
+  const bool takes_all = request.retimes || !wanted.empty();
   std::vector<Setting> seed_settings = log.settings();
   if (!wanted.empty()) device_named(seed_settings, wanted);
   std::erase_if(seed_settings, [&](const Setting& each) {
-    return !backend.owns(each.target) || (!wanted.empty() && each.device.name != wanted);
+    const bool is_estimate =
+        each.device.is_estimated && !setting.device.is_estimated && each.target == setting.target;
+    return !(takes_all || is_estimate) || !backend.owns(each.target) ||
+           (!wanted.empty() && each.device.name != wanted);
   });
   std::ranges::stable_sort(seed_settings, {}, [&](const Setting& each) {
     return std::pair(each.target != setting.target, each.threads != setting.threads);
@@ -170,6 +174,7 @@ TuneResult NativeBackend::tune(const TuneRequest& request, const Listener& liste
   } else {
     groups = groups_worth_tuning(workload, target_of(setting));
   }
+  if (setting.device.is_estimated) workload.model.reset();  // Nothing can time it whole.
   if (request.shard.count > 1) keep_shard(request.shard, workload, groups);
   if (workload.model && limits.seconds) {
     search.limits.seconds = *limits.seconds - std::min(kSecondsForWholeModel, *limits.seconds / 10);

@@ -5,7 +5,6 @@
 
 #include "backends/native/backend.h"
 #include "backends/native/compiled_folder.h"
-#include "codegen/cpu/kernel.h"
 #include "cost_model/statistics.h"
 #include "support/output.h"
 #include "support/units.h"
@@ -190,7 +189,7 @@ ModelTiming hold_contest(const Workload& workload, Log& log, const TuneReport& r
   FinalRound round{.winner = configuration_of(winner),
                    .winner_ms = model_ms,
                    .default_ms = first_ms,
-                   .generator = kGeneratorVersion,
+                   .generator = generator_of(report.setting.target),
                    .details = details_of(winner.overrides)};
   for (size_t k = 0; k < times.size(); ++k)
     round.entrants.push_back({configuration_of(contest.entries()[k]), times[k]});

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
+#include "backends/opencl/launches.h"
 #include "backends/opencl/library_source.h"
+#include "backends/opencl/panfrost.h"
 #include "codegen/opencl/kernel.h"
-#include "schedules/grid.h"
 
 namespace hone {
 namespace {
@@ -40,17 +41,6 @@ std::string gpu_named(const Device& device, const std::string& part) {
   return found;
 }
 
-std::vector<GpuLaunch> launches_of(const KernelPlan& plan, bool packs) {
-  std::vector<GpuLaunch> launches;
-  for (const PlannedNest& planned : packs ? plan.pack : plan.run) {
-    const auto [items, group] = grid_of(planned.nest, planned.tiling);
-    launches.push_back({opencl_kernel_name(kOpenClPrefix, packs, launches.size()),
-                        {items.begin(), items.end()},
-                        {group.begin(), group.end()}});
-  }
-  return launches;
-}
-
 // A Mali needs its limit under any profile.
 double launch_limit_ms(const Destination& destination) {
   const std::optional<Isa> profile = parse_target(destination.target).isa;
@@ -63,7 +53,9 @@ class OpenClBackend final : public NativeBackend {
   std::string_view name() const override { return "opencl"; }
 
   bool is_named_by(const Destination& destination) const override {
-    return destination.target.empty() ? !destination.gpu.empty() : parse_target(destination.target).is_gpu;
+    if (!destination.target.empty()) return parse_target(destination.target).is_gpu;
+    return !destination.gpu.empty() ||
+           (!destination.devices.empty() && destination.devices[0].starts_with("mesa://"));
   }
 
   bool owns(std::string_view target) const override {
@@ -118,7 +110,8 @@ class OpenClBackend final : public NativeBackend {
     return {.device = device, .target = profile ? std::string(profile->name) : own, .accelerator = gpu};
   }
 
-  // The first release left the release out of a Mali's driver, and knew no profile for some Malis.
+  // The first release left the release out of a Mali's driver, and knew no profile for some Malis, nor for an
+  // Adreno.
   bool is_former(const Setting& logged, const Setting& setting,
                  const Destination& destination) const override {
     const bool is_same_gpu =
@@ -130,7 +123,17 @@ class OpenClBackend final : public NativeBackend {
   std::string compile_plan(const KernelPlan& plan) const override { return compile_opencl(plan); }
 
   std::string code_for_runner(const KernelPlan& plan, const std::string& object) const override {
-    return encode(GpuCode{opencl_prelude(true) + object, launches_of(plan, true), launches_of(plan, false)});
+    return encode(gpu_code_of(plan, object));
+  }
+
+  std::vector<std::vector<ShaderFigures>> figures_of(const std::vector<KernelPlan>& plans) const override {
+    const MesaGpu* gpu = plans.empty() ? nullptr : mesa_gpu_for(plans[0].isa);
+    if (gpu == nullptr || !Panfrost::is_installed()) return {};
+    Panfrost compiler(*gpu);
+    std::vector<std::vector<ShaderFigures>> figures;
+    for (const KernelPlan& plan : plans)
+      figures.push_back(compiler.figures_of(gpu_code_of(plan, compile_opencl(plan))));
+    return figures;
   }
 
   Library empty_library(const Setting& setting, const Destination& destination,
@@ -145,13 +148,13 @@ class OpenClBackend final : public NativeBackend {
   Files emit(const Library& library, const Model* model, bool with_readable_code) const override {
     LibraryParts parts{.list_source = gpu_list_source,
                        .model_source = gpu_model_source,
-                       .included = {{kProgramFile, gpu_program(library, model == nullptr)}},
+                       .included = {{kProgramFile, gpu_program(library, model, model == nullptr)}},
                        .further_declarations = fmt::format(kDeclarations, fmt::arg("prefix", library.prefix)),
                        .further_functions = {"create_on", "device_ms", "read_arena"},
                        .system_libraries = "${CMAKE_DL_LIBS}",
                        .uses_dlopen = true};
     Files files = package_library(library, model, parts);
-    if (with_readable_code) files[library.prefix + ".cl"] = gpu_program(library, true);
+    if (with_readable_code) files[library.prefix + ".cl"] = gpu_program(library, model, true);
     return files;
   }
 };

@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
+#include "backends/opencl/launches.h"
 #include "codegen/library/arena.h"
 #include "codegen/library/c_source.h"
 #include "codegen/opencl/kernel.h"
-#include "schedules/grid.h"
 #include "support/error.h"
 
 namespace hone {
@@ -114,12 +115,12 @@ class Table {
 
  private:
   void add_launches(const LibraryEntry& entry, bool packs) {
-    const std::vector<PlannedNest>& nests = packs ? entry.plan.pack : entry.plan.run;
-    for (size_t k = 0; k < nests.size(); ++k, ++launch_count_) {
-      const Grid grid = grid_of(nests[k].nest, nests[k].tiling);
-      launches_ +=
-          fmt::format("  {{\"{}\", {{{}}}, {{{}}}}},\n", opencl_kernel_name(program_prefix(entry), packs, k),
-                      fmt::join(grid.items, ", "), fmt::join(grid.group, ", "));
+    for (const auto& [name, items, group, image, trips] :
+         launches_of(entry.plan, packs, program_prefix(entry))) {
+      launches_ += fmt::format("  {{\"{}\", {{{}}}, {{{}}}, {{{}, {}U, {{{}, {}}}}}}},\n", name,
+                               fmt::join(items, ", "), fmt::join(group, ", "), image.channel_type,
+                               image.offset_bytes, image.width, image.height);
+      ++launch_count_;
     }
   }
 
@@ -128,6 +129,17 @@ class Table {
   int launch_count_ = 0;
   int step_count_ = 0;
 };
+
+// Memories are aligned, but a part of a concatenation may start anywhere in one.
+std::set<size_t> misaligned_tasks(const Model& model) {
+  std::set<size_t> tasks;
+  for (const size_t number : steps_of_kind(model, Step::Kind::Kernel)) {
+    for (const Address& argument : model.steps[number].arguments) {
+      if (argument.offset_bytes % kOpenClAlignmentBytes != 0) tasks.insert(model.steps[number].task);
+    }
+  }
+  return tasks;
+}
 
 // The runtime makes the crossings itself, before the first kernel and after the last.
 std::string boundary_of(const Model& model, const ArenaPlan& arena) {
@@ -144,10 +156,12 @@ std::string boundary_of(const Model& model, const ArenaPlan& arena) {
 
 }  // namespace
 
-std::string gpu_program(const Library& library, bool packs) {
+std::string gpu_program(const Library& library, const Model* model, bool packs) {
+  const std::set<size_t> misaligned = model != nullptr ? misaligned_tasks(*model) : std::set<size_t>();
   std::string source = opencl_prelude(packs);
-  for (const LibraryEntry& entry : library.entries)
-    source += with_opencl_prefix(entry.object, program_prefix(entry));
+  for (size_t k = 0; k < library.entries.size(); ++k)
+    source += opencl_alignment(!misaligned.contains(k)) +
+              with_opencl_prefix(library.entries[k].object, program_prefix(library.entries[k]));
   return source;
 }
 

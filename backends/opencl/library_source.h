@@ -12,7 +12,7 @@ namespace hone {
 constexpr const char* kProgramFile = "program";
 
 // The OpenCL C of all entries. A model's constants are packed already, so it needs no kernels for that.
-std::string gpu_program(const Library& library, bool packs);
+std::string gpu_program(const Library& library, const Model* model, bool packs);
 
 // The runtime, the table of launches and the public functions. Both throw InputError at 4 GiB of memory.
 std::string gpu_list_source(const Library& library);

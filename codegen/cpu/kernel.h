@@ -8,9 +8,6 @@
 
 namespace hone {
 
-// Logged with every trial. Raise it when a schedule's code changes enough to outdate its measured time.
-constexpr int kGeneratorVersion = 1;
-
 // A position-independent ELF object that defines kernel_pack and kernel_run, both a hone_kernel, and needs
 // hone_parallel of runtime/pool.h. Equal arguments give equal bytes. LLVM may abort or run long, so `hone`
 // calls this only in worker processes. Throws Failure.

@@ -10,6 +10,14 @@ namespace hone {
 // What a program starts with, once. Without `packs`, the kernels that pack constants are left out.
 std::string opencl_prelude(bool packs);
 
+// Kernels take each of their places to start at a multiple of this, unless opencl_alignment(false) comes
+// before them.
+constexpr int64_t kOpenClAlignmentBytes = 16;
+std::string opencl_alignment(bool is_aligned);
+
+// The trips of the loops around a whole tile's innermost step, outermost first.
+std::vector<int64_t> loop_trips(const PlannedNest& planned);
+
 // The name of the kernel for plan.pack[number] or plan.run[number].
 std::string opencl_kernel_name(std::string_view prefix, bool packs, size_t number);
 constexpr std::string_view kOpenClPrefix = "kernel";

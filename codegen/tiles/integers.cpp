@@ -1,4 +1,5 @@
 #include "codegen/tiles/integers.h"
+#include "support/error.h"
 
 namespace hone {
 namespace {
@@ -76,6 +77,21 @@ Value emit_dot(const Value& total, const Value& data, const Value& weights, DotT
   return Halide::cast(total.type(),
                       hl::Add::make(as_unsigned(total),
                                     hl::VectorReduce::make(hl::VectorReduce::Add, unsigned_products, lanes)));
+}
+
+Value emit_dot_calls(const Value& total, const Value& data, const Value& weights, DotTypes types,
+                     Sequence& code) {
+  if (types.data != types.weights) throw Failure("OpenCL has no dot product of bytes of mixed signs");
+  const std::vector operands{code.bind(total), code.bind(data), code.bind(weights)};
+  std::vector<Value> sums;
+  for (int lane = 0; lane < total.type().lanes(); ++lane) {
+    std::vector<Value> own = operands;
+    for (Value& each : own)
+      each = each.type().is_scalar() ? each : hl::Shuffle::make_extract_element(each, lane);
+    sums.push_back(hl::Call::make(Halide::Int(32), is_unsigned(types.data) ? "dot_unsigned" : "dot_signed",
+                                  own, hl::Call::PureExtern));
+  }
+  return hl::Shuffle::make_concat(sums);
 }
 
 }  // namespace hone

@@ -20,4 +20,8 @@ Value emit_shift_right(const Value& a, const Value& bits);
 // instruction.
 Value emit_dot(const Value& total, const Value& data, const Value& weights, DotTypes types);
 
+// The same for bytes of one signedness, by a call of dot_signed or dot_unsigned for each lane.
+Value emit_dot_calls(const Value& total, const Value& data, const Value& weights, DotTypes types,
+                     Sequence& code);
+
 }  // namespace hone

@@ -4,10 +4,10 @@
 #include <bit>
 #include <utility>
 
-#include "codegen/tiles/long_sums.h"
 #include "codegen/tiles/operations.h"
 #include "codegen/tiles/values.h"
 #include "schedules/access.h"
+#include "schedules/long_sums.h"
 #include "schedules/loops.h"
 #include "schedules/prefetch.h"
 

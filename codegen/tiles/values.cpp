@@ -7,6 +7,7 @@
 #include "codegen/tiles/integers.h"
 #include "codegen/tiles/operations.h"
 #include "schedules/access.h"
+#include "schedules/grid.h"
 #include "support/error.h"
 
 namespace hone {
@@ -46,6 +47,8 @@ Value ValueEmitter::compute(const Expr& expr, Lanes lanes) {
     std::vector operands{emit(expr.arg(0), lanes), emit_factor(dot.arg(0), dot.arg(1), lanes),
                          emit(dot.arg(1), lanes)};
     widen_alike(operands);
+    if (arch_.calls_byte_dots && bytes_of(types_of_dot(dot).data) == 1)
+      return emit_dot_calls(operands[0], operands[1], operands[2], types_of_dot(dot), code_);
     return emit_dot(operands[0], operands[1], operands[2], types_of_dot(dot));
   }
   if (only_repeats_guard(expr)) return emit(expr.arg(1), lanes);
@@ -204,9 +207,22 @@ bool ValueEmitter::is_plain_load(const Expr& expr, Lanes lanes) {
          (lanes.active == lanes.width || spare_lanes_are_in_buffer(expr, lanes));
 }
 
+// Packed vectors are whole texels, so a load is one texel or a part of it. The call is one of dialect.cpp.
+Value ValueEmitter::emit_texel(const Expr& expr, Lanes lanes) {
+  const Expr first = in_lane(expr.arg(0), lanes, 0);
+  const int64_t width = buffers_[expr.id()].image_width;
+  const Value texel = code_.bind(hl::Call::make(
+      halide_type(expr.dtype(), kTexelLanes), kReadTexel,
+      {emit(simplify_(first / kTexelLanes % width), {}), emit(simplify_(first / (kTexelLanes * width)), {})},
+      hl::Call::PureExtern));
+  if (lanes.width > 1 && expr.uses_axis(lanes.axis_number)) return texel;
+  return element_of(texel, static_cast<int>(euclidean_mod(to_affine(first).constant, kTexelLanes)));
+}
+
 // A load gives zero where its guard fails, and touches no memory there. A guard that differs between lanes
 // becomes a mask, and one that they share becomes a branch.
 Value ValueEmitter::emit_load(const Expr& expr, Lanes lanes) {
+  if (buffers_[expr.id()].image_width > 0) return emit_texel(expr, lanes);
   if (!arch_.has_irregular_vectors && !is_plain_load(expr, lanes)) return load_lane_by_lane(expr, lanes);
   const Value guard = emit(expr.arg(1), lanes);
   Value index = emit_index(expr.arg(0), lanes);

@@ -13,6 +13,9 @@ namespace hone {
 constexpr int kLaneAxis = kBandAxis - 1;
 constexpr int kPartialLaneAxis = kTileAxisCount;
 
+// The function that gives the texel at (x, y) of a nest's image.
+constexpr const char* kReadTexel = "read_texel";
+
 // The lanes that a piece of code works on: `active` of `width`.
 struct Lanes {
   int width = 1;
@@ -60,6 +63,7 @@ class ValueEmitter {
   Value emit_word(const Expr& expr, Lanes lanes);
   Value emit_run(const Expr& first);
   Value emit_load(const Expr& expr, Lanes lanes);
+  Value emit_texel(const Expr& expr, Lanes lanes);
   Value emit_index(const Expr& offset, Lanes lanes);
   // The scalar expression for one lane of `expr`.
   Expr in_lane(const Expr& expr, Lanes lanes, int lane);

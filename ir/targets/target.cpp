@@ -54,7 +54,8 @@ constexpr Architecture kArmv7Android = on_android(
     "--target=armv7a-linux-androideabi21 -meabi gnu -fno-unwind-tables -fno-asynchronous-unwind-tables");
 
 // Its vectors are those that Halide's printer of OpenCL C gets right.
-constexpr Architecture kOpenCl{.has_math_library = true,
+constexpr Architecture kOpenCl{.generator = 2,
+                               .has_math_library = true,
                                .has_irregular_vectors = false,
                                .mixes_vector_widths = false,
                                .stores_halves = true,
@@ -62,6 +63,16 @@ constexpr Architecture kOpenCl{.has_math_library = true,
                                .streams_bands = false,
                                .has_own_memory = true,
                                .compiles_at_launch = true};
+
+// A work item's lanes are scalar registers, so any of them can be a factor.
+constexpr Architecture on_gpu(Architecture arch) {
+  arch.factors_in_load = 4;
+  arch.calls_byte_dots = true;
+  arch.has_narrow_addresses = true;
+  return arch;
+}
+
+constexpr Architecture kOpenClGpu = on_gpu(kOpenCl);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a name is joined to its suffix.
 #define HONE_ROW(family, suffix, text, feature, below, signs, ...) \
@@ -76,22 +87,29 @@ constexpr auto kIsas = std::to_array<Isa>({
 });
 
 constexpr Isa opencl(std::string_view name, int vector_bytes, int registers, Execution execution,
-                     GpuProfile gpu) {
+                     GpuProfile gpu, ByteDots dots = ByteDots::None) {
   return {.name = name,
-          .arch = &kOpenCl,
+          .arch = execution == Execution::Warps ? &kOpenClGpu : &kOpenCl,
           .vector_bytes = vector_bytes,
           .vector_registers = registers,
+          .byte_dots = dots,
           .execution = execution,
           .gpu = gpu};
 }
 
 // A Bifrost or Valhall thread has 64 scalar registers, and halves the resident threads past 32. Midgard has
-// 16 vectors, and does so past 4. Panfrost ends a job after half a second.
+// 16 vectors, and does so past 4. Panfrost ends a job after half a second. The cycles of loads and texels are
+// those of Mesa's model. Midgard's drivers may be of OpenCL 1.1, which reads no image without a sampler.
+//
+// An Adreno 6xx runs waves of 64, and only its texture unit has a first-level cache.
 constexpr auto kGpuProfiles = std::to_array<Isa>({
-    opencl("mali-midgard", 16, 16, Execution::Warps, {1, 256, 4, false, 250}),
-    opencl("mali-bifrost4", 16, 16, Execution::Warps, {4, 256, 8, false, 250}),
-    opencl("mali-bifrost8", 16, 16, Execution::Warps, {8, 256, 8, false, 250}),
-    opencl("mali-valhall", 16, 16, Execution::Warps, {16, 256, 8, false, 250}),
+    opencl("mali-midgard", 16, 16, Execution::Warps, {1, 256, 4, false, 250, 1}),
+    opencl("mali-bifrost4", 16, 16, Execution::Warps, {4, 256, 8, false, 250, 1, 1, true}),
+    opencl("mali-bifrost8", 16, 16, Execution::Warps, {8, 256, 8, false, 250, 1, 0.5, true},
+           ByteDots::SameSigns),
+    opencl("mali-valhall", 16, 16, Execution::Warps, {16, 256, 8, false, 250, 1, 0.25, true},
+           ByteDots::SameSigns),
+    opencl("adreno", 16, 24, Execution::Warps, {64, 256, 12, true, 250, 0.5, 0.125}),
     opencl("opencl-gpu", 16, 32, Execution::Warps, {32, 256, 16, true}),
     opencl("opencl-cpu512", 64, 32, Execution::WorkItemsOnThreads, {1, 1024, 32}),
     opencl("opencl-cpu256", 32, 16, Execution::WorkItemsOnThreads, {1, 1024, 16}),
@@ -135,6 +153,7 @@ std::optional<Isa> mali_profile(std::string_view name) {
 
 Isa gpu_profile_for(std::string_view device_name, int cpu_vector_bytes) {
   if (const std::optional<Isa> mali = mali_profile(device_name)) return *mali;
+  if (lower_case(device_name).find("adreno") != std::string::npos) return isa_named("adreno");
   return isa_named(cpu_vector_bytes == 0 ? "opencl-gpu"
                                          : (cpu_vector_bytes >= 64 ? "opencl-cpu512" : "opencl-cpu256"));
 }
@@ -149,6 +168,14 @@ Isa isa_named(std::string_view name) {
       "unknown target '{}'; choose cpu, opencl, or another that `hone targets` lists, such as x86-64-avx2, "
       "arm64 or pi5",
       name);
+}
+
+int generator_of(std::string_view target) {
+  for (const std::span<const Isa> isas : {known_isas(), gpu_profiles()}) {
+    if (const auto isa = std::ranges::find(isas, target, &Isa::name); isa != isas.end())
+      return isa->arch->generator;
+  }
+  return 0;
 }
 
 bool can_run(const Isa& isa, const std::vector<std::string>& features) {

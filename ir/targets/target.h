@@ -29,6 +29,9 @@ enum class Platform : uint8_t { Any, Linux, Android };
 // What the instruction sets of one family share on one platform. Shared code reads these facts, and never
 // asks which family it has.
 struct Architecture {
+  // Logged with every trial. Raise it when a schedule's code changes enough to outdate its measured time.
+  int generator = 1;
+
   // How to build for it.
   std::string_view halide_target;
   std::string_view clang_flags;  // Set apart by blanks.
@@ -48,6 +51,8 @@ struct Architecture {
   bool has_irregular_vectors = true;   // Loads and stores that are strided, gathered or partial.
   bool mixes_vector_widths = true;     // In the integer constants of one kernel.
   bool stores_halves = false;
+  bool calls_byte_dots = false;       // Whether Isa::byte_dots are functions of one lane, as in OpenCL C.
+  bool has_narrow_addresses = false;  // Whether an offset is cheapest as an unsigned 32-bit number.
 
   // How its kernels run.
   bool launches_grids = false;  // Of work items, in place of loops on threads.
@@ -59,11 +64,16 @@ struct Architecture {
 
 // A kind of OpenCL device. Its Isa gives the vectors and registers of one work item.
 struct GpuProfile {
-  int warp_items = 1;  // That run in lockstep, and whose loads are served together.
-  int max_group_items = 256;
+  int warp_items = 1;                // That run in lockstep, and whose loads are served together.
+  int max_group_items = 0;           // As for a CPU, which has no groups.
   int full_occupancy_registers = 0;  // With more in use, fewer items are resident.
   bool has_local_memory = false;     // That is faster than the cache.
   double max_launch_ms = 0;          // Well short of what its drivers end a job after; 0 if they do not.
+  // Of one core, for each item's load or store of up to 16 bytes, and for each texel that it reads. The first
+  // is 0 where only cache lines count, and the second where images are not used.
+  double load_cycles = 0;
+  double texel_cycles = 0;
+  bool unrolls_into_spills = false;  // Whether its compiler must be kept from knowing a loop's trips.
 };
 
 // An instruction set, with the facts that bound a schedule.
@@ -96,6 +106,9 @@ Isa gpu_profile_for(std::string_view device_name, int cpu_vector_bytes = 0);
 
 // A CPU's instruction set or a GPU's profile. Throws InputError for an unknown name.
 Isa isa_named(std::string_view name);
+
+// Architecture::generator, for a target as a log has it; 0 for any that is no Isa.
+int generator_of(std::string_view target);
 
 // Whether a device that reports `features` runs this code. Any OpenCL device runs any profile's.
 bool can_run(const Isa& isa, const std::vector<std::string>& features);

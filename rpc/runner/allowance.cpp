@@ -116,9 +116,10 @@ double quota_cores(const std::string& root) {
 void limit_resources() {
   lower_limit(RLIMIT_CORE, 0);
   lower_limit(RLIMIT_NOFILE, 4096);
-  lower_limit(RLIMIT_FSIZE, kMaxFrameBytes);
-#ifndef __SANITIZE_ADDRESS__
-  // Android's allocator reserves far more than it uses, as AddressSanitizer does.
+  // Room for a frame, and for the sparse file of 4 GiB with which Mesa stands in for a GPU's memory.
+  lower_limit(RLIMIT_FSIZE, int64_t{8} << 30);
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+  // Android's allocator reserves far more than it uses, as the sanitizers do.
   const std::optional<int64_t> total_kib = number_after("MemTotal:", text_of_file("/proc/meminfo"));
   if (total_kib && !is_android()) lower_limit(RLIMIT_DATA, (*total_kib << 10) / 4 * 3);
 #endif

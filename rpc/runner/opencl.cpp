@@ -79,8 +79,11 @@ std::shared_ptr<void> Gpu::allocate(int64_t bytes) {
 
 GpuProgram::GpuProgram(Gpu& gpu, const std::string& source, std::vector<GpuLaunch> launches)
     : gpu_(gpu), described_(std::move(launches)) {
-  for (const auto& [name, items, group] : described_) {
+  for (const auto& [name, items, group, image, trips] : described_) {
     hone_launch& launch = launches_.emplace_back(hone_launch{.name = name.c_str()});
+    launch.image = {static_cast<uint32_t>(image.channel_type),
+                    static_cast<uint32_t>(image.offset_bytes),
+                    {static_cast<size_t>(image.width), static_cast<size_t>(image.height)}};
     for (size_t dim = 0; dim < std::size(launch.items); ++dim) {
       launch.items[dim] = items.at(dim);
       launch.group[dim] = group.at(dim);

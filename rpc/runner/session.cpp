@@ -65,6 +65,7 @@ std::string Session::answer(const Request& request) {
     case Call::TimeArithmetic: return dispatch<TimeArithmetic>(request);
     case Call::ListOpenCl: return dispatch<ListOpenCl>(request);
     case Call::UseGpu: return dispatch<UseGpu>(request);
+    case Call::BuildForGpu: return dispatch<BuildForGpu>(request);
     case Call::RunPython: return dispatch<RunPython>(request);
     case Call::RunSteps: return dispatch<RunSteps>(request);
     case Call::TimeSteps: return dispatch<TimeSteps>(request);
@@ -95,6 +96,12 @@ GpuReport Session::handle(const UseGpu& request) {
   gpu_ = std::make_unique<Gpu>(request);
   gpu_candidates_ = std::make_unique<GpuCandidates>(*gpu_);
   return gpu_->report();
+}
+
+Nothing Session::handle(const BuildForGpu& request) {
+  if (!gpu_) throw std::runtime_error("no GPU has been chosen");
+  const GpuProgram built(*gpu_, request.source, {});
+  return {};
 }
 
 GpuYardstick& Session::yardstick() {

@@ -28,6 +28,7 @@ class Session {
   static DeviceReport handle(const Hello& request);
   Nothing handle(const UseThreads& request);
   GpuReport handle(const UseGpu& request);
+  Nothing handle(const BuildForGpu& request);
   Roofline handle(const MeasureRoofline& request);
   Nothing handle(AddTask request);
   Nothing handle(const AddCode& request);

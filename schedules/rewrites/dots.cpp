@@ -158,8 +158,10 @@ DotTypes types_of_dot(const Expr& dot) {
 std::vector<DotForm> dot_forms_for(const Task& task, const Tensor& stage, const Isa& isa) {
   const std::optional<Factors> factors = factors_of(task, stage);
   const Architecture& arch = *isa.arch;
-  if (!factors || (!arch.has_widening_products && !arch.has_pair_dots)) return {};
-  std::vector forms{arch.has_widening_products ? DotForm::Wide : DotForm::Single};
+  if (!factors) return {};
+  std::vector<DotForm> forms;
+  if (arch.has_widening_products || arch.has_pair_dots)
+    forms.push_back(arch.has_widening_products ? DotForm::Wide : DotForm::Single);
   // A word is broadcast, which takes results that share their data.
   bool is_shared = false;
   for (int k = 0; k < stage.rank(); ++k) {

@@ -145,6 +145,7 @@ void make_canonical(Tiling& tiling, const Nest& nest) {
   const auto is_trivial = [&](int k) { return tiling.tile[k] == nest.axes[k].extent; };
   const auto real_loops = std::ranges::stable_partition(tiling.order, is_trivial).begin();
   std::sort(tiling.order.begin(), real_loops);
+  tiling.image = tiling.image && imaged_access(nest, tiling) != nullptr;
   if (tiling.group.empty()) return;
   const Grid grid = grid_of(nest, tiling);
   for (int dim = 0; dim < kGridDims; ++dim)
@@ -163,7 +164,8 @@ std::vector<Knob> knobs_of(const Nest& nest, const Target& target) {
                                {Kind::Group, 0},
                                {Kind::Group, 1},
                                {Kind::Group, 2},
-                               {Kind::Local}});
+                               {Kind::Local},
+                               {Kind::Image}});
     return knobs;
   }
   for (const Kind kind : {Kind::Shift, Kind::Pack, Kind::Innermost}) knobs.push_back({kind});
@@ -185,6 +187,8 @@ Values values_of(Knob knob, const Nest& nest, const Tiling& tiling, const Target
     case Kind::Parallel: return optional_flag(target.threads > 1 && nest.leads_step);
     case Kind::Group: return group_sizes(nest, tiling, knob.axis, target);
     case Kind::Local: return optional_flag(target.isa.gpu.has_local_memory && could_stage(nest, tiling));
+    case Kind::Image:
+      return optional_flag(target.isa.gpu.texel_cycles > 0 && imaged_access(nest, tiling) != nullptr);
     case Kind::Prefetch: return streams_data(nest, target) ? Values{0, 1, 2, 4, 8, 16} : Values{0};
   }
   bug("unknown knob");
@@ -203,6 +207,7 @@ int64_t value_of(Knob knob, const Tiling& tiling) {
     case Kind::Prefetch: return tiling.prefetch;
     case Kind::Group: return tiling.group.empty() ? 1 : tiling.group[knob.axis];
     case Kind::Local: return tiling.local ? 1 : 0;
+    case Kind::Image: return tiling.image ? 1 : 0;
   }
   bug("unknown knob");
 }
@@ -236,6 +241,7 @@ Tiling with_knob(Tiling tiling, Knob knob, int64_t value, const Nest& nest, cons
       tiling.group.at(knob.axis) = value;
       break;
     case Kind::Local: tiling.local = value != 0; break;
+    case Kind::Image: tiling.image = value != 0; break;
   }
   make_canonical(tiling, nest);
   return tiling;

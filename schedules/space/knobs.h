@@ -24,7 +24,8 @@ struct Knob {
     Parallel,
     Prefetch,
     Group,
-    Local
+    Local,
+    Image
   };
   Kind kind;
   int axis = 0;  // For Tile and Block; for Group, a dimension of the grid.

@@ -115,7 +115,54 @@ TEST(LocalMemory, IsUsedOnOtherGpusAndNeverOnAMali) {
       EXPECT_TRUE(matches_evaluator(task, scheduled, {isa}, oclgrind.endpoint()));
       EXPECT_EQ(oclgrind.report(), "");
     }
-    EXPECT_EQ(staged, isa.name == "opencl-gpu" ? 6 : 0) << isa.name;
+    EXPECT_EQ(staged, isa.name == "opencl-gpu" || isa.name == "adreno" ? 6 : 0) << isa.name;
+  }
+}
+
+// Runs some sampled schedules of random tasks that have all of these fields.
+void expect_sampled_match(const std::function<Task(Rng&)>& draw, const std::vector<std::string>& fields,
+                          int count, const std::optional<Endpoint>& driver) {
+  Rng rng(7 + 1000 * GTEST_FLAG_GET(random_seed));
+  const Target target{isa_named("mali-valhall")};
+  for (int attempt = 0; attempt < 500 && count > 0; ++attempt) {
+    const Task task = draw(rng);
+    Space space(task, target, prior_cycles);
+    const ScheduledTask scheduled = attempt % 4 == 0 ? space.default_schedule() : random_schedule(space, rng);
+    const std::string text = to_text(scheduled.schedule());
+    if (!std::ranges::all_of(fields,
+                             [&](const std::string& field) { return text.find(field) != std::string::npos; }))
+      continue;
+    EXPECT_TRUE(matches_evaluator(task, scheduled, target, driver));
+    --count;
+  }
+  EXPECT_EQ(count, 0);
+}
+
+auto convolutions_in(Precision precision) {
+  return [=](Rng& rng) {
+    Task task = random_below(2, rng) == 0 ? small_convolution(rng) : random_convolution(rng);
+    task.precision = precision;
+    return task;
+  };
+}
+
+TEST(Images, OfFloatsHalvesAndWordsAreRight) {
+  expect_sampled_match(convolutions_in(Precision::Fp32), {"image"}, 3, std::nullopt);
+  expect_sampled_match(convolutions_in(Precision::Fp16), {"image"}, 2, std::nullopt);
+  expect_sampled_match(random_integer_product, {"image", "dot="}, 3, std::nullopt);
+}
+
+// PoCL has neither half arithmetic nor integer dots.
+TEST(IntelsDriver, RunsHalfArithmeticImagesAndDots) {
+  const std::string library = HONE_TESTS "/../.venv/lib/libintelocl.so";
+  if (!std::filesystem::exists(library)) GTEST_SKIP() << "tools/setup --mali installs it";
+  const Endpoint intel = command_endpoint(
+      "intel", {"env", "OCL_ICD_VENDORS=" + library, std::string(HONE_BIN) + "/hone-runner"});
+  ASSERT_TRUE(RunnerClient(intel).call(UseGpu()).has_half_arithmetic);
+  for (const char* field : {"image", "loops"}) {
+    for (const Precision precision : {Precision::Fp32, Precision::Fp16, Precision::Fp16Math})
+      expect_sampled_match(convolutions_in(precision), {field}, 8, intel);
+    expect_sampled_match(random_integer_product, {field, "dot="}, 8, intel);
   }
 }
 
@@ -140,7 +187,8 @@ TEST(GpuProfiles, FollowFromNames) {
   for (const auto& [name, profile] :
        {std::pair("Mali-T860", "mali-midgard"), std::pair("Mali-G72 r0p3", "mali-bifrost4"),
         std::pair("Mali-G52 r1p0", "mali-bifrost8"), std::pair("Mali-G610 r0p0", "mali-valhall"),
-        std::pair("Immortalis-G715", "mali-valhall"), std::pair("QUALCOMM Adreno(TM)", "opencl-gpu")})
+        std::pair("Immortalis-G715", "mali-valhall"), std::pair("QUALCOMM Adreno(TM)", "adreno"),
+        std::pair("NVIDIA H100", "opencl-gpu")})
     EXPECT_EQ(gpu_profile_for(name).name, profile);
 }
 

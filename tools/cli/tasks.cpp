@@ -22,6 +22,30 @@ std::string shapes_of(const Task& task) {
   return fmt::format("{} -> {}", fmt::join(inputs, ", "), fmt::join(outputs, ", "));
 }
 
+std::string add_shaders(const std::vector<ShaderFigures>& shaders, Json& entry) {
+  std::vector<Row> rows{{"launch", "items", "registers", "spills", "threads", "multiply-add", "arithmetic",
+                         "load-store", "texture"}};
+  for (const ShaderFigures& each : shaders) {
+    entry["shaders"].push_back({{"gpu", each.gpu},
+                                {"basis", to_text(Basis::Estimated)},
+                                {"items", each.items},
+                                {"registers", each.registers},
+                                {"spills", each.spills},
+                                {"has_all_threads", each.has_all_threads},
+                                {"multiply_add_cycles", each.multiply_add_cycles},
+                                {"arithmetic_cycles", each.arithmetic_cycles},
+                                {"load_store_cycles", each.load_store_cycles},
+                                {"texture_cycles", each.texture_cycles}});
+    rows.push_back({std::to_string(rows.size()), std::to_string(each.items), std::to_string(each.registers),
+                    std::to_string(each.spills), each.has_all_threads ? "all" : "half"});
+    for (const double cycles :
+         {each.multiply_add_cycles, each.arithmetic_cycles, each.load_store_cycles, each.texture_cycles})
+      rows.back().push_back(fmt::format("{:.1f}", cycles));
+  }
+  return fmt::format("\nCycles for each item, estimated by Mesa's compiler for a {}:\n{}", shaders[0].gpu,
+                     format_table(">>>>>>>>>", rows));
+}
+
 double best_ms_of(const TaskEntry& task) {
   return task.record.best ? task.record.best->winner_ms : 0;
 }
@@ -126,6 +150,7 @@ class Listing {
     details_ += fmt::format("\nTask {}, key {}\n\n{}\n{} schedule for {}:\n{}\n\n{}", each.listed.index,
                             task_key(task), expression, each.has_records_schedule ? "Best" : "Default",
                             describe(listing_.compile_for), each.schedule, each.loop_nest);
+    if (!each.shaders.empty()) details_ += add_shaders(each.shaders, entry);
   }
 
   std::string totals() const {

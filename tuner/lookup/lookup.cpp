@@ -7,7 +7,7 @@
 #include <set>
 #include <sstream>
 
-#include "codegen/cpu/kernel.h"
+#include "ir/targets/target.h"
 #include "ir/text/printer.h"
 #include "ir/work.h"
 #include "support/error.h"
@@ -69,7 +69,7 @@ Device device_named(const std::vector<Setting>& settings, const std::string& nam
 Lookup RecordFinder::record_of(const Task& task) const {
   const std::string key = task_key(task);
   Lookup found{log_.best(key, setting_)};
-  found.is_stale = found.best && found.best->generator != kGeneratorVersion;
+  found.is_stale = found.best && found.best->generator != generator_of(setting_.target);
   for (const auto& [status, count] : log_.trial_counts(key, setting_)) found.trials += count;
   return found;
 }

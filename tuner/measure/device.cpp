@@ -105,6 +105,7 @@ Device device_from(const DeviceReport& report, const CoreChoice& choice) {
                 .cores = static_cast<int>(cores.size()),
                 .is_emulated = report.is_emulated,
                 .system = report.system,
+                .is_estimated = report.is_estimated,
                 .usual_threads = usual_threads(cores, report, choice),
                 .memory = {report.free_memory_bytes, report.thread_bytes}};
   if (!report.offline_cores.empty())

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "codegen/cpu/kernel.h"
 #include "cost_model/prior.h"
 #include "ir/text/task_parser.h"
 #include "support/error.h"
@@ -33,7 +32,8 @@ std::optional<ScheduledTask> logged_schedule(Space& space, const std::string& co
 std::vector<Measured> measured_among(Space& space, const std::vector<Trial>& trials) {
   std::vector<Measured> measured;
   for (const Trial& trial : trials) {
-    if (trial.status != Status::Ok || trial.generator != kGeneratorVersion || trial.relative_time <= 0)
+    if (trial.status != Status::Ok || trial.generator != space.target().isa.arch->generator ||
+        trial.relative_time <= 0)
       continue;
     if (auto scheduled = logged_schedule(space, trial.configuration))
       measured.push_back({*std::move(scheduled), trial.relative_time});

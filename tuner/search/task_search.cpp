@@ -5,7 +5,6 @@
 #include <ranges>
 #include <utility>
 
-#include "codegen/cpu/kernel.h"
 #include "cost_model/statistics.h"
 #include "ir/text/printer.h"
 #include "support/error.h"
@@ -94,8 +93,9 @@ void TaskSearch::recall() {
   const std::vector<Trial> trials = context_.log.trials(subject_.key, context_.setting, kMostTrialsRecalled);
   state_.logged_trials = std::ssize(trials);
   for (const Trial& trial : trials) {
-    const auto scheduled =
-        trial.generator == kGeneratorVersion ? logged_schedule(space_, trial.configuration) : std::nullopt;
+    const auto scheduled = trial.generator == generator_of(context_.setting.target)
+                               ? logged_schedule(space_, trial.configuration)
+                               : std::nullopt;
     if (scheduled) tried_.insert(scheduled->schedule());
     if (scheduled && trial.status == Status::WrongOutput) space_.note_wrong_output(*scheduled->program);
   }
@@ -275,7 +275,7 @@ void TaskSearch::try_out(Measurer& measurer, const Proposal& proposal, const Ker
 
 void TaskSearch::record(Trial trial) {
   trial.round = round_;
-  trial.generator = kGeneratorVersion;
+  trial.generator = generator_of(context_.setting.target);
   context_.log.add_trial(subject_, context_.setting, trial);
   ++state_.trials;
   ++state_.trials_since_gain;
@@ -330,8 +330,9 @@ void TaskSearch::hold_final(Measurer& measurer, std::vector<Candidate> entrants,
 
 void TaskSearch::log_final(const std::vector<Candidate>& entrants, const RoundTimes& times) {
   state_.best_schedule = text_of(incumbent_.scheduled);
-  FinalRound round{state_.best_schedule, state_.best_ms, state_.default_ms, kGeneratorVersion, {},
-                   state_.weight};
+  FinalRound round{
+      state_.best_schedule, state_.best_ms, state_.default_ms, generator_of(context_.setting.target), {},
+      state_.weight};
   for (size_t k = 0; k < entrants.size(); ++k)
     round.entrants.push_back({text_of(entrants[k].scheduled), times[k]});
   context_.log.add_final_round(subject_, context_.setting, round);

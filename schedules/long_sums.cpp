@@ -1,4 +1,4 @@
-#include "codegen/tiles/long_sums.h"
+#include "schedules/long_sums.h"
 
 #include <algorithm>
 #include <cmath>
