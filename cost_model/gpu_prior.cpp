@@ -24,7 +24,9 @@ constexpr double kItemInstructions = 20;  // To find its place.
 constexpr double kLoopInstructions = 4;
 constexpr double kGuardInstructions = 4;
 constexpr double kAddressInstructions = 1.5;  // For each load; half of them run beside the multiply-adds.
-constexpr double kScalarsForAddresses = 12;
+constexpr double kScalarsForAddresses = 15;
+constexpr double kScalarsToRequantize =
+    3.5;                                     // For each 32-bit sum, as the results of a tile are interleaved.
 constexpr double kLineCycles = 0.25;         // Where each load has a cost of its own.
 constexpr double kStagedLoadCost = 0.3;      // Of a load from local memory, in cache lines.
 constexpr int64_t kAlwaysAllowedItems = 64;  // Larger groups may be refused, which a default must not be.
@@ -96,12 +98,22 @@ double instructions_for(const Access& access, const Nest& nest, const Tiling& ti
 // In vectors of the profile. A broadcast operand takes one scalar register, unless several are loaded
 // together. An operand that later steps use again stays in registers meanwhile.
 double registers_of_item(const Nest& nest, const Tiling& tiling, const Target& target, const TileSize& size) {
-  double scalars =
-      kScalarsForAddresses + real(size.accumulators * tiling.lanes) * (carry_in(nest, tiling) ? 2 : 1);
+  const DType summed = nest.term.dtype();
+  const double words =
+      real(size.accumulators * tiling.lanes * ceil_div(bytes_of(summed), bytes_of(DType::I32)));
+  const double in_epilogue =
+      nest.reduce != Reduce::None && !is_float(summed) ? words * kScalarsToRequantize : 0;
+  double scalars = words * (carry_in(nest, tiling) ? 2 : 1);
   for (const Access& access : nest.summary.accesses) {
     if (!access.in_reduction) continue;
     const double in_step = vectors_touched(access, nest, tiling, false);
     const bool is_reused = vectors_touched(access, nest, tiling, true) < in_step * real(size.steps);
+    // Narrow integers are cheap to hold, so all of a pass's loads are hoisted, and then widened.
+    if (access.element_bytes * access.word_parts < bytes_of(DType::I32) && !access.is_half)
+      scalars += vectors_touched(access, nest, tiling, true);
+    if (access.is_guarded)
+      scalars += in_step * (lane_pattern(access, tiling) == LanePattern::Broadcast ? real(size.steps) : 1);
+    if (lane_pattern(access, tiling) == LanePattern::Gather) scalars += 2 * in_step * tiling.lanes;
     if (lane_pattern(access, tiling) == LanePattern::Broadcast) {
       scalars += in_step *
                  (is_loaded_together(access, tiling, target) ? target.isa.arch->factors_in_load : 1) *
@@ -112,7 +124,7 @@ double registers_of_item(const Nest& nest, const Tiling& tiling, const Target& t
       scalars += (is_reused ? in_step + 2 : in_flight) * tiling.lanes;
     }
   }
-  return scalars / native_lanes(target.isa);
+  return (kScalarsForAddresses + std::max(scalars, in_epilogue)) / native_lanes(target.isa);
 }
 
 }  // namespace

@@ -96,7 +96,9 @@ void Bounds::learn(const Expr& condition, bool truth, std::vector<Affine>& facts
     const Affine right = to_affine(condition.arg(1));
     // A fact holds for whole numbers, so nothing in it may wrap as an i32 does.
     const auto may_wrap = [](const auto& term) { return std::abs(term.coefficient) > INT32_MAX / 2; };
-    if (!of(left) || !of(right) || std::ranges::any_of(left.terms, may_wrap) || std::ranges::any_of(right.terms, may_wrap)) return;
+    if (!of(left) || !of(right) || std::ranges::any_of(left.terms, may_wrap) ||
+        std::ranges::any_of(right.terms, may_wrap))
+      return;
     const auto at_most = [&](const Affine& a, const Affine& b, bool strictly) {
       facts.push_back(add_scaled(b, a, -1));
       facts.back().constant = b.constant - a.constant - (strictly ? 1 : 0);

@@ -6,7 +6,7 @@ namespace hone {
 
 Model placed_on(Model model, std::string_view processor) {
   model.partitions = {{std::string(processor)}};
-  if (processor == kCpu) return model;
+  if (processor == kCpu && model.signature.precision == Precision::Fp32) return model;
   std::vector<Step> arrivals;
   const auto count = static_cast<int>(model.memories.size());
   for (int own = 0; own < count; ++own) {

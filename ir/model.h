@@ -65,8 +65,9 @@ struct Model {
   std::vector<Partition> partitions = {{std::string(kCpu)}};
 };
 
-// The model with all its kernels on one processor. Any but the CPU works on copies in its own arena, so a
-// crossing brings each input there first, and another takes each output back at the end.
+// The model with all its kernels on one processor. Any but the CPU works on copies in its own arena, as does
+// the CPU on halves. Then a crossing brings each input there first, and another takes each output back at the
+// end.
 Model placed_on(Model model, std::string_view processor);
 
 // The partition that holds the step with this number.

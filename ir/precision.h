@@ -1,4 +1,4 @@
-// Half precision on a GPU: its names, its error bounds and what it does to a model.
+// Half precision: its names, its error bounds and what it does to a model.
 #pragma once
 
 #include <optional>

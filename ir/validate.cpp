@@ -26,8 +26,10 @@ void validate_range(const Tensor& input) {
   if (input.range) {
     const auto [lo, hi] = *input.range;
     const Interval limits = limits_of(input.dtype);
-    const bool fits = is_float(input.dtype) ? std::isfinite(static_cast<float>(std::max(-lo, hi))) : lo >= static_cast<double>(limits.lo) && hi <= static_cast<double>(limits.hi);
-if (!std::isfinite(lo) || !std::isfinite(hi) || lo > hi || !fits) {
+    const bool fits = is_float(input.dtype)
+                          ? std::isfinite(static_cast<float>(std::max(-lo, hi)))
+                          : lo >= static_cast<double>(limits.lo) && hi <= static_cast<double>(limits.hi);
+    if (!std::isfinite(lo) || !std::isfinite(hi) || lo > hi || !fits) {
       throw InputError("the range of '{}' must run from a lower to a higher finite {} value", input.name,
                        short_name(input.dtype));
     }

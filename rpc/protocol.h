@@ -159,7 +159,7 @@ struct TensorSpec {
   std::vector<int64_t> shape;
   std::vector<int64_t> strides;
 
-  bool is_half = false;  // On a GPU. In the runner and in messages it is floats all the same.
+  bool is_half = false;  // For a candidate kernel. In messages and for a library it is floats all the same.
   bool is_unsigned = false;
   int64_t steps_allowed = 0;  // By which an integer output may differ from the reference.
   static auto fields(auto& m) {

@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-#include "half.h"
+#include "copy.h"
 #include "libc.h"
 
 hone_status hone_gpu_say(const hone_gpu* gpu, hone_status status, const char* format, ...) {
@@ -95,32 +95,10 @@ hone_status hone_gpu_write(hone_gpu* gpu, hone_place to, const void* from, uint6
   if (bytes == 0) return HONE_OK;
   char* mapped = map(gpu, to, as_halves ? bytes / 2 : bytes, HONE_CL_MAP_WRITE, &code);
   if (code == 0) {
-    if (!as_halves) memcpy(mapped, from, (size_t)bytes);
-    for (size_t k = 0; as_halves && k < bytes / sizeof(float); ++k)
-      ((uint16_t*)mapped)[k] = hone_half_from(((const float*)from)[k]);
+    hone_copy_in(mapped, from, (size_t)bytes, as_halves);
     code = gpu->cl.EnqueueUnmapMemObject(gpu->queue, to.memory, mapped, 0, NULL, NULL);
   }
   return hone_gpu_check(gpu, code, "writing to the device");
-}
-
-static void copy_piece(char* to, const char* mapped, size_t offset, size_t bytes, int as_halves) {
-  if (!as_halves) memcpy(to + offset, mapped + offset, bytes);
-  for (size_t k = offset / sizeof(float); as_halves && k < (offset + bytes) / sizeof(float); ++k)
-    ((float*)to)[k] = hone_float_from(((const uint16_t*)mapped)[k]);
-}
-
-/* The elements from `first` on, along the dimensions from `dim` on. */
-static void copy_rows(char* to, const char* mapped, const hone_tensor_info* tensor, int32_t dim,
-                      int64_t first, int as_halves) {
-  static const int64_t bytes_of[] = {4, 8, 4, 2, 1, 1, 1, 2}; /* By hone_dtype. */
-  int64_t count = 1;
-  int32_t dense_from = tensor->rank;
-  while (dense_from > dim && tensor->strides[dense_from - 1] == count) count *= tensor->shape[--dense_from];
-  if (dense_from == dim)
-    copy_piece(to, mapped, (size_t)(first * bytes_of[tensor->dtype]),
-               (size_t)(count * bytes_of[tensor->dtype]), as_halves);
-  for (int64_t k = 0; dense_from > dim && k < tensor->shape[dim]; ++k)
-    copy_rows(to, mapped, tensor, dim + 1, first + k * tensor->strides[dim], as_halves);
 }
 
 hone_status hone_gpu_read(hone_gpu* gpu, hone_place from, void* to, uint64_t bytes, int as_halves,
@@ -130,9 +108,9 @@ hone_status hone_gpu_read(hone_gpu* gpu, hone_place from, void* to, uint64_t byt
   char* mapped = map(gpu, from, as_halves ? bytes / 2 : bytes, HONE_CL_MAP_READ, &code);
   if (code == 0) {
     if (gaps != NULL) {
-      copy_rows(to, mapped, gaps, 0, 0, as_halves);
+      hone_copy_rows(to, mapped, gaps, 0, 0, as_halves);
     } else {
-      copy_piece(to, mapped, 0, (size_t)bytes, as_halves);
+      hone_copy_out(to, mapped, 0, (size_t)bytes, as_halves);
     }
     code = gpu->cl.EnqueueUnmapMemObject(gpu->queue, from.memory, mapped, 0, NULL, NULL);
   }

@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+#include "copy.h"
 #include "cpu.h"
 #include "libc.h"
 
@@ -19,7 +20,7 @@ struct hone_model {
    last, so no planned offset depends on their number. */
 uint64_t hone_model_arena_bytes(const hone_model_table* table, int32_t threads) {
   const uint64_t count = (uint64_t)(threads > 0 ? threads : table->info.default_threads);
-  uint64_t most = 0;
+  uint64_t most = table->crossing_bytes;
   for (int32_t k = 0; k < table->info.step_count; ++k) {
     const uint64_t bytes = table->steps[k].arena_bytes + count * table->steps[k].thread_scratch_bytes;
     most = bytes > most ? bytes : most;
@@ -91,6 +92,10 @@ hone_status hone_model_run(hone_model* model, const void* const* inputs, void* c
       !has_all_pointers((const void* const*)outputs, info->outputs, info->output_count)) {
     return HONE_BAD_ARGUMENT;
   }
+  const hone_crossing* crossings = step_count > 0 ? model->table->crossings : NULL;
+  for (int32_t k = 0; crossings != NULL && first_step == 0 && k < info->input_count; ++k)
+    hone_copy_in((char*)model + crossings[k].offset_bytes, inputs[k], (size_t)info->inputs[k]->bytes,
+                 crossings[k].is_half);
   for (int32_t number = first_step; number < first_step + step_count; ++number) {
     const hone_model_step* step = &model->table->steps[number];
     for (int32_t k = 0; k < step->argument_count; ++k) {
@@ -98,6 +103,12 @@ hone_status hone_model_run(hone_model* model, const void* const* inputs, void* c
           base_of(model, inputs, outputs, step->arguments[k].base) + step->arguments[k].offset_bytes;
     }
     step->run(model->pool, model->buffers);
+  }
+  for (int32_t k = 0;
+       crossings != NULL && first_step + step_count == info->step_count && k < info->output_count; ++k) {
+    const hone_crossing* own = &crossings[info->input_count + k];
+    hone_copy_out(outputs[k], (char*)model + own->offset_bytes, 0, (size_t)info->outputs[k]->bytes,
+                  own->is_half);
   }
   return HONE_OK;
 }

@@ -21,12 +21,21 @@ typedef struct hone_model_step {
   uint64_t thread_scratch_bytes; /* For each thread, after that. */
 } hone_model_step;
 
+/* Where the kernels have their copy of an input or output. */
+typedef struct hone_crossing {
+  uint64_t offset_bytes; /* In the arena. */
+  int32_t is_half;
+} hone_crossing;
+
 typedef struct hone_model_table {
   hone_model_info info;
   const char* cpu_feature;
   const char* weights;
   uint64_t copied_weight_bytes; /* All or 0: what goes ahead of an arena that the library takes itself. */
   const hone_model_step* steps;
+  const hone_crossing*
+      crossings;           /* For each input, then each output; null if kernels use the caller's own. */
+  uint64_t crossing_bytes; /* Of the arena, up to the end of the last of those. */
 } hone_model_table;
 
 /* An instance lies at the start of its arena, where it takes a cache line and then a pointer for each

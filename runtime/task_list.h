@@ -15,6 +15,9 @@ typedef struct hone_task_entry {
   uint64_t packed_bytes;
   uint64_t shared_scratch_bytes;
   uint64_t thread_scratch_bytes;
+  /* If it is not 0, the kernels take halves, and copies of the float tensors take this much after the packed
+  constants, each from a cache line on. */
+  uint64_t half_bytes;
 } hone_task_entry;
 
 typedef struct hone_task_table {

@@ -70,7 +70,7 @@ bool is_legal(const Nest& nest, const Tiling& tiling, const Isa& isa) {
     if (tiling.tile[k] < 1 || tiling.tile[k] > nest.axes[k].extent) return false;
   }
   if (const int along = tiling.vector_axis; along >= 0) {
-    const bool is_width = tiling.lanes >= 2 && tiling.lanes <= native_lanes(isa) &&
+    const bool is_width = tiling.lanes >= 2 && tiling.lanes <= most_lanes(nest, isa) &&
                           std::has_single_bit(static_cast<unsigned>(tiling.lanes));
     if (along >= nest.axis_count() || !is_width) return false;
     if (tiling.tile[along] % tiling.lanes != 0 && tiling.tile[along] != nest.axes[along].extent) return false;

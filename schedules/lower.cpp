@@ -51,6 +51,12 @@ int distinct_nodes(const Expr& expr) {
   return count;
 }
 
+bool sums_products_of_halves(const Nest& nest, const std::vector<Buffer>& buffers) {
+  return nest.reduce == Reduce::Sum && is_float(nest.term.dtype()) && nest.term.op() == Op::Mul &&
+         std::ranges::all_of(find_all(nest.term, Op::Load),
+                             [&](const Expr& load) { return buffers[load.id()].is_half; });
+}
+
 // The rewrites come first, and may add stages. Then stages are placed from the outputs back, so that all the
 // reads of a stage are known when its turn comes. A stored or banded stage opens a nest, and an inlined one
 // is substituted into the open nests that read it. For relu(conv + bias):
@@ -65,8 +71,7 @@ class Lowering {
   Lowering(const Task& task, const Structure& requested)
       : requested_(requested),
         source_(apply_rewrites(task, requested)),
-        is_constant_(constant_tensors(source_.task)),
-        program_{.precision = task.precision} {}
+        is_constant_(constant_tensors(source_.task)) {}
 
   Program run() {
     declare_buffers();
@@ -83,6 +88,8 @@ class Lowering {
       if (!is_constant && program_.structure.at(nest.stage).merge)
         nest = merge_axes(split_axes(std::move(nest)));
       nest = with_words(std::move(nest), program_);
+      nest.may_sum_in_half = !is_constant && source_.task.precision == Precision::Fp16Math &&
+                             sums_products_of_halves(nest, program_.buffers);
       nest.summary = summarize(nest, program_.buffers);
       (is_constant ? program_.constant_nests : program_.nests).push_back(std::move(nest));
     }

@@ -64,19 +64,12 @@ int64_t image_width_for(const std::vector<PackedDim>& dims) {
 class Planner {
  public:
   Planner(const Program& program, const Isa& isa)
-      : isa_(isa),
-        plan_{.buffers = program.buffers, .caller_buffers = program.caller_buffers, .isa = isa},
-        precision_(program.precision) {}
+      : isa_(isa), plan_{.buffers = program.buffers, .caller_buffers = program.caller_buffers, .isa = isa} {}
 
   void add_packing_nest(const Nest& nest) { plan_.pack.push_back(tiled(nest, plain_tiling(nest, isa_))); }
   void add_nest(const Nest& nest, const Tiling& tiling) {
     plan_.run.push_back(tiled(nest, tiling));
-    const Expr& term = nest.term;
-    plan_.run.back().sums_in_half = precision_ == Precision::Fp16Math && nest.reduce == Reduce::Sum &&
-                                    is_float(term.dtype()) && term.op() == Op::Mul &&
-                                    std::ranges::all_of(find_all(term, Op::Load), [&](const Expr& load) {
-                                      return plan_.buffers[load.id()].is_half;
-                                    });
+    plan_.run.back().sums_in_half = nest.may_sum_in_half && isa_.half_math != HalfMath::None;
   }
 
   KernelPlan finish() {
@@ -206,7 +199,6 @@ class Planner {
 
   const Isa& isa_;
   KernelPlan plan_;
-  Precision precision_;
 };
 
 }  // namespace

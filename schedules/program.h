@@ -102,6 +102,7 @@ struct Nest {
   bool leads_step = true;
   int64_t rows = 1;  // Of the whole tensor, along the outermost long dimension: the one that bands divide.
   int word_parts = 1;
+  bool may_sum_in_half = false;  // It sums products of halves, under Precision::Fp16Math.
   NestSummary summary;
 
   int axis_count() const { return static_cast<int>(axes.size()); }
@@ -112,7 +113,7 @@ struct Program {
   Structure structure;  // As realised, with every stage that has a choice.
   std::vector<Buffer> buffers;
   int caller_buffers = 0;  // The number of inputs and outputs.
-  Precision precision = Precision::Fp32;
+
   std::vector<Nest> constant_nests;  // Run once, when constants are packed.
   std::vector<Nest> nests;           // In the order they run.
 };

@@ -36,7 +36,7 @@ extern const char hone_weights[] __attribute__((visibility("hidden")));
 
 static const hone_model_step steps[] = {{
 {steps}}};
-static const hone_model_table table = {{{{{tensors}, {count}, {threads}}}, "{feature}", hone_weights, {copied}, steps}};
+static const hone_model_table table = {{{{{tensors}, {count}, {threads}}}, "{feature}", hone_weights, {copied}, steps, {crossings}}};
 
 const hone_model_info* {prefix}_info(void) {{ return &table.info; }}
 uint64_t {prefix}_arena_bytes(int32_t threads) {{ return hone_model_arena_bytes(&table, threads); }}
@@ -73,7 +73,7 @@ std::string steps_source(const Library& library, const Model& model, const Weigh
   const auto weights_base = std::ssize(model.signature.tensors);
   const auto arena_base = weights_base + 1;
   std::string source;
-  for (size_t number = 0; number < model.steps.size(); ++number) {
+  for (const size_t number : steps_of_kind(model, Step::Kind::Kernel)) {
     const Step& step = model.steps[number];
     std::vector<std::string> arguments;
     const auto add = [&](int64_t base, int64_t offset) {
@@ -100,6 +100,32 @@ std::string steps_source(const Library& library, const Model& model, const Weigh
   return source;
 }
 
+// The last two fields of a hone_model_table.
+std::string crossings_source(const Model& model) {
+  const ArenaPlan arena = plan_arena(model);
+  const Task& signature = model.signature;
+  std::vector<std::string> crossings(signature.tensors.size());
+  int64_t end_bytes = 0;
+  for (const size_t number : steps_of_kind(model, Step::Kind::Crossing)) {
+    const auto [position, memory] = passage_of(model, model.steps[number]);
+    crossings[position] = fmt::format("{{{}, {:d}}}", arena.memory_offsets[memory],
+                                      signature.is_half(signature.tensors[position].dtype));
+    end_bytes = std::max(end_bytes, arena.scratch_offsets[number]);
+  }
+  return end_bytes == 0
+             ? "0, 0"
+             : fmt::format("(const hone_crossing[]){{{}}}, {}", fmt::join(crossings, ", "), end_bytes);
+}
+
+// See hone_task_entry.
+int64_t half_bytes_of(const KernelPlan& plan) {
+  int64_t bytes = 0;
+  for (const Buffer& buffer : plan.buffers)
+    bytes +=
+        buffer.storage == Storage::Caller && buffer.is_half ? round_up(buffer.bytes(), kCacheLineBytes) : 0;
+  return bytes;
+}
+
 // The runtime's files, with private linkage, and what the kernels define and need.
 std::string source_start(const Library& library, const std::vector<std::string>& runtime_files) {
   std::string source = "#define HONE_LINKAGE static\n";
@@ -118,9 +144,9 @@ std::string list_source(const Library& library) {
   for (const auto& [index, task, plan, object] : library.entries) {
     const std::string kernel = kernel_name(library, index);
     entries +=
-        fmt::format("  {{{{{}, {}, {}}},\n   {}_pack, {}_run, {}, {}, {}}},\n", index,
+        fmt::format("  {{{{{}, {}, {}}},\n   {}_pack, {}_run, {}, {}, {}, {}}},\n", index,
                     string_literal(task.name), tensor_infos(task), kernel, kernel, plan.memory.packed_bytes,
-                    plan.memory.shared_scratch_bytes, plan.memory.thread_scratch_bytes);
+                    plan.memory.shared_scratch_bytes, plan.memory.thread_scratch_bytes, half_bytes_of(plan));
   }
   return source_start(library, {"cpu.c", "pool.c", "task_list.c"}) +
          fmt::format(kList, fmt::arg("entries", entries), fmt::arg("feature", library.target.isa.needs),
@@ -134,13 +160,15 @@ std::string model_source(const Library& library, const Model& model, const Weigh
                                             fmt::arg("prefix", library.prefix)) +
                                     source_start(library, {"cpu.c", "freestanding.c", "model.c"})
                               : source_start(library, {"cpu.c", "pool.c", "hosted.c", "model.c"});
-  return start +
-         fmt::format(kModel, fmt::arg("weights", kWeightsFile),
-                     fmt::arg("copied", copied_weight_bytes(library, weights)),
-                     fmt::arg("steps", steps_source(library, model, weights)),
-                     fmt::arg("tensors", tensor_infos(model.signature)),
-                     fmt::arg("count", model.steps.size()), fmt::arg("threads", default_threads(library)),
-                     fmt::arg("feature", library.target.isa.needs), fmt::arg("prefix", library.prefix));
+  return start + fmt::format(kModel, fmt::arg("weights", kWeightsFile),
+                             fmt::arg("copied", copied_weight_bytes(library, weights)),
+                             fmt::arg("steps", steps_source(library, model, weights)),
+                             fmt::arg("tensors", tensor_infos(model.signature)),
+                             fmt::arg("crossings", crossings_source(model)),
+                             fmt::arg("count", steps_of_kind(model, Step::Kind::Kernel).size()),
+                             fmt::arg("threads", default_threads(library)),
+                             fmt::arg("feature", library.target.isa.needs),
+                             fmt::arg("prefix", library.prefix));
 }
 
 }  // namespace hone

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <span>
 
+#include "codegen/cpu/halves.h"
 #include "codegen/cpu/loops.h"
 #include "codegen/link.h"
 #include "codegen/toolchain.h"
@@ -11,9 +12,12 @@
 namespace hone {
 namespace {
 
-Halide::Target halide_target(const Isa& isa, bool with_dots) {
-  return Halide::Target(fmt::format("{}{}{}-no_runtime-no_asserts-no_bounds_query", isa.arch->halide_target,
-                                    isa.halide_features, with_dots ? isa.halide_dot_features : ""));
+Halide::Target halide_target(const KernelPlan& plan, bool with_dots) {
+  const Isa& isa = plan.isa;
+  return Halide::Target(
+      fmt::format("{}{}{}{}-no_runtime-no_asserts-no_bounds_query", isa.arch->halide_target,
+                  isa.halide_features, with_dots ? isa.halide_dot_features : "",
+                  std::ranges::any_of(plan.buffers, &Buffer::is_half) ? isa.halide_half_features : ""));
 }
 
 hl::LoweredFunc function(const std::string& name, const std::vector<Value>& parameters, const Stmt& body,
@@ -55,7 +59,7 @@ Stmt with_buffers(const KernelPlan& plan, const Value& thread, const Stmt& body)
         buffer_variable(k),
         offset_pointer(argument(plan.caller_buffers + (buffer.storage == Storage::Packed ? 0 : 1)), offset));
   }
-  code.add(body);
+  code.add(with_half_buffers(body, plan.buffers));
   return code.finish();
 }
 
@@ -127,8 +131,8 @@ std::string compile_kernel(const KernelPlan& plan) {
       !isa.halide_dot_features.empty() && std::ranges::any_of(plan.run, [](const PlannedNest& planned) {
         return planned.nest.term.op() == Op::Dot;
       });
-  std::string object = object_for(plan, halide_target(isa, wants_dots));
-  if (wants_dots && has_sse4a(object)) object = object_for(plan, halide_target(isa, false));
+  std::string object = object_for(plan, halide_target(plan, wants_dots));
+  if (wants_dots && has_sse4a(object)) object = object_for(plan, halide_target(plan, false));
   return with_helpers(std::move(object), isa, {"kernel_pack", "kernel_run"}).bytes();
 }
 

@@ -279,7 +279,7 @@ void ValueEmitter::emit_prefetch(int buffer, const Expr& offset) {
   constexpr int kIntoEveryLevel = 3;
   constexpr int kDataCache = 1;
   const Value bytes =
-      Halide::cast(Halide::Int(64), emit_index(offset, {})) * bytes_of(buffers_[buffer].dtype);
+      Halide::cast(Halide::Int(64), emit_index(offset, {})) * buffers_[buffer].element_bytes();
   const Value address = offset_pointer(pointer_variable(buffer_variable(buffer)), bytes);
   code_.add(hl::Evaluate::make(hl::Call::make(Halide::Int(32), "llvm.prefetch.p0",
                                               {address, kForReading, kIntoEveryLevel, kDataCache},

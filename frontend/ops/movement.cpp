@@ -66,13 +66,13 @@ Value reshape(const Value& x, Shape shape) {
 }
 
 Value squeeze(const Value& x, const Shape& dims) {
-constexpr int64_t kDropped = -1;
+  constexpr int64_t kDropped = -1;
   Shape shape = x.shape;
   for (const int64_t dim : dims) {
     require(x.shape[x.dim(dim)] == 1, "dimension {} has extent {}, not 1", dim, x.shape[x.dim(dim)]);
     shape[x.dim(dim)] = kDropped;
-}
-std::erase(shape, dims.empty() ? 1 : kDropped);
+  }
+  std::erase(shape, dims.empty() ? 1 : kDropped);
   return reshape(x, shape);
 }
 
@@ -159,7 +159,7 @@ Value concatenate(std::vector<Value> parts, int64_t dim) {
   }
   std::erase_if(parts, is_empty);
   if (parts.size() == 1) return parts[0];
-const int joined = parts[0].dim(dim);
+  const int joined = parts[0].dim(dim);
   for (const Value& part : parts) {
     Shape shape = part.shape;
     if (part.rank() > joined) shape[joined] = parts[0].shape[joined];

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
+#include <algorithm>
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/movement.h"
-#include <algorithm>
 
 namespace hone::ops {
 namespace {

@@ -6,13 +6,13 @@
 #include <cmath>
 #include <cstring>
 
+#include <algorithm>
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/movement.h"
 #include "frontend/ops/resampling.h"
 #include "frontend/tflite/call.h"
 #include "frontend/tflite/quantized.h"
 #include "ir/validate.h"
-#include <algorithm>
 
 namespace hone {
 namespace {

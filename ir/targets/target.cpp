@@ -58,7 +58,7 @@ constexpr Architecture kOpenCl{.generator = 2,
                                .has_math_library = true,
                                .has_irregular_vectors = false,
                                .mixes_vector_widths = false,
-                               .stores_halves = true,
+
                                .launches_grids = true,
                                .streams_bands = false,
                                .has_own_memory = true,
@@ -93,6 +93,7 @@ constexpr Isa opencl(std::string_view name, int vector_bytes, int registers, Exe
           .vector_bytes = vector_bytes,
           .vector_registers = registers,
           .byte_dots = dots,
+          .half_math = HalfMath::SameLanes,
           .execution = execution,
           .gpu = gpu};
 }

@@ -24,6 +24,9 @@ enum class ByteDots : uint8_t { None, MixedSigns, SameSigns };
 // How a processor runs a loop nest, which decides how its time is estimated.
 enum class Execution : uint8_t { Threads, Warps, WorkItemsOnThreads };
 
+// Arithmetic on halves: none, on as many lanes as floats have, or on twice as many.
+enum class HalfMath : uint8_t { None, SameLanes, TwiceTheLanes };
+
 enum class Platform : uint8_t { Any, Linux, Android };
 
 // What the instruction sets of one family share on one platform. Shared code reads these facts, and never
@@ -50,7 +53,7 @@ struct Architecture {
   bool has_math_library = false;       // With sin, cos and fmod.
   bool has_irregular_vectors = true;   // Loads and stores that are strided, gathered or partial.
   bool mixes_vector_widths = true;     // In the integer constants of one kernel.
-  bool stores_halves = false;
+
   bool calls_byte_dots = false;       // Whether Isa::byte_dots are functions of one lane, as in OpenCL C.
   bool has_narrow_addresses = false;  // Whether an offset is cheapest as an unsigned 32-bit number.
 
@@ -86,8 +89,10 @@ struct Isa {
   int vector_registers = 0;
   bool has_lane_masks = false;  // Whether a partial vector loads and stores as cheaply as a whole one.
   ByteDots byte_dots = ByteDots::None;
-  std::string_view halide_features;      // Each after a hyphen.
-  std::string_view halide_dot_features;  // More of them, only for kernels that have dot products.
+  HalfMath half_math = HalfMath::None;
+  std::string_view halide_features;       // Each after a hyphen.
+  std::string_view halide_dot_features;   // More of them, only for kernels that have dot products.
+  std::string_view halide_half_features;  // And for those that have halves.
   Execution execution = Execution::Threads;
   GpuProfile gpu = {};
 };

@@ -16,12 +16,19 @@ class Candidate : public Code {
   BoundKernel bind(const AddKernel& request, std::shared_ptr<TaskTensors> tensors) override {
     const auto packed = std::make_shared<GuardedBuffer>(request.packed_bytes);
     const auto scratch = std::make_shared<GuardedBuffer>(request.scratch_bytes);
-    std::vector<void*> buffers = tensors->pointers();
+    std::vector<void*> buffers = tensors->narrow_pointers();
     buffers.insert(buffers.end(), {packed->data(), scratch->data()});
     object_->find<hone_kernel>("kernel_pack")(pool_, buffers.data());
     const auto run = [object = object_, kernel = object_->find<hone_kernel>("kernel_run"), pool = pool_,
                       buffers] { kernel(pool, buffers.data()); };
-    return cpu_kernel(std::move(tensors), run, scratch, packed);
+    BoundKernel bound = cpu_kernel(tensors, run, scratch, packed);
+    bound.run_once = [tensors, run_once = bound.run_once] {
+      tensors->narrow_outputs();
+      CheckResult result = run_once();
+      if (!tensors->widen_outputs()) result.fault = "it wrote outside its tensors";
+      return result;
+    };
+    return bound;
   }
 
  private:

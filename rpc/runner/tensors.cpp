@@ -14,6 +14,7 @@
 #include <stdexcept>
 
 #include "rpc/seeded.h"
+#include "runtime/half.h"
 
 namespace hone {
 namespace {
@@ -126,6 +127,16 @@ std::string compare_integers(std::string_view got, std::string_view wanted, cons
   return {};
 }
 
+std::span<uint16_t> halves_in(const GuardedBuffer& buffer) {
+  return {reinterpret_cast<uint16_t*>(buffer.data()), static_cast<size_t>(buffer.bytes()) / sizeof(uint16_t)};
+}
+
+// Poison stays poison.
+void narrow(const GuardedBuffer& floats, const GuardedBuffer& halves) {
+  std::ranges::transform(std::span(reinterpret_cast<const float*>(floats.data()), halves_in(halves).size()),
+                         halves_in(halves).begin(), hone_half_from);
+}
+
 // An element may be off by `share` of `scale` or of its own size. A NaN is a value, unless it is the poison.
 std::string compare_floats(std::span<const float> got, std::span<const float> wanted, float share,
                            float scale) {
@@ -210,6 +221,35 @@ TaskTensors::TaskTensors(AddTask task) : task_(std::move(task)) {
       if (specs == &task_.inputs) fill(spec, buffers_.back());
     }
   }
+}
+
+std::vector<void*> TaskTensors::narrow_pointers() {
+  halves_.resize(buffers_.size());
+  std::vector<void*> pointers = pointers_;
+  for (size_t k = 0; k < buffers_.size(); ++k) {
+    std::optional<GuardedBuffer>& copy = halves_[k];
+    if (is_half(k) && !copy) narrow(buffers_[k], copy.emplace(buffers_[k].bytes() / 2));
+    if (copy) pointers[k] = copy->data();
+  }
+  return pointers;
+}
+
+void TaskTensors::narrow_outputs() const {
+  for (size_t k = input_count(); k < halves_.size(); ++k) {
+    if (const std::optional<GuardedBuffer>& copy = halves_[k]) narrow(buffers_[k], *copy);
+  }
+}
+
+bool TaskTensors::widen_outputs() const {
+  bool is_intact = true;
+  for (size_t k = 0; k < halves_.size(); ++k) {
+    const std::optional<GuardedBuffer>& copy = halves_[k];
+    if (!copy) continue;
+    is_intact = is_intact && copy->has_intact_guards();
+    if (k >= input_count())
+      std::ranges::transform(halves_in(*copy), reinterpret_cast<float*>(buffers_[k].data()), hone_float_from);
+  }
+  return is_intact;
 }
 
 void TaskTensors::poison_outputs() {

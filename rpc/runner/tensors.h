@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <optional>
 #include "rpc/protocol.h"
 
 namespace hone {
@@ -46,6 +47,12 @@ class TaskTensors {
     return (number < input_count() ? task_.inputs[number] : task_.outputs[number - input_count()]).is_half;
   }
 
+  // The same for a candidate on a CPU, which takes halves as they are: each such tensor has a copy in them.
+  std::vector<void*> narrow_pointers();
+  void narrow_outputs() const;
+  // Gives whether the copies' guards are intact.
+  bool widen_outputs() const;
+
   // Fills the outputs with values that fail the check, so that a kernel which skips an element is not saved
   // by what an earlier kernel wrote there.
   void poison_outputs();
@@ -66,6 +73,7 @@ class TaskTensors {
   AddTask task_;
   std::vector<GuardedBuffer> buffers_;
   std::vector<void*> pointers_;
+  std::vector<std::optional<GuardedBuffer>> halves_;  // For each buffer, once a candidate needs them.
   std::vector<std::string> reference_;
   std::vector<float> scales_;  // Each output's largest value.
 };

@@ -55,14 +55,11 @@ Values vector_axes(const Nest& nest) {
   return numbers;
 }
 
-int widest_useful(int64_t extent, const Target& target) {
-  return std::min(native_lanes(target.isa), static_cast<int>(std::bit_ceil(static_cast<uint64_t>(extent))));
-}
-
 // The widest vector that the axis can use, and also half of that if it leaves at least kLeastLanes.
 Values lane_counts(const Nest& nest, const Tiling& tiling, const Target& target) {
   if (tiling.vector_axis < 0) return {1};
-  const int widest = widest_useful(nest.axes[tiling.vector_axis].extent, target);
+  const auto extent = static_cast<uint64_t>(nest.axes[tiling.vector_axis].extent);
+  const int widest = std::min(most_lanes(nest, target.isa), static_cast<int>(std::bit_ceil(extent)));
   return widest > kLeastLanes ? Values{widest, widest / 2} : Values{widest};
 }
 
@@ -269,7 +266,7 @@ double code_size(const Nest& nest, const Tiling& tiling) {
 
 bool is_within_limits(const Nest& nest, const Tiling& tiling, const Target& target) {
   const TileSize size = tile_size(nest, tiling);
-  if (element_count(tiling.group) > target.isa.gpu.max_group_items) return false;
+  if (!tiling.group.empty() && element_count(tiling.group) > target.isa.gpu.max_group_items) return false;
   const int64_t least_copies = element_count(nest.summary.periods);
   if (size.accumulators * size.steps <= least_copies) return true;
   return size.accumulators < target.isa.vector_registers &&

@@ -56,6 +56,6 @@ def test_estimates_are_searched_and_then_seed_a_device_without_outranking_it():
 
     hone("tune", "p.hone", *MALI, "--log", "t.db", "--trials", 0, "--device-name", "real")
     lines = hone("log", "export", "t.db")["lines"]
-    (final,) = [line for line in lines if line["type"] == "final_round" and line["basis"] == "measured"]
+    (final,) = [line for line in lines if "entrants" in line and line["basis"] == "measured"]
     assert task["schedule"] in str(final["entrants"])
     assert hone(*compile_tuned)["basis"] == "measured"

@@ -58,6 +58,33 @@ TEST_P(RandomTasks, MatchTheEvaluatorUnderWinogradAndDotForms) {
 }
 INSTANTIATE_TEST_SUITE_P(Seeds, RandomTasks, testing::Range(0, 8));
 
+TEST(Halves, AreRightOnEveryCpuUnderRandomSchedules) {
+  Rng rng(16 + 1000 * GTEST_FLAG_GET(random_seed));
+  for (const Isa& isa : runnable_isas()) {
+    for (int k = 0; k < 6; ++k) {
+      Task task = k % 3 == 0 ? random_task(rng) : random_convolution(rng);
+      task.precision = k < 2 ? Precision::Fp16 : Precision::Fp16Math;
+      const Target target = small_target(isa, 1 + k % 2);
+      Space space(task, target, prior_cycles);
+      EXPECT_TRUE(
+          matches_evaluator(task, k == 2 ? space.default_schedule() : random_schedule(space, rng), target));
+    }
+  }
+}
+
+TEST(Halves, AreSummedEightAtATimeOnlyWhereTheCpuCanAndTheUserAsks) {
+  for (const auto& [name, precision, does] :
+       {std::tuple("arm64-dot", Precision::Fp16Math, true), std::tuple("arm64-dot", Precision::Fp16, false),
+        std::tuple("arm64", Precision::Fp16Math, false)}) {
+    Task task = convolution_task({.height = 32, .width = 32, .channels = 64, .filters = 64, .taps = 1});
+    task.precision = precision;
+    const Isa isa = isa_named(name);
+    const std::string listing =
+        disassemble(compile_kernel(plan_kernel(Space(task, {isa}, prior_cycles).default_schedule(), isa)));
+    EXPECT_EQ(std::regex_search(listing, std::regex(R"(fmla\s+v\d+\.8h)")), does) << name;
+  }
+}
+
 TEST(Android, KernelsLeaveX18AloneUnderRandomSchedules) {
   Rng rng(18);
   const Isa isa = isa_named("arm64-dot-android");

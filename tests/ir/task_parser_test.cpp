@@ -81,8 +81,8 @@ TEST(BadTasks, AreRefusedWithThePlaceAndTheCause) {
       {"output y[i: 8] = cosh(x[i])", "unknown function 'cosh'"},
       {"output x[i: 8] = 1.0", "defined twice"},
       {"let y[i: 8] = x[i]", "has no output"},
-{"output y[i: 100] = select(i - 2000000000 <= 2000000000, x[i], 0)", "runs from 0 to 99"},
-{"input z: f32[4] in [0, 1e300] output y[i: 4] = z[i]", "finite f32"},
+      {"output y[i: 100] = select(i - 2000000000 <= 2000000000, x[i], 0)", "runs from 0 to 99"},
+      {"input z: f32[4] in [0, 1e300] output y[i: 4] = z[i]", "finite f32"},
       {"output y[i: 8] = " + std::string(100'000, '('), "nested over 256 deep"},
   };
   for (const auto& [stage, message] : cases) EXPECT_THAT(refusal_of_stage(stage), HasSubstr(message));

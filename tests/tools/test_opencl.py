@@ -105,7 +105,6 @@ def test_without_opencl_only_that_target_is_refused(dense, refused, monkeypatch)
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--precision", "fp16"], "GPUs only"),
         (["--target", "opencl", "--gpu", "nothing such"], "in its name"),
         (["--target", "opencl", "--threads", 2], "for a CPU"),
         (["--host", "arm64"], "--host"),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ITERATIONS = 200
+MULTIPLY_ADD = r"^(fmla|[su]dot)\s+v\d+\.(4s|8h)"
 
 
 @dataclass
@@ -35,13 +36,13 @@ def hottest_loop(library: Path, cpu: str = "neoverse-n1") -> InnerLoop:
     def count(pattern: str, loop: list[str]) -> int:
         return sum(re.search(pattern, line) is not None for line in loop)
 
-    loop = max(inner_loops(library), key=lambda each: count(r"^fmla.*\.4s", each))
+    loop = max(inner_loops(library), key=lambda each: count(MULTIPLY_ADD, each))
     flags = ["-mtriple=aarch64", f"-mcpu={cpu}", f"-iterations={ITERATIONS}"]
     report = subprocess.check_output(["llvm-mca-19", *flags], input="\n".join(loop), text=True)
     cycles = int(re.findall(r"Total Cycles:\s+(\d+)", report)[0]) / ITERATIONS
-    multiply_adds = count(r"^fmla.*\.4s", loop)
+    multiply_adds = count(MULTIPLY_ADD, loop)
     return InnerLoop(
-        multiply_adds, count(r"^fmla.*\.s\[", loop), count(r"\bsp\b", loop), multiply_adds / cycles
+        multiply_adds, count(r"^(fmla|[su]dot).*\[", loop), count(r"\bsp\b", loop), multiply_adds / cycles
     )
 
 

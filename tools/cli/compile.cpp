@@ -79,8 +79,9 @@ Printout describe_build(const LibraryBuild& build, const CompileFlags& flags) {
   }
   if (build.steps) {
     printout.json["arena_bytes"] = build.arena_bytes;
-    printout.text += fmt::format("The model runs in {} step{}, in an arena of {}B.\n", *build.steps, build.steps == 1 ? "" : "s",
-                                 format_count(static_cast<double>(build.arena_bytes)));
+    printout.text +=
+        fmt::format("The model runs in {} step{}, in an arena of {}B.\n", *build.steps,
+                    build.steps == 1 ? "" : "s", format_count(static_cast<double>(build.arena_bytes)));
   }
   printout.text += fmt::format("Wrote {} for {}: {} tuned, {} untuned.\n", build.file,
                                describe(build.compile_for), tuned, untuned.size());

@@ -181,11 +181,8 @@ std::string difference_between(const Device& a, const Device& b) {
 void require_precision(const std::vector<ListedTask>& tasks, const Setting& setting) {
   const ProbedGpu& gpu = setting.device.gpu;
   for (const ListedTask& listed : tasks) {
-    if (!listed.task || listed.task->precision == Precision::Fp32) continue;
-    if (!isa_named(setting.target).arch->stores_halves)
-      throw InputError("task {} is in half precision, which is for GPUs only; add --target opencl",
-                       listed.index);
-    if (listed.task->precision == Precision::Fp16Math && !gpu.name.empty() && !gpu.has_half_arithmetic)
+    if (listed.task && listed.task->precision == Precision::Fp16Math && !gpu.name.empty() &&
+        !gpu.has_half_arithmetic)
       throw InputError("{} has no half arithmetic (cl_khr_fp16); use --precision fp16", gpu.name);
   }
 }

@@ -47,7 +47,7 @@ std::string difference_between(const Device& a, const Device& b);
 // Throws InputError if the device has fewer cores than the setting's threads, or lacks its instructions.
 void require_runnable(const Setting& setting);
 
-// Throws InputError if a task has a precision that the setting's target or device lacks.
+// Throws InputError if a task has a precision that the setting's device lacks.
 void require_precision(const std::vector<ListedTask>& tasks, const Setting& setting);
 
 Target target_of(const Setting& setting);

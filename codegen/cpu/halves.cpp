@@ -1,0 +1,93 @@
+#include "codegen/cpu/halves.h"
+
+#include <set>
+
+namespace hone {
+namespace {
+
+Value as_half(const Value& bits) {
+  return Halide::reinterpret(Halide::Float(16, bits.type().lanes()), bits);
+}
+
+Value bits_of(const Value& half) {
+  return Halide::reinterpret(Halide::UInt(16, half.type().lanes()), half);
+}
+
+Value widened(const Value& bits) {
+  return hl::Cast::make(Halide::Float(32, bits.type().lanes()), as_half(bits));
+}
+
+// Halves are moved as integers, for which every target has loads, masks and shuffles.
+class HalfBuffers : public hl::IRMutator {
+ public:
+  explicit HalfBuffers(const std::vector<Buffer>& buffers) {
+    for (int k = 0; k < std::ssize(buffers); ++k) {
+      if (buffers[k].is_half) halves_.insert(buffer_variable(k));
+    }
+  }
+
+ protected:
+  using IRMutator::visit;
+
+  Value visit(const hl::Load* access) override {
+    return halves_.contains(access->name) ? widened(narrow(access)) : IRMutator::visit(access);
+  }
+
+  Stmt visit(const hl::Store* access) override {
+    if (!halves_.contains(access->name)) return IRMutator::visit(access);
+    return store(access->name,
+                 bits_of(mutate(hl::Cast::make(access->value.type().with_bits(16), access->value))),
+                 mutate(access->index), mutate(access->predicate));
+  }
+
+  Value visit(const hl::Cast* cast) override {
+    const Value bits = cast->type.element_of() == Halide::Float(16) ? narrow(cast->value) : Value();
+    return bits.defined() ? as_half(bits) : IRMutator::visit(cast);
+  }
+
+  // A float that is a half gets a second name, for its bits. LLVM drops whichever is not used.
+  Stmt visit(const hl::LetStmt* let) override {
+    const Value bits = narrow(let->value);
+    const hl::ScopedBinding known(is_narrow_, let->name, bits.defined());
+    if (!bits.defined()) return IRMutator::visit(let);
+    const std::string name = let->name + ".bits";
+    return hl::LetStmt::make(
+        name, bits,
+        hl::LetStmt::make(let->name, widened(hl::Variable::make(bits.type(), name)), mutate(let->body)));
+  }
+
+ private:
+  // The bits of the half that a float is, if it only moves halves about; else undefined.
+  Value narrow(const Value& value) {
+    if (value.type().element_of() != Halide::Float(32)) return {};
+    const Halide::Type type = Halide::UInt(16, value.type().lanes());
+    if (const auto* access = value.as<hl::Load>(); access != nullptr && halves_.contains(access->name))
+      return load(type, access->name, mutate(access->index), mutate(access->predicate));
+    if (const auto* name = value.as<hl::Variable>();
+        name != nullptr && is_narrow_.contains(name->name) && is_narrow_.get(name->name))
+      return hl::Variable::make(type, name->name + ".bits");
+    if (const auto* cast = value.as<hl::Cast>();
+        cast != nullptr && cast->value.type().element_of() == Halide::Float(16))
+      return bits_of(mutate(cast->value));
+    if (const auto* same = value.as<hl::Reinterpret>()) return narrow(same->value);
+    if (const auto* repeat = value.as<hl::Broadcast>()) {
+      const Value bits = narrow(repeat->value);
+      return bits.defined() ? broadcast(bits, repeat->lanes) : bits;
+    }
+    const auto* shuffle = value.as<hl::Shuffle>();
+    const Value bits =
+        shuffle != nullptr && shuffle->vectors.size() == 1 ? narrow(shuffle->vectors[0]) : Value();
+    return bits.defined() ? hl::Shuffle::make({bits}, shuffle->indices) : bits;
+  }
+
+  std::set<std::string> halves_;
+  hl::Scope<bool> is_narrow_;
+};
+
+}  // namespace
+
+Stmt with_half_buffers(const Stmt& code, const std::vector<Buffer>& buffers) {
+  return std::ranges::any_of(buffers, &Buffer::is_half) ? HalfBuffers(buffers).mutate(code) : code;
+}
+
+}  // namespace hone
