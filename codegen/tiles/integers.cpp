@@ -69,7 +69,10 @@ Value emit_dot(const Value& total, const Value& data, const Value& weights, DotT
   const int parts = lanes * bytes_of(DType::I32) / bytes_of(types.data);
   Value a = Halide::reinterpret(halide_type(types.data, parts), data);
   Value b = Halide::reinterpret(halide_type(types.weights, parts), weights);
-  if (a.type().is_int() && b.type().is_uint()) std::swap(a, b);
+  // x86 wants the unsigned bytes first. Arm takes only its second operand from a lane, and that is the data's
+  // place.
+  if ((a.type().is_int() && b.type().is_uint()) || (a.type() == b.type() && a.type().bits() == 8))
+    std::swap(a, b);
   const Value products = Halide::cast(Halide::Int(32, parts), Halide::widening_mul(a, b));
   if (!a.type().is_uint() || !b.type().is_uint())
     return hl::Add::make(total, hl::VectorReduce::make(hl::VectorReduce::Add, products, lanes));

@@ -18,7 +18,8 @@ constexpr Architecture kX86{.halide_target = "x86-64-linux",
                             .has_pair_dots = true,
                             .has_huge_pages = true};
 
-constexpr Architecture kArm64{.halide_target = "arm-64-linux",
+constexpr Architecture kArm64{.generator = 2,
+                              .halide_target = "arm-64-linux",
                               .clang_flags = "--target=aarch64-linux-gnu -mno-outline-atomics",
                               .platform = Platform::Linux,
                               .factors_in_load = 4,

@@ -93,6 +93,9 @@ TEST(DotProducts, UseEachTargetsInstruction) {
     EXPECT_NE(listing.find(instruction), std::string::npos)
         << name << " lacks " << instruction << " in " << to_text(schedule);
     EXPECT_EQ(listing.find("pmaddubsw"), std::string::npos) << "it saturates";
+    if (std::string_view(name) == "arm64-dot") {
+      EXPECT_NE(listing.find(".4b["), std::string::npos) << "the data is taken from a lane";
+    }
   }
 }
 

@@ -13,7 +13,8 @@ from tools.scripting.onnx_writer import weights, write_onnx
 from tools.scripting.peers import peer_tensors
 
 GRAPH = """(float[1,3,12,10] x, int32[2] n, float[4] unused) => (y, m) {
-  a = Conv <pads = [1, 1, 1, 1]> (x, w) b = Relu (a) c = Concat <axis = 1> (b, x) y = Conv (c, v) m = Neg (n) }"""
+  a = Conv <pads = [1, 1, 1, 1]> (x, w) b = Relu (a) c = Concat <axis = 1> (b, x)
+  y = Conv (c, v) m = Neg (n) }"""
 
 
 @pytest.mark.parametrize("flags", [["--threads", 2], ["--freestanding"]], ids=str)

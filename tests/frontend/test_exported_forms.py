@@ -70,7 +70,9 @@ def test_an_empty_tensor_keeps_its_other_extents():
         means = ReduceMean<axes=[1]>(wide) a = Shape(wide) b = Shape(means) dims = Concat<axis=0>(a, b)
         real = Cast<to=1>(dims) y = Concat<axis=0>(real, x) }"""
     hone("compile", write_onnx("m.onnx", graph), "-o", "out")
-    ((_, y),) = run_compiled(Path("out"), [np.zeros((0, 1, 3), np.float32), np.ones(2, np.float32)])["outputs"]
+    ((_, y),) = run_compiled(Path("out"), [np.zeros((0, 1, 3), np.float32), np.ones(2, np.float32)])[
+        "outputs"
+    ]
     assert y.tolist() == [0, 6, 0, 1, 1, 1]
 
 

@@ -2,7 +2,6 @@
 
 import argparse
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -14,8 +13,8 @@ from tools.bench.rounds import time_in_turns
 from tools.scripting.arrays import TOLERANCE, random_inputs, relative_error
 from tools.scripting.command import hone
 from tools.scripting.library import Library
-from tools.scripting.tvm_layers import Layer, read_layers
 from tools.scripting.peers import spinning_choices
+from tools.scripting.tvm_layers import Layer, read_layers
 
 COLUMNS = ("Hone", "ONNX Runtime", "LiteRT", "faster peer", "roofline")
 

@@ -18,7 +18,9 @@ def spills_in(source: Path, options: argparse.Namespace) -> int:
     count = len(hone("tasks", *flags)["tasks"])
     tasks = hone("tasks", *flags, "--task", f"1-{count}")["tasks"]
     shaders = [(task, shader) for task in tasks for shader in task["shaders"]]
-    busiest = sum(task["weight"] * each["items"] * max(each[unit] for unit in UNITS) for task, each in shaders)
+    busiest = sum(
+        task["weight"] * each["items"] * max(each[unit] for unit in UNITS) for task, each in shaders
+    )
     least = sum(task["weight"] * each["items"] * each["multiply_add_cycles"] for task, each in shaders)
     spilling = [task["index"] for task, each in shaders if each["spills"] > 0]
     print(
