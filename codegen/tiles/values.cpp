@@ -211,7 +211,7 @@ bool ValueEmitter::is_plain_load(const Expr& expr, Lanes lanes) {
 Value ValueEmitter::emit_texel(const Expr& expr, Lanes lanes) {
   const Expr first = in_lane(expr.arg(0), lanes, 0);
   const int64_t width = buffers_[expr.id()].image_width;
-  const Value texel = code_.bind(hl::Call::make(
+  Value texel = code_.bind(hl::Call::make(
       halide_type(expr.dtype(), kTexelLanes), kReadTexel,
       {emit(simplify_(first / kTexelLanes % width), {}), emit(simplify_(first / (kTexelLanes * width)), {})},
       hl::Call::PureExtern));

@@ -69,8 +69,8 @@ DeviceReport describe_device() {
                       .quota_cores = quota_cores(),
                       .free_memory_bytes = free_memory_bytes(),
                       .thread_bytes = thread_bytes()};
-  for (unsigned k = 0; const char* feature = hone_cpu_feature(k); ++k) {
-    if (hone_cpu_has(feature) != 0) report.features.emplace_back(feature);
+  for (unsigned k = 0; hone_cpu_feature(k) != nullptr; ++k) {
+    if (hone_cpu_has(hone_cpu_feature(k)) != 0) report.features.emplace_back(hone_cpu_feature(k));
   }
   std::ranges::sort(report.features);
   if (is_android()) report.features.emplace_back("android");
