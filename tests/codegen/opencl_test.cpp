@@ -20,12 +20,13 @@ using testing::HasSubstr;
 // It lacks some of the instructions that its own optimiser makes.
 class Oclgrind {
  public:
-  Endpoint endpoint() const {
+  Endpoint endpoint(bool tracks_unwritten = true) const {
     return command_endpoint(
-        "oclgrind", {"env", "HONE_OPENCL_LIBRARY=/usr/lib/oclgrind/liboclgrind-rt.so",
-                     "OCLGRIND_DATA_RACES=1", "OCLGRIND_BUILD_OPTIONS=-cl-opt-disable",
-                     "OCLGRIND_UNIFORM_WRITES=1", "OCLGRIND_UNINITIALIZED=1", "OCLGRIND_MAX_ERRORS=2",
-                     "OCLGRIND_LOG=" + folder_.path_of("log"), std::string(HONE_BIN) + "/hone-runner"});
+        "oclgrind",
+        {"env", "HONE_OPENCL_LIBRARY=/usr/lib/oclgrind/liboclgrind-rt.so", "OCLGRIND_DATA_RACES=1",
+         "OCLGRIND_BUILD_OPTIONS=-cl-opt-disable", "OCLGRIND_UNIFORM_WRITES=1",
+         fmt::format("OCLGRIND_UNINITIALIZED={:d}", tracks_unwritten), "OCLGRIND_MAX_ERRORS=2",
+         "OCLGRIND_LOG=" + folder_.path_of("log"), std::string(HONE_BIN) + "/hone-runner"});
   }
   std::string report() const { return folder_.read("log"); }
 
@@ -68,11 +69,18 @@ TEST_P(SampledSchedules, PassOclgrind) {
     const Task task = k % 2 == 0 ? random_task(rng) : small_convolution(rng);
     const Target target{gpu_profiles()[(k + GetParam()) % gpu_profiles().size()]};
     Space space(task, target, prior_cycles);
-    const ScheduledTask scheduled = random_schedule(space, rng);
-    const Oclgrind oclgrind;
-    EXPECT_TRUE(matches_evaluator(task, scheduled, target, oclgrind.endpoint()));
-    EXPECT_EQ(oclgrind.report(), "") << to_text(task) << to_text(scheduled.schedule()) << "\non "
-                                     << target.isa.name;
+    ScheduledTask scheduled = random_schedule(space, rng);
+    const auto expect_clean = [&](bool tracks_unwritten) {
+      const Oclgrind oclgrind;
+      EXPECT_TRUE(matches_evaluator(task, scheduled, target, oclgrind.endpoint(tracks_unwritten)));
+      EXPECT_EQ(oclgrind.report(), "")
+          << to_text(task) << to_text(scheduled.schedule()) << "\non " << target.isa.name;
+    };
+    // Oclgrind 21.10 takes any texel at a computed place for unwritten. So that check gets the same tiles
+    // without images.
+    if (std::ranges::any_of(scheduled.tilings, &Tiling::image)) expect_clean(false);
+    for (Tiling& tiling : scheduled.tilings) tiling.image = false;
+    expect_clean(true);
   }
 }
 
