@@ -67,8 +67,8 @@ int64_t copied_weight_bytes(const Library& library, const Weights& weights) {
   return has_huge_pages && kAboutL2Bytes.contains({bytes, bytes}) ? bytes : 0;
 }
 
-std::string steps_source(const Library& library, const Model& model, const Weights& weights) {
-  const ArenaPlan arena = plan_arena(model);
+std::string steps_source(const Library& library, const Model& model, const Weights& weights,
+                         const ArenaPlan& arena) {
   const auto first_output = std::ssize(model.signature.inputs());
   const auto weights_base = std::ssize(model.signature.tensors);
   const auto arena_base = weights_base + 1;
@@ -101,8 +101,7 @@ std::string steps_source(const Library& library, const Model& model, const Weigh
 }
 
 // The last two fields of a hone_model_table.
-std::string crossings_source(const Model& model) {
-  const ArenaPlan arena = plan_arena(model);
+std::string crossings_source(const Model& model, const ArenaPlan& arena) {
   const Task& signature = model.signature;
   std::vector<std::string> crossings(signature.tensors.size());
   int64_t end_bytes = 0;
@@ -155,6 +154,7 @@ std::string list_source(const Library& library) {
 }
 
 std::string model_source(const Library& library, const Model& model, const Weights& weights) {
+  const ArenaPlan arena = plan_arena(model);
   const std::string start =
       library.is_freestanding ? fmt::format(kFreestanding, fmt::arg("bytes", arena_bytes(library, model, 1)),
                                             fmt::arg("prefix", library.prefix)) +
@@ -162,9 +162,9 @@ std::string model_source(const Library& library, const Model& model, const Weigh
                               : source_start(library, {"cpu.c", "pool.c", "hosted.c", "model.c"});
   return start + fmt::format(kModel, fmt::arg("weights", kWeightsFile),
                              fmt::arg("copied", copied_weight_bytes(library, weights)),
-                             fmt::arg("steps", steps_source(library, model, weights)),
+                             fmt::arg("steps", steps_source(library, model, weights, arena)),
                              fmt::arg("tensors", tensor_infos(model.signature)),
-                             fmt::arg("crossings", crossings_source(model)),
+                             fmt::arg("crossings", crossings_source(model, arena)),
                              fmt::arg("count", steps_of_kind(model, Step::Kind::Kernel).size()),
                              fmt::arg("threads", default_threads(library)),
                              fmt::arg("feature", library.target.isa.needs),

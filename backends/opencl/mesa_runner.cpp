@@ -49,8 +49,9 @@ class MesaRunner {
       case Call::Drop: return encode(pass_on(noted(decode<Drop>(request.body))));
       case Call::SetReference: return encode(pass_on(decode<SetReference>(request.body)));
       case Call::Check: {
-        CheckResult result = pass_on(decode<Check>(request.body));
-        result.ms = estimate_ms(decode<Check>(request.body).kernel);
+        const auto check = decode<Check>(request.body);
+        CheckResult result = pass_on(check);
+        result.ms = estimate_ms(check.kernel);
         return encode(result);
       }
       case Call::Time: return encode(time(decode<Time>(request.body)));
@@ -94,14 +95,13 @@ class MesaRunner {
 
   double estimate_ms(int64_t kernel) {
     const std::string& code = kernels_.at(kernel);
-    if (const auto known = estimates_ms_.find(hash_of(code)); known != estimates_ms_.end())
-      return known->second;
+    const Hash key = hash_of(code);
+    if (const auto known = estimates_ms_.find(key); known != estimates_ms_.end()) return known->second;
     // The host's time-out is for a kernel's run. An empty frame starts it again.
     std::future<double> ms =
         std::async(std::launch::async, [&] { return ms_of(compiler_.figures_of(decode<GpuCode>(code))); });
     while (ms.wait_for(std::chrono::seconds(1)) != std::future_status::ready) write_frame(STDOUT_FILENO, "");
-    const double estimate = ms.get();
-    return estimates_ms_[hash_of(code)] = estimate;
+    return estimates_ms_.emplace(key, ms.get()).first->second;
   }
 
   Timings time(const Time& request) {

@@ -55,6 +55,11 @@ inline Value broadcast(const Value& value, int lanes) {
   return value.type().lanes() == lanes ? value : hl::Broadcast::make(value, lanes);
 }
 
+// One lane of a vector. A scalar stands for all lanes, and passes unchanged.
+inline Value element_of(const Value& value, int lane) {
+  return value.type().is_scalar() ? value : hl::Shuffle::make_extract_element(value, lane);
+}
+
 // The vector base, base + stride, base + 2 * stride, ...; for one lane, the scalar `base`.
 inline Value ramp(const Value& base, int64_t stride, int lanes) {
   return lanes == 1 ? base : hl::Ramp::make(base, int32(stride), lanes);

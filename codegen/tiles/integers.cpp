@@ -89,8 +89,7 @@ Value emit_dot_calls(const Value& total, const Value& data, const Value& weights
   std::vector<Value> sums;
   for (int lane = 0; lane < total.type().lanes(); ++lane) {
     std::vector<Value> own = operands;
-    for (Value& each : own)
-      each = each.type().is_scalar() ? each : hl::Shuffle::make_extract_element(each, lane);
+    for (Value& each : own) each = element_of(each, lane);
     sums.push_back(hl::Call::make(Halide::Int(32), is_unsigned(types.data) ? "dot_unsigned" : "dot_signed",
                                   own, hl::Call::PureExtern));
   }

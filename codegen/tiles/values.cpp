@@ -13,10 +13,6 @@
 namespace hone {
 namespace {
 
-Value element_of(const Value& value, int lane) {
-  return value.type().is_scalar() ? value : hl::Shuffle::make_extract_element(value, lane);
-}
-
 void widen_alike(std::vector<Value>& values) {
   int lanes = 1;
   for (const Value& value : values) lanes = std::max(lanes, value.type().lanes());

@@ -124,6 +124,13 @@ std::string_view profile_of_code_name(std::string_view code) {
   return code == "tnox" || code == "tgox" ? "mali-bifrost8" : "mali-valhall";
 }
 
+const Isa* find_isa(std::string_view name) {
+  for (const std::span<const Isa> isas : {known_isas(), gpu_profiles()}) {
+    if (const auto isa = std::ranges::find(isas, name, &Isa::name); isa != isas.end()) return &*isa;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::string lower_case(std::string_view text) {
@@ -161,11 +168,7 @@ Isa gpu_profile_for(std::string_view device_name, int cpu_vector_bytes) {
 }
 
 Isa isa_named(std::string_view name) {
-  for (const std::span<const Isa> isas : {known_isas(), gpu_profiles()}) {
-    for (const Isa& isa : isas) {
-      if (isa.name == name) return isa;
-    }
-  }
+  if (const Isa* isa = find_isa(name)) return *isa;
   throw InputError(
       "unknown target '{}'; choose cpu, opencl, or another that `hone targets` lists, such as x86-64-avx2, "
       "arm64 or pi5",
@@ -173,11 +176,8 @@ Isa isa_named(std::string_view name) {
 }
 
 int generator_of(std::string_view target) {
-  for (const std::span<const Isa> isas : {known_isas(), gpu_profiles()}) {
-    if (const auto isa = std::ranges::find(isas, target, &Isa::name); isa != isas.end())
-      return isa->arch->generator;
-  }
-  return 0;
+  const Isa* isa = find_isa(target);
+  return isa != nullptr ? isa->arch->generator : 0;
 }
 
 bool can_run(const Isa& isa, const std::vector<std::string>& features) {

@@ -43,8 +43,8 @@ Printout summarize(const TuneReport& report) {
     if (!state.warning.empty()) warnings.push_back(fmt::format("{}: {}.", task.label, state.warning));
     if (task.problem.empty()) continue;
     entries.back()["error"] = task.problem;
-    printout.error += fmt::format("{}{}: {}", printout.error.empty() ? "" : "\n", task.label, task.problem);
-    printout.exit_status = kExitFailed;
+    printout.fail(fmt::format("{}{}{}: {}", printout.error, printout.error.empty() ? "" : "\n", task.label,
+                              task.problem));
   }
   const WeightedTimes total = weighted_times(report);
   rows.push_back({"", "all, by weight", "", std::to_string(report.trials), format_ms(total.default_ms),
@@ -78,10 +78,9 @@ Printout summarize(const TuneReport& report) {
     printout.text += fmt::format("Lost {}\n", loss.message);
   }
   if (report.has_no_device) {
-    printout.error = fmt::format(
+    printout.fail(fmt::format(
         "no device is left ({}); every finished trial is in the log, and the same command goes on from there",
-        report.lost_devices.back().message);
-    printout.exit_status = kExitFailed;
+        report.lost_devices.back().message));
   }
   return printout;
 }
