@@ -9,8 +9,9 @@ set(CMAKE_C_STANDARD 11)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 # Designated initialisers leave the other fields at their defaults on purpose. GCC 12 sees overlapping copies
-# inside std::string that do not exist (its bug 105329).
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# inside std::string that do not exist (its bug 105329), and its std::stable_sort calls a deprecated function.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-deprecated-declarations
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
 
 # The runner's C libraries agree on the functions with 64-bit offsets.
 add_compile_definitions(_FILE_OFFSET_BITS=64)

@@ -1,8 +1,8 @@
 # A toolchain file for Arm Linux: clang with Debian's cross libraries. HONE_TRIPLE is aarch64-linux-gnu or arm-linux-gnueabihf.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES HONE_TRIPLE)
-set(CMAKE_C_COMPILER clang-19)
-set(CMAKE_CXX_COMPILER clang++-19)
+set(CMAKE_C_COMPILER clang-22)
+set(CMAKE_CXX_COMPILER clang++-22)
 set(CMAKE_C_COMPILER_TARGET ${HONE_TRIPLE})
 set(CMAKE_CXX_COMPILER_TARGET ${HONE_TRIPLE})
 set(CMAKE_EXE_LINKER_FLAGS_INIT -fuse-ld=lld)

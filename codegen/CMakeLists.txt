@@ -13,4 +13,5 @@ configure_file(runtime_sources.cpp.in runtime_sources.cpp @ONLY)
 hone_folder(codegen
   ADD ${CMAKE_CURRENT_BINARY_DIR}/runtime_sources.cpp
   USES ir runtime schedules
-  PRIVATE Halide::Halide PkgConfig::re2)
+  PRIVATE Halide::Halide PkgConfig::re2
+  PRECOMPILE <Halide.h>)

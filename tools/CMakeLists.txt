@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp report/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(command_line|main).cpp$")
-hone_folder(tools SOURCES ${sources} USES driver PRIVATE ICU::uc PkgConfig::re2)
+hone_folder(tools SOURCES ${sources} USES driver PRIVATE ICU::uc PkgConfig::re2 PRECOMPILE <nlohmann/json.hpp>)
 # Nothing here takes long to run, and its JSON takes long to optimise.
 target_compile_options(hone_tools PRIVATE -O1)
 

@@ -1,3 +1,6 @@
+# Not every C library has bcmp, which Clang would call in place of memcmp.
+add_compile_options(-fno-builtin-bcmp)
+
 add_library(hone_runner STATIC allowance.cpp cores.cpp device.cpp gpu_kernels.cpp gpu_roofline.cpp kernels.cpp libraries.cpp
                                opencl.cpp python.cpp roofline.cpp session.cpp shared_object.cpp system_files.cpp tensors.cpp)
 target_link_libraries(hone_runner PUBLIC hone_wire hone_runtime)

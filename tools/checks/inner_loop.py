@@ -20,7 +20,7 @@ class InnerLoop:
 
 def inner_loops(library: Path) -> list[list[str]]:
     """Each stretch of code from a target to the branch back to it, with no other branch inside."""
-    listing = subprocess.check_output(["llvm-objdump-19", "-d", "--no-show-raw-insn", library], text=True)
+    listing = subprocess.check_output(["llvm-objdump-22", "-d", "--no-show-raw-insn", library], text=True)
     code = [(int(place, 16), text) for place, text in re.findall(r"(?m)^ *([0-9a-f]+):\s+([^/\n]*)", listing)]
     loops, start = [], 0
     for end, (place, text) in enumerate(code):
@@ -38,7 +38,7 @@ def hottest_loop(library: Path, cpu: str = "neoverse-n1") -> InnerLoop:
 
     loop = max(inner_loops(library), key=lambda each: count(MULTIPLY_ADD, each))
     flags = ["-mtriple=aarch64", f"-mcpu={cpu}", f"-iterations={ITERATIONS}"]
-    report = subprocess.check_output(["llvm-mca-19", *flags], input="\n".join(loop), text=True)
+    report = subprocess.check_output(["llvm-mca-22", *flags], input="\n".join(loop), text=True)
     cycles = int(re.findall(r"Total Cycles:\s+(\d+)", report)[0]) / ITERATIONS
     multiply_adds = count(MULTIPLY_ADD, loop)
     return InnerLoop(
