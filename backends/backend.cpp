@@ -7,6 +7,7 @@
 #include "backends/delegate/backend.h"
 #include "backends/ethos/backend.h"
 #include "backends/opencl/backend.h"
+#include "backends/split/backend.h"
 
 namespace hone {
 namespace {
@@ -19,10 +20,10 @@ const Backend* first_backend(const Predicate& predicate) {
 
 }  // namespace
 
-// The NPUs come first, as the others would refuse their targets as unknown.
+// The last two would refuse the others' targets as unknown.
 std::span<const Backend* const> all_backends() {
   static const auto backends = std::to_array<const Backend*>(
-      {&ethos_backend(), &delegate_backend(), &opencl_backend(), &cpu_backend()});
+      {&ethos_backend(), &delegate_backend(), &split_backend(), &opencl_backend(), &cpu_backend()});
   return backends;
 }
 

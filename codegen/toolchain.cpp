@@ -36,6 +36,13 @@ Blob result_of(std::vector<std::string> command, const std::vector<Blob>& object
   return {folder, result};
 }
 
+std::vector<std::string> clang_command(const Isa& isa, std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), {"clang", "-O2", "-fPIC", "-c"});
+  for (const auto flag : std::views::split(isa.arch->clang_flags, ' '))
+    arguments.emplace_back(flag.begin(), flag.end());
+  return arguments;
+}
+
 }  // namespace
 
 Blob compile_c(std::string_view source, const Isa& isa, const Files& others) {
@@ -43,11 +50,14 @@ Blob compile_c(std::string_view source, const Isa& isa, const Files& others) {
   // A library's own header may have the name of one of the runtime's, as model.h has.
   for (const auto& [name, text] : runtime_sources()) sources.emplace(name, std::string(text));
   sources["driver.c"] = std::string(source);
-  std::vector<std::string> command{"clang",          "-std=c11",     "-O2", "-fPIC",
-                                   "-ffreestanding", "-nostdlibinc", "-c",  "driver.c"};
-  for (const auto flag : std::views::split(isa.arch->clang_flags, ' '))
-    command.emplace_back(flag.begin(), flag.end());
-  return result_of(command, {}, "driver.o", sources);
+  return result_of(clang_command(isa, {"-std=c11", "-ffreestanding", "-nostdlibinc", "driver.c"}), {},
+                   "driver.o", sources);
+}
+
+Blob compile_bitcode(const std::string& bitcode, const std::string& definitions, const Isa& isa) {
+  return result_of(clang_command(isa, {"-fno-unroll-loops", "-fno-vectorize", "-fno-slp-vectorize", "-Xclang",
+                                       "-mlink-bitcode-file", "-Xclang", "module.bc", "kernel.ll"}),
+                   {}, "kernel.o", {{"module.bc", bitcode}, {"kernel.ll", definitions}});
 }
 
 Blob rename_symbols(const Blob& object, const std::map<std::string, std::string>& new_names) {

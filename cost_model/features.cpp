@@ -36,7 +36,8 @@ void add_tile(std::vector<float>& values, const Nest& nest, const Tiling& tiling
   }
   int64_t passes = 1;
   for (int k = nest.spatial_count; k < nest.axis_count(); ++k) passes *= loops_of(nest, tiling, k).tiles;
-  add(values, passes, passes * size.steps, tiling.shift, tiling.pack, tiling.parallel, tiling.prefetch);
+  add(values, passes, passes * size.steps, tiling.shift, tiling.pack, tiling.parallel, tiling.prefetch,
+      tiling.matrix);
 }
 
 void add_accesses(std::vector<float>& values, const Nest& nest, const Tiling& tiling) {
@@ -56,8 +57,8 @@ void add_grid(std::vector<float>& values, const Nest& nest, const Tiling& tiling
               const NestEstimate& estimate) {
   const Grid grid = grid_of(nest, tiling);
   for (int dim = 0; dim < kGridDims; ++dim) add(values, grid.group.at(dim), grid.items.at(dim));
-  add(values, element_count(tiling.group), tiling.local, tiling.image, estimate.lines_per_load,
-      estimate.registers, estimate.occupancy);
+  add(values, element_count(tiling.group), tiling.local, tiling.image, tiling.data_image, tiling.share,
+      estimate.lines_per_load, estimate.registers, estimate.occupancy);
 }
 
 // The prior's terms go in mostly as ratios, such as shares of the time, which mean the same in any task.

@@ -34,6 +34,10 @@ constexpr int64_t kAlwaysAllowedItems = 64;  // Larger groups may be refused, wh
 // How many tiles along each axis the first `count` items of a group cover.
 Shape tiles_among(int64_t count, const Nest& nest, const Tiling& tiling, const Grid& grid) {
   Shape tiles(nest.axes.size(), 1);
+  if (tiling.share > 0) {
+    tiles[shared_axis(nest, tiling)] = std::min<int64_t>(count, tiling.share);
+    return tiles;
+  }
   for (int dim = 0; dim < std::min(kGridDims, nest.spatial_count); ++dim) {
     const int64_t along = std::min(count, grid.group.at(dim));
     tiles[tiling.order[nest.spatial_count - 1 - dim]] = along;
@@ -49,7 +53,7 @@ double lines_of_warp(const Access& access, const Nest& nest, const Tiling& tilin
   const bool is_packed = tiling.pack && access.is_packable;
   if (is_packed && tiling.local && access.in_reduction) return kStagedLoadCost;
   double lines = pattern == LanePattern::Gather || pattern == LanePattern::Strided ? tiling.lanes : 1;
-  for (int k = 0; k < nest.spatial_count; ++k) {
+  for (int k = 0; k < nest.axis_count(); ++k) {
     if (access.strides[k] == 0) continue;
     const int64_t packed_stride = grid_dim_of(tiling, k) == 0 ? tiling.lanes : kCacheLineBytes;
     const int64_t stride_bytes =
@@ -143,17 +147,21 @@ NestEstimate estimate_on_gpu(const Nest& nest, const Tiling& tiling, const Targe
   double passes = 1;
   for (int k = nest.spatial_count; k < nest.axis_count(); ++k) passes *= passes_along(nest, tiling, k);
 
+  passes /= std::max(tiling.share, 1);
   estimate.registers = registers_of_item(nest, tiling, target, size);
   estimate.spilled_registers = std::max(0.0, estimate.registers - target.isa.vector_registers);
   const Shape warp_tiles = tiles_among(gpu.warp_items, nest, tiling, grid);
   // These count for one warp, over its whole tile. Each spilled register of each item is a store and a load
   // in every step, at a line apiece.
   const double spills = 2 * estimate.spilled_registers * real(size.steps) * passes;
-  double loads = spills;
-  double lines = spills * gpu.warp_items;
+  // One item gathers the partial results of a shared reduction, while the others wait.
+  const double gathered = real(tiling.share * (3 * size.accumulators + 1));
+  double loads = spills + gathered;
+  double lines = spills * gpu.warp_items + gathered;
   double texels = 0;
   double guards = 0;
-  const Access* imaged = tiling.image ? imaged_access(nest, tiling) : nullptr;
+  const Access* imaged =
+      tiling.image ? imaged_access(nest, tiling) : (tiling.data_image ? imaged_data(nest, tiling) : nullptr);
   for (const Access& access : nest.summary.accesses) {
     const double count =
         vectors_touched(access, nest, tiling, access.in_reduction) * (access.in_reduction ? passes : 1);
@@ -194,6 +202,12 @@ NestEstimate estimate_on_gpu(const Nest& nest, const Tiling& tiling, const Targe
                                  bottleneck(estimate.cache_cycles, estimate.memory_cycles));
   const double risk = (group_items > kAlwaysAllowedItems ? 1.25 : 1) * (1 + code_size(nest, tiling) / 10'000);
   estimate.cycles = work * risk / estimate.speedup + kLaunchCycles;
+  if (tiling.data_image && imaged != nullptr) {
+    Shape extents;
+    for (const Axis& each : nest.axes) extents.push_back(each.extent);
+    estimate.cycles += kLaunchCycles +
+                       2 * bytes_touched(*imaged, footprint_of(*imaged, extents)) / (kCores * kBytesPerCycle);
+  }
   return estimate;
 }
 

@@ -15,11 +15,8 @@
 namespace hone {
 namespace {
 
-// The model core. It serves for every CPU; the target gives only lanes, registers, caches and threads.
-constexpr double kVectorPipes = 2;
-constexpr double kLoadPorts = 2;
-constexpr double kIssueWidth = 4;
-constexpr double kAccumulateLatency = 4;  // Cycles between two updates of one accumulator.
+// What all cores are taken to share; the target gives the rest.
+constexpr double kLoadUseCycles = 4;
 constexpr double kLoopInstructions = 3;
 constexpr double kTileCycles = 6;
 constexpr double kBlockCycles = 30;
@@ -82,8 +79,10 @@ TileWork work_in_tile(const Nest& nest, const Tiling& tiling, const Target& targ
 //
 // This is what shapes the register tile. With few accumulators latency dominates; a tile of R rows by V
 // vectors of a matrix product has R * V operations for R + V loads; and past the registers, each spill adds a
-// store and a load to every step.
+// store and a load to every step. A core that runs in order adds its loads to its arithmetic, and waits for
+// the first of each pass.
 void estimate_core(const Nest& nest, const Tiling& tiling, const Target& target, NestEstimate& estimate) {
+  const CoreProfile& core = target.core;
   const TileSize size = tile_size(nest, tiling);
   const Interior interior = interior_of(nest, tiling);
   estimate.border_share = interior.keeps_guards ? 1 : 1 - interior.share;
@@ -99,17 +98,24 @@ void estimate_core(const Nest& nest, const Tiling& tiling, const Target& target,
     const double spills = 2 * estimate.spilled_registers * real(size.steps);
     estimate.loads_per_pass = work.loads + spills;
     estimate.ops_per_pass = nest.summary.term_ops * real(size.accumulators * size.steps);
+    // One instruction does two steps, and a shuffle puts two steps of two rows in a vector.
+    if (tiling.matrix)
+      estimate.ops_per_pass =
+          estimate.ops_per_pass / 2 +
+          real(size.accumulators * size.steps) / real(4 * copies_along(tiling, tiling.vector_axis));
     const double guards = estimate.border_share * work.guarded_loads * kGuardInstructions;
     const double issue = (estimate.ops_per_pass + 0.75 * estimate.loads_per_pass + spills +
                           (passes > 1 ? kLoopInstructions : 0)) /
-                         kIssueWidth;
+                         core.issue_width;
     // Short chains overlap with those of the next tile.
     const double latency =
-        kAccumulateLatency * real(size.steps) * std::min(1.0, passes * real(size.steps) / 32);
+        core.accumulate_cycles * real(size.steps) * std::min(1.0, passes * real(size.steps) / 32);
+    const double arithmetic = estimate.ops_per_pass / core.vector_pipes;
+    const double loading = estimate.loads_per_pass / core.load_ports;
     const double ports =
-        bottleneck(estimate.ops_per_pass / kVectorPipes, estimate.loads_per_pass / kLoadPorts);
+        core.is_in_order ? arithmetic + loading + kLoadUseCycles : bottleneck(arithmetic, loading);
     estimate.reduction_cycles =
-        tiles * passes * (bottleneck(std::max(ports, 1.2 * latency), issue) + guards / kVectorPipes);
+        tiles * passes * (bottleneck(std::max(ports, 1.2 * latency), issue) + guards / core.vector_pipes);
   }
 
   const TileWork work = work_in_tile(nest, tiling, target, false);
@@ -119,8 +125,8 @@ void estimate_core(const Nest& nest, const Tiling& tiling, const Target& target,
       folds_lanes ? real(size.accumulators) + 2 * std::log2(tiling.lanes) * real(size.results) : 0;
   const double ops = nest.summary.value_ops * real(size.results) + folding +
                      estimate.border_share * work.guarded_loads * kGuardInstructions;
-  const double per_tile =
-      bottleneck(ops / kVectorPipes, work.loads / kLoadPorts + work.stores) + (passes > 1 ? kTileCycles : 1);
+  const double per_tile = bottleneck(ops / core.vector_pipes, work.loads / core.load_ports + work.stores) +
+                          (passes > 1 ? kTileCycles : 1);
   estimate.epilogue_cycles = tiles * per_tile + kBlockCycles * real(nest.bands * block_count(nest, tiling));
 }
 

@@ -1,4 +1,4 @@
-// An analytic model of a core with two vector pipes and two load ports. It orders schedules well enough to
+// An analytic model of a core, from its CoreProfile. It orders schedules well enough to
 // pick a default and to start a search; its cycles are no prediction of a real time.
 #pragma once
 

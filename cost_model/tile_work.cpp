@@ -19,11 +19,17 @@ int64_t neighbours_in(const Access& access, const Tiling& tiling) {
              : 1;
 }
 
+// Whether at least some of them come in vectors.
+bool has_runs(const Access& access, const Tiling& tiling, const Target& target) {
+  const int run = target.isa.arch->factors_in_load;
+  return run > 1 && access.in_reduction && tiling.vector_axis >= 0 &&
+         lane_pattern(access, tiling) == LanePattern::Broadcast && neighbours_in(access, tiling) >= run;
+}
+
 }  // namespace
 
 bool is_loaded_together(const Access& access, const Tiling& tiling, const Target& target) {
-  return target.isa.arch->factors_in_load > 1 && access.in_reduction && tiling.vector_axis >= 0 &&
-         lane_pattern(access, tiling) == LanePattern::Broadcast &&
+  return has_runs(access, tiling, target) &&
          neighbours_in(access, tiling) % target.isa.arch->factors_in_load == 0;
 }
 
@@ -46,7 +52,7 @@ double registers_needed(const Nest& nest, const Tiling& tiling, const Target& ta
   for (const Access& access : nest.summary.accesses) {
     if (!access.in_reduction) continue;
     const double in_step = vectors_touched(access, nest, tiling, false);
-    if (is_loaded_together(access, tiling, target) && size.steps > 1) {
+    if (has_runs(access, tiling, target) && size.steps > 1) {
       shared += in_step * real(std::max<int64_t>(size.steps, target.isa.arch->factors_in_load)) /
                 native_lanes(target.isa);
       ++by_lane;
@@ -59,7 +65,7 @@ double registers_needed(const Nest& nest, const Tiling& tiling, const Target& ta
   const double hoisted =
       size.steps > 1 && by_lane == 0 && smallest < kLoadsHoisted ? kLoadsHoisted - smallest : 0;
   // For Arm it spills before the registers run out.
-  const double margin = target.isa.arch->factors_in_load > 1 ? 2 : 0;
+  const double margin = (target.isa.arch->factors_in_load > 1 ? 2 : 0) + (tiling.matrix ? 1 : 0);
   return margin + real(size.accumulators) + (operands + by_lane > 1 ? smallest : 0) + shared + hoisted + 1;
 }
 

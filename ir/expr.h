@@ -17,7 +17,8 @@
 namespace hone {
 
 // The order matters: code tests for ranges of it, such as the comparisons from Less to NotEqual and the float
-// functions from Floor on, and info_of() indexes a table by it.
+// functions from Floor on, and info_of() indexes a table by it. The values order the terms of an index, and
+// so are part of every task's key: a new operation goes last.
 // clang-format off
 enum class Op : uint8_t {
   Literal,
@@ -33,6 +34,7 @@ Cast, Select,
   FixedMul, ShiftRound, ShiftRight,
   Less, LessEqual, Equal, NotEqual, And, Or, Not,
   Floor, Ceil, Round, Sqrt, Exp, Log, Tanh, FastTanh, Erf, Sigmoid, Sin, Cos, Atan, Fmod,
+  BfloatBits,  // In schedules only: the 16 bits of the nearest bfloat, as an i32.
 };
 // clang-format on
 
@@ -45,7 +47,7 @@ struct OpInfo {
   int flops;       // What one use on floats counts for.
 };
 
-// The operations that the task language spells out: all from Select on.
+// The operations that the task language spells out: all from Select to Fmod.
 std::span<const OpInfo> spelled_ops();
 // `op` must be a spelled operation.
 const OpInfo& info_of(Op op);

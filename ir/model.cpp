@@ -38,6 +38,12 @@ std::vector<size_t> steps_of_kind(const Model& model, Step::Kind kind) {
   return numbers;
 }
 
+std::vector<size_t> kernels_on(const Model& model, std::string_view processor) {
+  std::vector<size_t> numbers = steps_of_kind(model, Step::Kind::Kernel);
+  std::erase_if(numbers, [&](size_t number) { return partition_of(model, number).processor != processor; });
+  return numbers;
+}
+
 Passage passage_of(const Model& model, const Step& crossing) {
   const int from = crossing.arguments.at(0).memory;
   const int to = crossing.arguments.at(1).memory;

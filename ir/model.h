@@ -47,8 +47,9 @@ struct Step {
 
 // The processor that calls a model, and that holds its inputs and outputs.
 constexpr std::string_view kCpu = "cpu";
+constexpr std::string_view kOpenCl = "opencl";
 
-// Steps in a row that one processor runs. It ends where the next begins, and holds its own crossings.
+// Steps in a row that one processor runs. It ends where the next begins.
 struct Partition {
   std::string processor;  // A back end's name.
   size_t first_step = 0;
@@ -75,6 +76,9 @@ const Partition& partition_of(const Model& model, size_t step);
 
 // The numbers of the steps of one kind, in order.
 std::vector<size_t> steps_of_kind(const Model& model, Step::Kind kind);
+
+// Those of the kernels that one processor runs.
+std::vector<size_t> kernels_on(const Model& model, std::string_view processor);
 
 // The two ends of a crossing: the caller's tensor, by its position in the signature, and the processor's
 // copy.

@@ -5,7 +5,8 @@ namespace {
 
 void add_crossing(const Task& task, const Tensor& tensor, Crossings& crossings) {
   ++crossings.count;
-  crossings.bytes += element_count(tensor.shape) * (task.is_half(tensor.dtype) ? 2 : bytes_of(tensor.dtype));
+  crossings.bytes +=
+      element_count(tensor.shape) * (task.is_halved(tensor.dtype) ? 2 : bytes_of(tensor.dtype));
 }
 
 Offloads offloads_of_list(const std::vector<ListedTask>& tasks, std::string_view target) {

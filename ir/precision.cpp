@@ -14,9 +14,9 @@ struct Facts {
   double error_bound;
 };
 
-// A half rounds by up to 2^-11, which is 5e-4.
-constexpr auto kFacts =
-    std::to_array<Facts>({{"fp32", 1e-4, 1e-4}, {"fp16", 2e-3, 1e-2}, {"fp16_math", 2e-2, 5e-2}});
+// A half rounds by up to 2^-11, which is 5e-4, and a bfloat by eight times that.
+constexpr auto kFacts = std::to_array<Facts>(
+    {{"fp32", 1e-4, 1e-4}, {"fp16", 2e-3, 1e-2}, {"fp16_math", 2e-2, 5e-2}, {"bf16", 1.6e-2, 8e-2}});
 
 const Facts& facts_of(Precision precision) {
   return kFacts.at(static_cast<size_t>(precision));

@@ -8,7 +8,7 @@
 
 namespace hone {
 
-// "fp32", "fp16" or "fp16_math".
+// "fp32", "fp16", "fp16_math" or "bf16".
 std::string_view to_text(Precision precision);
 std::optional<Precision> parse_precision(std::string_view name);
 

@@ -27,17 +27,18 @@ Enum parse_word(std::span<const std::string_view> words, std::string_view text, 
 
 }  // namespace
 
+std::vector<std::string> identifying_features(const Device& device) {
+  std::vector<std::string> features{"android", "avx2", "avx512", "dot", "neon", "neon32", "sse4", "vnni"};
+  std::erase_if(features,
+                [&](const std::string& each) { return std::ranges::count(device.features, each) == 0; });
+  return features;
+}
+
 std::string identity_of(const Device& device) {
-  // Those that the first release could detect. To hash one more would orphan every record that users have
-  // stored for a CPU that has it; and a setting's target already tells whose code uses it.
-  constexpr auto kIdentifying =
-      std::to_array<std::string_view>({"android", "avx2", "avx512", "dot", "neon", "neon32", "sse4", "vnni"});
-  std::vector<std::string_view> features;
-  std::ranges::copy_if(kIdentifying, std::back_inserter(features),
-                       [&](std::string_view each) { return std::ranges::count(device.features, each) > 0; });
   const Basis basis = basis_of(device);
-  return to_string(hash_of(fmt::format("{}\n{}{}", device.cpu_model, fmt::join(features, ","),
-                                       basis == Basis::Measured ? "" : fmt::format("\n{}", to_text(basis)))));
+  return to_string(
+      hash_of(fmt::format("{}\n{}{}", device.cpu_model, fmt::join(identifying_features(device), ","),
+                          basis == Basis::Measured ? "" : fmt::format("\n{}", to_text(basis)))));
 }
 
 std::string_view to_text(Basis basis) {

@@ -37,6 +37,7 @@ struct Device {
   bool is_estimated = false;  // It is only a vendor's model of a device.
   // Fewer than its cores if some are hardware threads of others, or if its time is rationed; 0 is all.
   int usual_threads = 0;
+  std::string core;     // Of a device that is only described, whose cpu_model names no core.
   DeviceMemory memory;  // When it was probed; a log does not keep it.
 };
 
@@ -47,6 +48,10 @@ std::string_view to_text(Basis basis);
 
 // Of the times that were taken on it.
 Basis basis_of(const Device& device);
+
+// Those that the first release could detect. To hash one more would orphan every record that users have
+// stored for a CPU that has it; and a setting's target already tells whose code uses it.
+std::vector<std::string> identifying_features(const Device& device);
 
 // Hashes what makes two devices run code alike: never a host name or a measured rate. It is the same in
 // every release.

@@ -90,7 +90,11 @@ enum class Precision : uint8_t {
   Fp32,
   Fp16,      // As halves.
   Fp16Math,  // As halves, and sums of products are half arithmetic too.
+  Bf16,      // As bfloats: the upper 16 bits of a float.
 };
+
+// In the order of hone_float_form in runtime/half.h.
+enum class FloatForm : uint8_t { Single, Half, Bfloat };
 
 // What to compute, with no word on loop order or on storage in between. Tasks from TaskBuilder and the parser
 // are valid (ir/validate.h).
@@ -101,7 +105,12 @@ struct Task {
   Precision precision = Precision::Fp32;
   int64_t sram_bytes = 0;  // The most that its stages in between may take at once; 0 is no limit.
 
-  bool is_half(DType dtype) const { return precision != Precision::Fp32 && is_float(dtype); }
+  // Whether such a tensor takes half of its type's bytes, in either form.
+  bool is_halved(DType dtype) const { return precision != Precision::Fp32 && is_float(dtype); }
+  FloatForm form_of(DType dtype) const {
+    if (!is_halved(dtype)) return FloatForm::Single;
+    return precision == Precision::Bf16 ? FloatForm::Bfloat : FloatForm::Half;
+  }
   // Positions in `tensors`, in order.
   std::vector<int> inputs() const;
   std::vector<int> outputs() const;

@@ -42,7 +42,7 @@ int64_t compulsory_bytes(const Task& task) {
     const Tensor& tensor = task.tensors[k];
     if (tensor.role == Role::Temporary) continue;
     const int64_t elements = std::min(element_count(tensor.shape), tensor.is_input() ? reads[k] : INT64_MAX);
-    bytes += elements * bytes_of(tensor.dtype) / (task.is_half(tensor.dtype) ? 2 : 1);
+    bytes += elements * bytes_of(tensor.dtype) / (task.is_halved(tensor.dtype) ? 2 : 1);
   }
   return bytes;
 }

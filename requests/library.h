@@ -90,6 +90,7 @@ struct LibraryBuild {
   Setting records_of;
   std::vector<FusedStep> segments;  // All steps, if any is fused or there is an SRAM.
   Offloads offloads;
+  std::optional<Setting> gpu;  // If the model is split between it and the CPU.
 
   // The shared library. If it is empty, requires_tuned was not met and what follows is unset.
   std::string file;

@@ -120,4 +120,13 @@ struct KernelTuning {
   std::optional<ModelTiming> model;  // For a whole model, unless the run was cut short.
 };
 
+// Of a model on two processors.
+struct SplitTuning {
+  KernelTuning cpu;
+  std::optional<KernelTuning> gpu;  // Unless the run ended before its turn.
+  size_t steps = 0;
+  size_t steps_on_gpu = 0;
+  double ms = 0;  // Estimated from the times of tasks and of hand-overs.
+};
+
 }  // namespace hone

@@ -22,9 +22,10 @@ TensorSpec spec_of(const Task& task, const Tensor& tensor) {
   return {.is_float = is_float(tensor.dtype),
           .element_bytes = bytes_of(tensor.dtype),
           .elements = tensor.storage_elements(),
-          .is_half = task.is_half(tensor.dtype),
+          .is_half = task.is_halved(tensor.dtype),
           .is_unsigned = is_unsigned(tensor.dtype),
-          .steps_allowed = tensor.is_input() ? 0 : steps_allowed(task, tensor)};
+          .steps_allowed = tensor.is_input() ? 0 : steps_allowed(task, tensor),
+          .is_bfloat = task.form_of(tensor.dtype) == FloatForm::Bfloat};
 }
 
 }  // namespace

@@ -44,7 +44,8 @@ enum class Call : uint8_t {
   ListOpenCl,
   UseGpu,
   RunPython,
-  BuildForGpu
+  BuildForGpu,
+  TimeHandOvers
 };
 
 struct Request {
@@ -162,9 +163,11 @@ struct TensorSpec {
   bool is_half = false;  // For a candidate kernel. In messages and for a library it is floats all the same.
   bool is_unsigned = false;
   int64_t steps_allowed = 0;  // By which an integer output may differ from the reference.
+  bool is_bfloat = false;     // With is_half: its 16 bits are a bfloat's.
+
   static auto fields(auto& m) {
     return std::tie(m.is_float, m.element_bytes, m.elements, m.lo, m.hi, m.seed, m.data, m.shape, m.strides,
-                    m.is_half, m.is_unsigned, m.steps_allowed);
+                    m.is_half, m.is_unsigned, m.steps_allowed, m.is_bfloat);
   }
 };
 
@@ -182,16 +185,19 @@ struct AddTask {
   static auto fields(auto& m) { return std::tie(m.id, m.inputs, m.outputs, m.tolerance); }
 };
 
-// See hone_launch in runtime/gpu_launch.h.
-// See hone_image.
+// See hone_image in runtime/gpu_launch.h.
 struct GpuImage {
   int64_t channel_type = 0;
   int64_t offset_bytes = 0;
   int64_t width = 0;
   int64_t height = 0;
-  static auto fields(auto& m) { return std::tie(m.channel_type, m.offset_bytes, m.width, m.height); }
+  int64_t data_place = 0;
+  static auto fields(auto& m) {
+    return std::tie(m.channel_type, m.offset_bytes, m.width, m.height, m.data_place);
+  }
 };
 
+// See hone_launch.
 struct GpuLaunch {
   std::string name;
   std::vector<int64_t> items;
@@ -218,7 +224,8 @@ struct AddCode {
   std::string bytes;
   std::string library_prefix;
   bool is_model = false;
-  static auto fields(auto& m) { return std::tie(m.id, m.bytes, m.library_prefix, m.is_model); }
+  bool is_split = false;  // Whether that runs on both the threads and the GPU in use.
+  static auto fields(auto& m) { return std::tie(m.id, m.bytes, m.library_prefix, m.is_model, m.is_split); }
 };
 
 // Binds code to a task's tensors and packs the constants.
@@ -379,6 +386,20 @@ struct BuildForGpu {
   using Reply = Nothing;
   std::string source;
   static auto fields(auto& m) { return std::tie(m.source); }
+};
+
+// What it takes to use the GPU at all, by the wall clock.
+struct HandOverTimes {
+  double launch_ms = 0;
+  double crossing_ms = 0;  // To wait for it and move a tensor either way, and then for each byte.
+  double ms_per_byte = 0;
+
+  static auto fields(auto& m) { return std::tie(m.launch_ms, m.crossing_ms, m.ms_per_byte); }
+};
+
+struct TimeHandOvers : Nothing {
+  static constexpr Call kCall = Call::TimeHandOvers;
+  using Reply = HandOverTimes;
 };
 
 struct PythonResult {

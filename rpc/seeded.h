@@ -21,6 +21,10 @@ inline float cut_to_half(float value) {
                                     kKeptBits);
 }
 
+inline float cut_to_bfloat(float value) {
+  return std::bit_cast<float>(std::bit_cast<uint32_t>(value) & 0xFFFF0000U);
+}
+
 // As std::floor(), which is in a library that the runner does without.
 inline double rounded_down(double value) {
   if (std::abs(value) >= 0x1p52) return value;
@@ -38,7 +42,7 @@ inline double seeded_value(const TensorSpec& spec, int64_t offset) {
   const double unit = static_cast<int32_t>(bits >> 40U) * 0x1p-24;
   const double width = static_cast<float>(spec.hi / 2 - spec.lo / 2 + (spec.is_float ? 0 : 0.5));
   const double value = spec.lo + 2 * unit * width;
-  if (spec.is_half) return cut_to_half(static_cast<float>(value));
+  if (spec.is_half) return (spec.is_bfloat ? cut_to_bfloat : cut_to_half)(static_cast<float>(value));
   return spec.is_float ? static_cast<float>(value) : std::min(rounded_down(value), spec.hi);
 }
 

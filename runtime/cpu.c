@@ -15,8 +15,10 @@ typedef struct {
   uint32_t leaf1_ecx; /* Of x86's cpuid. */
   uint32_t leaf7_ebx;
   uint32_t leaf7_ecx;
+  uint32_t leaf7_1_eax;
   uint32_t xcr0;  /* The registers that an x86 system saves on a context switch. */
-  uint32_t hwcap; /* Linux's AT_HWCAP. */
+  uint32_t hwcap; /* Linux's AT_HWCAP and AT_HWCAP2. */
+  uint32_t hwcap2;
 } hone_cpu_signs;
 
 #define HONE_FIELDS(...) {__VA_ARGS__}
@@ -31,7 +33,9 @@ static hone_cpu_signs signs_of_this_cpu(void) {
   hone_cpu_signs signs = {0};
   unsigned unused = 0;
   __get_cpuid(1, &unused, &unused, &signs.leaf1_ecx, &unused);
-  __get_cpuid_count(7, 0, &unused, &signs.leaf7_ebx, &signs.leaf7_ecx, &unused);
+  unsigned last_subleaf = 0;
+  __get_cpuid_count(7, 0, &last_subleaf, &signs.leaf7_ebx, &signs.leaf7_ecx, &unused);
+  if (last_subleaf >= 1) __get_cpuid_count(7, 1, &signs.leaf7_1_eax, &unused, &unused, &unused);
   if ((signs.leaf1_ecx & bit_OSXSAVE) != 0)
     __asm__ volatile("xgetbv" : "=a"(signs.xcr0), "=d"(unused) : "c"(0));
   return signs;
@@ -48,10 +52,11 @@ static hone_cpu_signs signs_of_this_cpu(void) {
 __attribute__((weak)) unsigned long getauxval(unsigned long type);
 
 static hone_cpu_signs signs_of_this_cpu(void) {
-  enum { HARDWARE_CAPABILITIES = 16 };
-  return (hone_cpu_signs){.hwcap = getauxval == 0 ? UINT32_MAX : (uint32_t)getauxval(HARDWARE_CAPABILITIES)};
+  enum { CAPABILITIES = 16, MORE_CAPABILITIES = 26 };
+  if (getauxval == 0) return (hone_cpu_signs){.hwcap = UINT32_MAX, .hwcap2 = UINT32_MAX};
+  return (hone_cpu_signs){.hwcap = (uint32_t)getauxval(CAPABILITIES),
+                          .hwcap2 = (uint32_t)getauxval(MORE_CAPABILITIES)};
 }
-
 #else
 #error "Hone's runtime knows x86-64, Arm64 and Armv7"
 #endif
@@ -76,7 +81,8 @@ int hone_cpu_has(const char* feature) {
     const hone_cpu_signs* wanted = &hone_features[k].signs;
     const uint32_t missing = (wanted->leaf1_ecx & ~own.leaf1_ecx) | (wanted->leaf7_ebx & ~own.leaf7_ebx) |
                              (wanted->leaf7_ecx & ~own.leaf7_ecx) | (wanted->xcr0 & ~own.xcr0) |
-                             (wanted->hwcap & ~own.hwcap);
+                             (wanted->leaf7_1_eax & ~own.leaf7_1_eax) | (wanted->hwcap & ~own.hwcap) |
+                             (wanted->hwcap2 & ~own.hwcap2);
     feature = hone_features[k].base;
     if (missing != 0 || *feature == 0) return missing == 0;
   }

@@ -85,34 +85,41 @@ void hone_gpu_free(hone_gpu* gpu, void* memory) {
   if (memory != NULL) gpu->cl.ReleaseMemObject(memory);
 }
 
-static char* map(hone_gpu* gpu, hone_place place, uint64_t bytes, uint64_t access, int32_t* code) {
-  return gpu->cl.EnqueueMapBuffer(gpu->queue, place.memory, 1, access, place.offset_bytes, (size_t)bytes, 0,
-                                  NULL, NULL, code);
-}
-
-hone_status hone_gpu_write(hone_gpu* gpu, hone_place to, const void* from, uint64_t bytes, int as_halves) {
+hone_status hone_gpu_map(hone_gpu* gpu, hone_place place, uint64_t bytes, uint64_t access, void** mapped) {
   int32_t code = 0;
-  if (bytes == 0) return HONE_OK;
-  char* mapped = map(gpu, to, as_halves ? bytes / 2 : bytes, HONE_CL_MAP_WRITE, &code);
-  if (code == 0) {
-    hone_copy_in(mapped, from, (size_t)bytes, as_halves);
-    code = gpu->cl.EnqueueUnmapMemObject(gpu->queue, to.memory, mapped, 0, NULL, NULL);
-  }
-  return hone_gpu_check(gpu, code, "writing to the device");
+  *mapped = gpu->cl.EnqueueMapBuffer(gpu->queue, place.memory, 1, access, place.offset_bytes, (size_t)bytes,
+                                     0, NULL, NULL, &code);
+  return hone_gpu_check(gpu, code,
+                        access == HONE_CL_MAP_READ ? "reading from the device" : "writing to the device");
 }
 
-hone_status hone_gpu_read(hone_gpu* gpu, hone_place from, void* to, uint64_t bytes, int as_halves,
+hone_status hone_gpu_unmap(hone_gpu* gpu, void* memory, void* mapped) {
+  return hone_gpu_check(gpu, gpu->cl.EnqueueUnmapMemObject(gpu->queue, memory, mapped, 0, NULL, NULL),
+                        "handing memory back to the device");
+}
+
+hone_status hone_gpu_write(hone_gpu* gpu, hone_place to, const void* from, uint64_t bytes,
+                           hone_float_form form) {
+  if (bytes == 0) return HONE_OK;
+  void* mapped = NULL;
+  const hone_status status =
+      hone_gpu_map(gpu, to, form == HONE_AS_IS ? bytes : bytes / 2, HONE_CL_MAP_WRITE, &mapped);
+  if (status != HONE_OK) return status;
+  hone_copy_in(mapped, from, (size_t)bytes, form);
+  return hone_gpu_unmap(gpu, to.memory, mapped);
+}
+
+hone_status hone_gpu_read(hone_gpu* gpu, hone_place from, void* to, uint64_t bytes, hone_float_form form,
                           const hone_tensor_info* gaps) {
-  int32_t code = 0;
   if (bytes == 0) return HONE_OK;
-  char* mapped = map(gpu, from, as_halves ? bytes / 2 : bytes, HONE_CL_MAP_READ, &code);
-  if (code == 0) {
-    if (gaps != NULL) {
-      hone_copy_rows(to, mapped, gaps, 0, 0, as_halves);
-    } else {
-      hone_copy_out(to, mapped, 0, (size_t)bytes, as_halves);
-    }
-    code = gpu->cl.EnqueueUnmapMemObject(gpu->queue, from.memory, mapped, 0, NULL, NULL);
+  void* mapped = NULL;
+  const hone_status status =
+      hone_gpu_map(gpu, from, form == HONE_AS_IS ? bytes : bytes / 2, HONE_CL_MAP_READ, &mapped);
+  if (status != HONE_OK) return status;
+  if (gaps != NULL) {
+    hone_copy_rows(to, mapped, gaps, 0, 0, form);
+  } else {
+    hone_copy_out(to, mapped, 0, (size_t)bytes, form);
   }
-  return hone_gpu_check(gpu, code, "reading from the device");
+  return hone_gpu_unmap(gpu, from.memory, mapped);
 }

@@ -4,6 +4,7 @@
 #define HONE_GPU_H
 
 #include "abi.h"
+#include "half.h"
 #include "opencl_api.h"
 
 #ifdef __cplusplus
@@ -51,13 +52,18 @@ typedef struct hone_place {
 HONE_LINKAGE hone_status hone_gpu_allocate(hone_gpu* gpu, uint64_t bytes, void** memory);
 HONE_LINKAGE void hone_gpu_free(hone_gpu* gpu, void* memory);
 
-/* Both wait for the launches before them. `bytes` counts the host's side; with `as_halves`, its floats are
-   halves on the device. */
+/* Waits for the launches before it. `access` is HONE_CL_MAP_READ or HONE_CL_MAP_WRITE. */
+HONE_LINKAGE hone_status hone_gpu_map(hone_gpu* gpu, hone_place place, uint64_t bytes, uint64_t access,
+                                      void** mapped);
+HONE_LINKAGE hone_status hone_gpu_unmap(hone_gpu* gpu, void* memory, void* mapped);
+
+/* Both wait for the launches before them. `bytes` counts the host's side; `form` is that of its floats
+   on the device. */
 HONE_LINKAGE hone_status hone_gpu_write(hone_gpu* gpu, hone_place to, const void* from, uint64_t bytes,
-                                        int as_halves);
+                                        hone_float_form form);
 /* With `gaps`, what lies between that tensor's elements is left as it is. */
 HONE_LINKAGE hone_status hone_gpu_read(hone_gpu* gpu, hone_place from, void* to, uint64_t bytes,
-                                       int as_halves, const hone_tensor_info* gaps);
+                                       hone_float_form form, const hone_tensor_info* gaps);
 
 #ifdef __cplusplus
 }

@@ -27,27 +27,16 @@ static void shrink_group(hone_gpu* gpu, hone_launch* launch, size_t most_items, 
                wanted, launch->name, items_in_group(launch));
 }
 
-static int32_t bind_image(hone_gpu* gpu, hone_launch* launch, hone_place packed, uint32_t argument) {
+static int32_t bind_image(hone_gpu* gpu, hone_launch* launch, hone_place place, uint32_t argument) {
   hone_image* image = &launch->image;
   const uint32_t format[2] = {HONE_CL_RGBA, image->channel_type};
   int32_t code = 0;
-  image->source = (hone_place){packed.memory, packed.offset_bytes + image->offset_bytes};
+  image->source = (hone_place){place.memory, place.offset_bytes + image->offset_bytes};
   image->memory = gpu->cl.CreateImage2D(gpu->context, HONE_CL_MEM_READ_ONLY, format, image->size[0],
                                         image->size[1], 0, NULL, &code);
   return code != 0
              ? code
              : gpu->cl.SetKernelArg(launch->kernel, argument, sizeof(void*), (const void*)&image->memory);
-}
-
-static hone_status fill_image(hone_gpu* gpu, hone_image* image) {
-  if (image->memory == NULL || image->is_filled) return HONE_OK;
-  const size_t origin[3] = {0};
-  const size_t region[3] = {image->size[0], image->size[1], 1};
-  const int32_t code =
-      gpu->cl.EnqueueCopyBufferToImage(gpu->queue, image->source.memory, image->memory,
-                                       image->source.offset_bytes, origin, region, 0, NULL, NULL);
-  image->is_filled = code == 0;
-  return hone_gpu_check(gpu, code, "filling an image");
 }
 
 hone_status hone_launch_bind(hone_gpu* gpu, hone_launch* launch, const hone_place* places, int32_t count) {
@@ -66,7 +55,10 @@ hone_status hone_launch_bind(hone_gpu* gpu, hone_launch* launch, const hone_plac
                                   &places[k].offset_bytes);
   }
   if (code == 0 && launch->image.channel_type != 0)
-    code = bind_image(gpu, launch, places[count - 2], 2 * (uint32_t)count);
+    code =
+        bind_image(gpu, launch,
+                   places[launch->image.data_place > 0 ? launch->image.data_place - 1 : (uint32_t)count - 2],
+                   2 * (uint32_t)count);
   if (code == 0) shrink_group(gpu, launch, most_items, most_along);
   return hone_gpu_check(gpu, code, "setting up a kernel");
 }
@@ -95,11 +87,30 @@ hone_status hone_gpu_wait(hone_gpu* gpu) {
   return wait_for_oldest(gpu, gpu->in_flight_count);
 }
 
+/* Only half of the launches are waited for, so that the device has work meanwhile. */
+static hone_status make_room(hone_gpu* gpu) {
+  return wait_for_oldest(gpu, gpu->in_flight_count == HONE_MOST_IN_FLIGHT ? HONE_MOST_IN_FLIGHT / 2 : 0);
+}
+
+/* The copy of data counts towards busy_ms. */
+static hone_status fill_image(hone_gpu* gpu, hone_image* image) {
+  if (image->memory == NULL || image->is_filled) return HONE_OK;
+  const hone_status status = make_room(gpu);
+  if (status != HONE_OK) return status;
+  const size_t origin[3] = {0};
+  const size_t region[3] = {image->size[0], image->size[1], 1};
+  const int is_data = image->data_place > 0;
+  const int32_t code = gpu->cl.EnqueueCopyBufferToImage(
+      gpu->queue, image->source.memory, image->memory, image->source.offset_bytes, origin, region, 0, NULL,
+      is_data ? &gpu->in_flight[gpu->in_flight_count] : NULL);
+  gpu->in_flight_count += code == 0 && is_data;
+  image->is_filled = code == 0 && !is_data;
+  return hone_gpu_check(gpu, code, "filling an image");
+}
+
 /* Queues `count` items from `first` on along the longest dimension, or as many as are left. */
 static hone_status enqueue(hone_gpu* gpu, hone_launch* launch, size_t first, size_t count) {
-  /* Only for half of them, so that the device has work meanwhile. */
-  const hone_status status =
-      wait_for_oldest(gpu, gpu->in_flight_count == HONE_MOST_IN_FLIGHT ? HONE_MOST_IN_FLIGHT / 2 : 0);
+  const hone_status status = make_room(gpu);
   if (status != HONE_OK) return status;
   const int cut = largest_of(launch->items);
   size_t offset[3] = {0};

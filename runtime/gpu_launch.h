@@ -10,12 +10,13 @@
 extern "C" {
 #endif
 
-/* A copy of some packed constants as an RGBA image. It is filled before the first launch that follows a
- * change. */
+/* A copy of a buffer as an RGBA image. One of packed constants is filled before the first launch that follows
+ * a change, and one of data before every launch. */
 typedef struct hone_image {
   uint32_t channel_type; /* As OpenCL numbers them; 0 if there is no image. */
-  uint32_t offset_bytes; /* Among the packed constants. */
+  uint32_t offset_bytes; /* Within its place. */
   size_t size[2];        /* In texels. */
+  uint32_t data_place;   /* Counted from 1; 0 for the packed constants. */
   void* memory;
   hone_place source;
   int is_filled;

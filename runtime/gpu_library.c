@@ -9,6 +9,7 @@ struct hone_gpu_library {
   void* constants;
   void* arena;
   char* is_packed; /* For each step. */
+  void** mapped;   /* For each of a model's inputs and outputs; null unless the caller has it. */
   hone_launch launches[];
 };
 
@@ -31,15 +32,33 @@ static hone_status bind_step(hone_gpu_library* library, const hone_gpu_step* ste
   return status;
 }
 
+static int32_t end_count(const hone_gpu_table* table) {
+  return table->model != NULL ? table->model->input_count + table->model->output_count : 0;
+}
+
+/* Of a model's inputs and outputs, those from `first` on. */
+static hone_status unmap_ends(hone_gpu_library* library, int32_t first) {
+  hone_status status = HONE_OK;
+  for (int32_t k = first; k < end_count(library->table) && status == HONE_OK; ++k) {
+    if (library->mapped[k] != NULL)
+      status = hone_gpu_unmap(&library->gpu, library->arena, library->mapped[k]);
+    library->mapped[k] = NULL;
+  }
+  return status;
+}
+
 hone_status hone_gpu_create(const hone_gpu_table* table, const char* device, const char* cache_folder,
                             hone_listener listener, void* context, hone_gpu_library** created) {
   if (created == NULL) return HONE_BAD_ARGUMENT;
   *created = NULL;
   const int32_t count = launch_count(table);
-  hone_gpu_library* library =
-      hone_allocate(sizeof *library + (uint64_t)count * sizeof(hone_launch) + (uint64_t)table->step_count);
+  const int32_t ends = end_count(table);
+  hone_gpu_library* library = hone_allocate(sizeof *library + (uint64_t)count * sizeof(hone_launch) +
+                                            (uint64_t)ends * sizeof(void*) + (uint64_t)table->step_count);
   if (library == NULL) return HONE_NO_RESOURCES;
-  *library = (hone_gpu_library){.table = table, .is_packed = (char*)(library->launches + count)};
+  void** mapped = (void**)(library->launches + count);
+  *library = (hone_gpu_library){.table = table, .is_packed = (char*)(mapped + ends), .mapped = mapped};
+  for (int32_t k = 0; k < ends; ++k) mapped[k] = NULL;
   memcpy(library->launches, table->launches, (size_t)count * sizeof(hone_launch));
   for (int32_t k = 0; k < table->step_count; ++k) library->is_packed[k] = 0;
 
@@ -49,8 +68,8 @@ hone_status hone_gpu_create(const hone_gpu_table* table, const char* device, con
   if (status == HONE_OK) status = hone_gpu_allocate(gpu, table->constant_bytes, &library->constants);
   if (status == HONE_OK) status = hone_gpu_allocate(gpu, table->arena_bytes, &library->arena);
   if (status == HONE_OK && table->weights != NULL)
-    status =
-        hone_gpu_write(gpu, (hone_place){library->constants, 0}, table->weights, table->constant_bytes, 0);
+    status = hone_gpu_write(gpu, (hone_place){library->constants, 0}, table->weights, table->constant_bytes,
+                            HONE_AS_IS);
   if (status == HONE_OK) status = hone_gpu_load(gpu, table->source, cache_folder, library->launches, count);
   for (int32_t k = 0; k < table->step_count && status == HONE_OK; ++k)
     status = bind_step(library, &table->steps[k]);
@@ -64,6 +83,7 @@ hone_status hone_gpu_create(const hone_gpu_table* table, const char* device, con
 
 void hone_gpu_destroy(hone_gpu_library* library) {
   if (library == NULL) return;
+  unmap_ends(library, 0);
   hone_gpu_unload(&library->gpu, library->launches, launch_count(library->table));
   hone_gpu_free(&library->gpu, library->constants);
   hone_gpu_free(&library->gpu, library->arena);
@@ -84,7 +104,7 @@ static hone_status write_inputs(hone_gpu_library* library, const hone_tensor_inf
     if (arguments[k].is_constant != constants || tensors[k]->bytes == 0) continue;
     if (inputs == NULL || inputs[k] == NULL) return HONE_BAD_ARGUMENT;
     status = hone_gpu_write(&library->gpu, place_of(library, arguments[k]), inputs[k],
-                            (uint64_t)tensors[k]->bytes, arguments[k].is_half);
+                            (uint64_t)tensors[k]->bytes, arguments[k].form);
   }
   return status;
 }
@@ -95,7 +115,7 @@ static hone_status read_outputs(hone_gpu_library* library, const hone_tensor_inf
   for (int32_t k = 0; k < count && status == HONE_OK; ++k) {
     if (outputs == NULL || outputs[k] == NULL) return HONE_BAD_ARGUMENT;
     status = hone_gpu_read(&library->gpu, place_of(library, arguments[k]), outputs[k],
-                           (uint64_t)tensors[k]->bytes, arguments[k].is_half, tensors[k]);
+                           (uint64_t)tensors[k]->bytes, arguments[k].form, tensors[k]);
   }
   return status;
 }
@@ -118,8 +138,9 @@ hone_status hone_gpu_run_steps(hone_gpu_library* library, const void* const* inp
   const hone_gpu_table* table = library->table;
   const hone_model_info* model = table->model;
   const int32_t end_step = first_step + step_count;
-  hone_status status = write_inputs(library, model->inputs, table->boundary,
-                                    first_step == 0 ? model->input_count : 0, inputs, 0);
+  hone_status status = unmap_ends(library, 0);
+  if (status == HONE_OK && first_step == 0)
+    status = write_inputs(library, model->inputs, table->boundary, model->input_count, inputs, 0);
   if (status == HONE_OK)
     status =
         run_launches(library, table->steps[first_step].first_launch, table->steps[end_step - 1].end_launch);
@@ -128,12 +149,57 @@ hone_status hone_gpu_run_steps(hone_gpu_library* library, const void* const* inp
                       outputs);
 }
 
+/* An output may lie where an input does, so mapping an input ends the mappings of all outputs. */
+hone_status hone_gpu_map_end(hone_gpu_library* library, int is_output, int32_t index, void** data) {
+  if (library == NULL || data == NULL) return HONE_BAD_ARGUMENT;
+  const hone_model_info* model = library->table->model;
+  if (index < 0 || index >= (is_output ? model->output_count : model->input_count)) return HONE_BAD_ARGUMENT;
+  const int32_t position = is_output ? model->input_count + index : index;
+  const hone_gpu_argument argument = library->table->boundary[position];
+  const int64_t bytes =
+      (is_output ? model->outputs : model->inputs)[index]->bytes / (argument.form == HONE_AS_IS ? 1 : 2);
+  hone_status status = is_output ? HONE_OK : unmap_ends(library, model->input_count);
+  if (status == HONE_OK && library->mapped[position] == NULL && bytes > 0)
+    status = hone_gpu_map(&library->gpu, place_of(library, argument), (uint64_t)bytes,
+                          is_output ? HONE_CL_MAP_READ : HONE_CL_MAP_WRITE, &library->mapped[position]);
+  *data = library->mapped[position];
+  return status;
+}
+
+hone_status hone_gpu_run_mapped(hone_gpu_library* library) {
+  if (library == NULL) return HONE_BAD_ARGUMENT;
+  const hone_model_info* model = library->table->model;
+  for (int32_t k = 0; k < model->input_count; ++k) {
+    if (library->mapped[k] == NULL && model->inputs[k]->bytes > 0) return HONE_BAD_ARGUMENT;
+  }
+  const hone_status status = unmap_ends(library, 0);
+  return status != HONE_OK ? status : run_launches(library, 0, launch_count(library->table));
+}
+
+hone_status hone_gpu_queue_step(hone_gpu_library* library, int32_t number) {
+  const hone_gpu_step* step = &library->table->steps[number];
+  hone_status status = HONE_OK;
+  for (int32_t k = step->first_run; k < step->end_launch && status == HONE_OK; ++k)
+    status = hone_launch_run(&library->gpu, &library->launches[k]);
+  return status;
+}
+
+hone_status hone_gpu_wait_for_steps(hone_gpu_library* library) {
+  return hone_gpu_wait(&library->gpu);
+}
+
+hone_status hone_gpu_write_arena(hone_gpu_library* library, uint64_t offset_bytes, uint64_t bytes,
+                                 const void* from) {
+  return hone_gpu_write(&library->gpu, (hone_place){library->arena, (uint32_t)offset_bytes}, from, bytes,
+                        HONE_AS_IS);
+}
+
 hone_status hone_gpu_read_arena(hone_gpu_library* library, uint64_t offset_bytes, uint64_t bytes, void* to) {
   if (library == NULL || to == NULL || offset_bytes > library->table->arena_bytes ||
       bytes > library->table->arena_bytes - offset_bytes)
     return HONE_BAD_ARGUMENT;
-  return hone_gpu_read(&library->gpu, (hone_place){library->arena, (uint32_t)offset_bytes}, to, bytes, 0,
-                       NULL);
+  return hone_gpu_read(&library->gpu, (hone_place){library->arena, (uint32_t)offset_bytes}, to, bytes,
+                       HONE_AS_IS, NULL);
 }
 
 static const hone_gpu_step* step_of(const hone_gpu_table* table, int32_t index) {

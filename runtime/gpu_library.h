@@ -9,7 +9,7 @@
 typedef struct hone_gpu_argument {
   int32_t is_constant;
   uint32_t offset_bytes;
-  int32_t is_half;
+  hone_float_form form;
 } hone_gpu_argument;
 
 /* A step of a model, or a task of a list. Its launches pack, then run. */
@@ -52,6 +52,17 @@ HONE_LINKAGE hone_status hone_gpu_run_steps(hone_gpu_library* library, const voi
                                             void* const* outputs, int32_t first_step, int32_t step_count);
 HONE_LINKAGE hone_status hone_gpu_read_arena(hone_gpu_library* library, uint64_t offset_bytes, uint64_t bytes,
                                              void* to);
+
+/* The same on inputs and outputs where they lie. */
+HONE_LINKAGE hone_status hone_gpu_map_end(hone_gpu_library* library, int is_output, int32_t index,
+                                          void** data);
+HONE_LINKAGE hone_status hone_gpu_run_mapped(hone_gpu_library* library);
+
+/* For split.c, which does its own crossings. These check no arguments. */
+HONE_LINKAGE hone_status hone_gpu_queue_step(hone_gpu_library* library, int32_t number);
+HONE_LINKAGE hone_status hone_gpu_wait_for_steps(hone_gpu_library* library);
+HONE_LINKAGE hone_status hone_gpu_write_arena(hone_gpu_library* library, uint64_t offset_bytes,
+                                              uint64_t bytes, const void* from);
 
 /* For a task list. Packing sends a task's constants, and each run its other inputs. */
 HONE_LINKAGE const hone_task_info* hone_gpu_task(const hone_gpu_table* table, int32_t index);

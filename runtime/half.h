@@ -1,8 +1,11 @@
-/* IEEE 754 half precision, for any CPU. */
+/* Floats of 16 bits, for any CPU: IEEE 754 halves, and bfloats. */
 #ifndef HONE_HALF_H
 #define HONE_HALF_H
 
 #include <stdint.h>
+
+/* How a library holds what its caller has as float32. Any other type counts as HONE_AS_IS. */
+typedef enum hone_float_form { HONE_AS_IS, HONE_AS_HALF, HONE_AS_BFLOAT } hone_float_form;
 
 /* To the nearest, ties to even. A finite value stays finite. Both ways, a NaN has all bits set. */
 static inline uint16_t hone_half_from(float value) {
@@ -28,6 +31,21 @@ static inline float hone_float_from(uint16_t half) {
   if (size < 0x400) return (float)size * (size == half ? 0x1p-24F : -0x1p-24F);
   uint32_t bits = (half - size) << 16 | (size == 0x7C00 ? 0x7F800000 : (size << 13) + 0x38000000);
   if (size > 0x7C00) bits = 0xFFFFFFFF;
+  float value = 0;
+  __builtin_memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+/* To the nearest, ties to even. A NaN stays one, and one with all bits set keeps them. */
+static inline uint16_t hone_bfloat_from(float value) {
+  uint32_t bits = 0;
+  __builtin_memcpy(&bits, &value, sizeof bits);
+  return (uint16_t)((bits & 0x7FFFFFFF) > 0x7F800000 ? bits >> 16 | 0x40
+                                                     : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16);
+}
+
+static inline float hone_float_from_bfloat(uint16_t bfloat) {
+  const uint32_t bits = bfloat == 0xFFFF ? 0xFFFFFFFF : (uint32_t)bfloat << 16;
   float value = 0;
   __builtin_memcpy(&value, &bits, sizeof value);
   return value;

@@ -6,14 +6,12 @@
 #include "cpu.h"
 #include "libc.h"
 
-enum { ARENA_ALIGNMENT = 64 };
-
 struct hone_model {
   const hone_model_table* table;
   hone_pool* pool;
   void* taken_arena;
   const char* weights;
-  _Alignas(ARENA_ALIGNMENT) void* buffers[]; /* The argument of the kernel being called. */
+  _Alignas(HONE_ARENA_ALIGNMENT) void* buffers[]; /* The argument of the kernel being called. */
 };
 
 /* The most that any step needs, and room to align an arena that starts anywhere. Scratch for threads lies
@@ -25,7 +23,7 @@ uint64_t hone_model_arena_bytes(const hone_model_table* table, int32_t threads) 
     const uint64_t bytes = table->steps[k].arena_bytes + count * table->steps[k].thread_scratch_bytes;
     most = bytes > most ? bytes : most;
   }
-  return most + ARENA_ALIGNMENT;
+  return most + HONE_ARENA_ALIGNMENT;
 }
 
 hone_status hone_model_create(const hone_model_table* table, int32_t threads, void* arena,
@@ -47,7 +45,7 @@ hone_status hone_model_create(const hone_model_table* table, int32_t threads, vo
   /* Not memcpy: freestanding libraries are built from this file too. */
   for (uint64_t k = 0; k < copied_bytes; ++k) start[k] = table->weights[k];
   char* rest = start + copied_bytes;
-  hone_model* model = (void*)(rest + -(uintptr_t)rest % ARENA_ALIGNMENT);
+  hone_model* model = (void*)(rest + -(uintptr_t)rest % HONE_ARENA_ALIGNMENT);
   model->table = table;
   model->weights = copied_bytes > 0 ? start : table->weights;
   model->taken_arena = arena != NULL ? NULL : start;
@@ -83,32 +81,47 @@ static char* base_of(hone_model* model, const void* const* inputs, void* const* 
   return output == info->output_count ? (char*)model->weights : (char*)model;
 }
 
+int hone_model_can_run(const hone_model* model, const void* const* inputs, void* const* outputs,
+                       int32_t first_step, int32_t step_count) {
+  if (model == NULL) return 0;
+  const hone_model_info* info = &model->table->info;
+  return first_step >= 0 && step_count >= 0 && step_count <= info->step_count - first_step &&
+         has_all_pointers(inputs, info->inputs, info->input_count) &&
+         has_all_pointers((const void* const*)outputs, info->outputs, info->output_count);
+}
+
+void hone_model_bring_inputs(hone_model* model, const void* const* inputs) {
+  const hone_model_info* info = &model->table->info;
+  const hone_crossing* crossings = model->table->crossings;
+  for (int32_t k = 0; crossings != NULL && k < info->input_count; ++k)
+    hone_copy_in((char*)model + crossings[k].offset_bytes, inputs[k], (size_t)info->inputs[k]->bytes,
+                 crossings[k].form);
+}
+
+void hone_model_run_step(hone_model* model, const void* const* inputs, void* const* outputs, int32_t number) {
+  const hone_model_step* step = &model->table->steps[number];
+  for (int32_t k = 0; k < step->argument_count; ++k)
+    model->buffers[k] =
+        base_of(model, inputs, outputs, step->arguments[k].base) + step->arguments[k].offset_bytes;
+  step->run(model->pool, model->buffers);
+}
+
+void hone_model_return_outputs(hone_model* model, void* const* outputs) {
+  const hone_model_info* info = &model->table->info;
+  for (int32_t k = 0; model->table->crossings != NULL && k < info->output_count; ++k) {
+    const hone_crossing* own = &model->table->crossings[info->input_count + k];
+    hone_copy_out(outputs[k], (char*)model + own->offset_bytes, 0, (size_t)info->outputs[k]->bytes,
+                  own->form);
+  }
+}
+
 hone_status hone_model_run(hone_model* model, const void* const* inputs, void* const* outputs,
                            int32_t first_step, int32_t step_count) {
-  if (model == NULL) return HONE_BAD_ARGUMENT;
-  const hone_model_info* info = &model->table->info;
-  if (first_step < 0 || step_count < 0 || step_count > info->step_count - first_step ||
-      !has_all_pointers(inputs, info->inputs, info->input_count) ||
-      !has_all_pointers((const void* const*)outputs, info->outputs, info->output_count)) {
-    return HONE_BAD_ARGUMENT;
-  }
-  const hone_crossing* crossings = step_count > 0 ? model->table->crossings : NULL;
-  for (int32_t k = 0; crossings != NULL && first_step == 0 && k < info->input_count; ++k)
-    hone_copy_in((char*)model + crossings[k].offset_bytes, inputs[k], (size_t)info->inputs[k]->bytes,
-                 crossings[k].is_half);
+  if (!hone_model_can_run(model, inputs, outputs, first_step, step_count)) return HONE_BAD_ARGUMENT;
   for (int32_t number = first_step; number < first_step + step_count; ++number) {
-    const hone_model_step* step = &model->table->steps[number];
-    for (int32_t k = 0; k < step->argument_count; ++k) {
-      model->buffers[k] =
-          base_of(model, inputs, outputs, step->arguments[k].base) + step->arguments[k].offset_bytes;
-    }
-    step->run(model->pool, model->buffers);
-  }
-  for (int32_t k = 0;
-       crossings != NULL && first_step + step_count == info->step_count && k < info->output_count; ++k) {
-    const hone_crossing* own = &crossings[info->input_count + k];
-    hone_copy_out(outputs[k], (char*)model + own->offset_bytes, 0, (size_t)info->outputs[k]->bytes,
-                  own->is_half);
+    if (number == 0) hone_model_bring_inputs(model, inputs);
+    hone_model_run_step(model, inputs, outputs, number);
+    if (number + 1 == model->table->info.step_count) hone_model_return_outputs(model, outputs);
   }
   return HONE_OK;
 }

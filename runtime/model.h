@@ -4,7 +4,10 @@
 #define HONE_MODEL_H
 
 #include "abi.h"
+#include "half.h"
 #include "pool.h"
+
+enum { HONE_ARENA_ALIGNMENT = 64 };
 
 /* `base` counts the model's inputs, its outputs, then the weights and the arena. */
 typedef struct hone_argument {
@@ -24,7 +27,7 @@ typedef struct hone_model_step {
 /* Where the kernels have their copy of an input or output. */
 typedef struct hone_crossing {
   uint64_t offset_bytes; /* In the arena. */
-  int32_t is_half;
+  hone_float_form form;
 } hone_crossing;
 
 typedef struct hone_model_table {
@@ -49,6 +52,14 @@ HONE_LINKAGE hone_status hone_model_create(const hone_model_table* table, int32_
 HONE_LINKAGE void hone_model_destroy(hone_model* model);
 HONE_LINKAGE hone_status hone_model_run(hone_model* model, const void* const* inputs, void* const* outputs,
                                         int32_t first_step, int32_t step_count);
+
+/* The parts of a run, for split.c. Only the first checks its arguments. */
+HONE_LINKAGE int hone_model_can_run(const hone_model* model, const void* const* inputs, void* const* outputs,
+                                    int32_t first_step, int32_t step_count);
+HONE_LINKAGE void hone_model_bring_inputs(hone_model* model, const void* const* inputs);
+HONE_LINKAGE void hone_model_run_step(hone_model* model, const void* const* inputs, void* const* outputs,
+                                      int32_t number);
+HONE_LINKAGE void hone_model_return_outputs(hone_model* model, void* const* outputs);
 
 /* An arena for a caller who brings none, or null. From hosted.c or freestanding.c. */
 HONE_LINKAGE void* hone_take_arena(uint64_t bytes);

@@ -78,14 +78,15 @@ void hone_list_destroy(hone_list* list) {
 
 /* Puts each float tensor's copy in its place among the buffers. Packing fills those of the constants, and a
    run those of the other inputs. */
-static void use_halves(const hone_task_info* info, void** buffers, char* copy, int is_packing) {
+static void use_halves(const hone_task_entry* entry, void** buffers, char* copy, int is_packing) {
+  const hone_task_info* info = &entry->info;
   enum { LINE_BYTES = 64 };
   for (int32_t k = 0; k < info->input_count + info->output_count; ++k) {
     const hone_tensor_info* tensor =
         k < info->input_count ? info->inputs[k] : info->outputs[k - info->input_count];
     if (tensor->dtype != HONE_FLOAT32) continue;
     if (k < info->input_count && tensor->is_constant == is_packing)
-      hone_copy_in(copy, buffers[k], (size_t)tensor->bytes, 1);
+      hone_copy_in(copy, buffers[k], (size_t)tensor->bytes, entry->form);
     buffers[k] = copy;
     copy += (tensor->bytes / 2 + LINE_BYTES - 1) / LINE_BYTES * LINE_BYTES;
   }
@@ -110,11 +111,11 @@ static hone_status call(hone_list* list, int32_t position, const void* const* in
   next[0] = list->packed[position];
   next[1] = list->scratch;
   if (entry->half_bytes > 0)
-    use_halves(&entry->info, list->buffers, (char*)next[0] + entry->packed_bytes, is_packing);
+    use_halves(entry, list->buffers, (char*)next[0] + entry->packed_bytes, is_packing);
   (is_packing ? entry->pack : entry->run)(list->pool, list->buffers);
   for (int32_t k = 0; !is_packing && k < entry->info.output_count; ++k) {
     const void* own = list->buffers[entry->info.input_count + k];
-    if (own != outputs[k]) hone_copy_rows(outputs[k], own, entry->info.outputs[k], 0, 0, 1);
+    if (own != outputs[k]) hone_copy_rows(outputs[k], own, entry->info.outputs[k], 0, 0, entry->form);
   }
   return HONE_OK;
 }

@@ -4,6 +4,7 @@
 #define HONE_TASK_LIST_H
 
 #include "abi.h"
+#include "half.h"
 #include "pool.h"
 
 /* One task. `pack` lays its constants out in `packed_bytes` of memory, which `run` then reads. Its scratch
@@ -18,6 +19,7 @@ typedef struct hone_task_entry {
   /* If it is not 0, the kernels take halves, and copies of the float tensors take this much after the packed
   constants, each from a cache line on. */
   uint64_t half_bytes;
+  hone_float_form form;
 } hone_task_entry;
 
 typedef struct hone_task_table {

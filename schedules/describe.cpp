@@ -80,6 +80,7 @@ class Describer {
                                 planned.tiling.group.empty() ? "the driver's choice"
                                                              : fmt::to_string(fmt::join(grid.group, "x"))));
       if (planned.image) line(depth, fmt::format("{} is an image", plan_.buffers[*planned.image].name));
+      if (planned.partials) line(depth, "the items of a group share one tile's reduction");
       if (planned.staging)
         line(depth, fmt::format("each group fills {}", plan_.buffers[planned.staging->to].name));
     }
@@ -92,6 +93,7 @@ class Describer {
     for (const int k : planned.tiling.order) depth = describe_loop(planned, k, depth);
     if (planned.is_interior != boolean(false))
       line(depth, "(tiles on the border have guarded code of their own)");
+    if (planned.tiling.matrix) line(depth, "(two rows by two steps in each instruction)");
     if (planned.tiling.prefetch > 0)
       line(depth, fmt::format("prefetch {} tiles ahead", planned.tiling.prefetch));
 

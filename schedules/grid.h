@@ -30,6 +30,11 @@ bool is_shared_by_group(const Nest& nest, const Tiling& tiling, uint64_t axis_ma
 // shares, and of which one tile's part fits kMaxStagedBytes.
 bool could_stage(const Nest& nest, const Tiling& tiling);
 
+// The reduced axis whose turns the items of Tiling::share take in turn: the one with the most.
+int shared_axis(const Nest& nest, const Tiling& tiling);
+// Whether so many items would each have a few turns, and their partial results fit local memory.
+bool could_share(const Nest& nest, const Tiling& tiling, int items);
+
 constexpr int kTexelLanes = 4;
 constexpr int64_t kMaxImageSide =
     4096;  // In texels. The GPUs that Hone has profiles for take 16,384 or more.
@@ -37,5 +42,8 @@ constexpr int64_t kMaxImageSide =
 // The access that Tiling::image would read as texels, if any: the first packed operand of the reduction whose
 // vectors are four floats, halves or words.
 const Access* imaged_access(const Nest& nest, const Tiling& tiling);
+// The same for Tiling::data_image: the first other operand that has one unguarded load, whose place within a
+// texel is the same in every tile.
+const Access* imaged_data(const Nest& nest, const Tiling& tiling);
 
 }  // namespace hone

@@ -14,9 +14,9 @@ constexpr int64_t kTermsInRun = 32;
 constexpr int64_t kProductsInRun = 512;
 
 bool multiplies_data(const Expr& term) {
-  return std::ranges::any_of(find_all(term, Op::Mul), [](const Expr& product) {
-    return is_float(product.dtype()) && std::ranges::all_of(product.args(), &Expr::reads_data);
-  });
+  return term.op() == Op::Dot || std::ranges::any_of(find_all(term, Op::Mul), [](const Expr& product) {
+           return is_float(product.dtype()) && std::ranges::all_of(product.args(), &Expr::reads_data);
+         });
 }
 
 // A divisor of `turns`, if one is near `most`, which spares the inner loop a bound of its own.

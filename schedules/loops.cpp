@@ -6,6 +6,7 @@
 
 #include "schedules/access.h"
 #include "schedules/grid.h"
+#include "schedules/matrix_products.h"
 
 namespace hone {
 namespace {
@@ -19,6 +20,9 @@ bool suits_gpu(const Nest& nest, const Tiling& tiling, const Isa& isa) {
   const bool has_group =
       tiling.group.size() == kGridDims &&
       std::ranges::all_of(tiling.group, [](int64_t items) { return items >= 1 && items <= kMaxGroupExtent; });
+  if (tiling.share > 0 &&
+      (tiling.local || tiling.group != Shape{tiling.share, 1, 1} || !could_share(nest, tiling, tiling.share)))
+    return false;
   return (has_group || (tiling.group.empty() && !tiling.local)) &&
          (nest.term.op() != Op::Dot || isa.byte_dots != ByteDots::None) && nest.bands == 1 && !tiling.shift &&
          !tiling.parallel && tiling.prefetch == 0 && block_count(nest, tiling) == 1;
@@ -60,7 +64,8 @@ TileSize tile_size(const Nest& nest, const Tiling& tiling) {
 }
 
 bool is_legal(const Nest& nest, const Tiling& tiling, const Isa& isa) {
-  if (tiling.image && isa.gpu.texel_cycles == 0) return false;
+  if ((tiling.image || tiling.data_image) && isa.gpu.texel_cycles == 0) return false;
+  if (nest.term.op() == Op::Dot && is_float(nest.term.dtype()) && !isa.has_bfloat_dots) return false;
   const Tiling scalar = scalar_tiling(nest);
   if (tiling.tile.size() != scalar.tile.size() || tiling.block.size() != scalar.block.size() ||
       !std::ranges::is_permutation(tiling.order, scalar.order) || tiling.prefetch > kMaxPrefetch) {
@@ -75,7 +80,9 @@ bool is_legal(const Nest& nest, const Tiling& tiling, const Isa& isa) {
     if (along >= nest.axis_count() || !is_width) return false;
     if (tiling.tile[along] % tiling.lanes != 0 && tiling.tile[along] != nest.axes[along].extent) return false;
   }
-  if (isa.arch->launches_grids ? !suits_gpu(nest, tiling, isa) : !tiling.group.empty() || tiling.local)
+  if (tiling.matrix && (!isa.has_matrix_products || !paired_rows_axis(nest, tiling))) return false;
+  if (isa.arch->launches_grids ? !suits_gpu(nest, tiling, isa)
+                               : !tiling.group.empty() || tiling.local || tiling.share > 0)
     return false;
   const TileSize size = tile_size(nest, tiling);
   return size.accumulators * size.steps <= kMaxCopiesInTile && (nest.leads_step || !tiling.parallel);

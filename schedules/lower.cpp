@@ -54,7 +54,7 @@ int distinct_nodes(const Expr& expr) {
 bool sums_products_of_halves(const Nest& nest, const std::vector<Buffer>& buffers) {
   return nest.reduce == Reduce::Sum && is_float(nest.term.dtype()) && nest.term.op() == Op::Mul &&
          std::ranges::all_of(find_all(nest.term, Op::Load),
-                             [&](const Expr& load) { return buffers[load.id()].is_half; });
+                             [&](const Expr& load) { return buffers[load.id()].form == FloatForm::Half; });
 }
 
 // The rewrites come first, and may add stages. Then stages are placed from the outputs back, so that all the
@@ -103,14 +103,17 @@ class Lowering {
       program_.buffers.push_back({.name = tensor.name,
                                   .dtype = tensor.dtype,
                                   .elements = tensor.storage_elements(),
-                                  .is_constant = is_constant_[k]});
+                                  .is_constant = is_constant_[k],
+                                  .form = source_.bfloat_operands.contains(static_cast<int>(k))
+                                              ? FloatForm::Bfloat
+                                              : FloatForm::Single});
       layouts_.push_back(
           {.shape = tensor.shape, .strides = tensor.layout(), .origin = Indices(tensor.shape.size())});
     }
     for (const std::vector<int>& positions : {source_.task.inputs(), source_.task.outputs()}) {
       for (const int position : positions) {
         program_.buffers[position].storage = Storage::Caller;
-        program_.buffers[position].is_half = source_.task.is_half(program_.buffers[position].dtype);
+        program_.buffers[position].form = source_.task.form_of(program_.buffers[position].dtype);
         program_.buffers[position].position = program_.caller_buffers++;
       }
     }

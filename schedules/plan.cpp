@@ -10,6 +10,7 @@
 #include "ir/simplify.h"
 #include "schedules/grid.h"
 #include "schedules/loops.h"
+#include "schedules/matrix_products.h"
 #include "schedules/rewrites/border.h"
 #include "schedules/rewrites/merge_axes.h"
 #include "schedules/summarize.h"
@@ -121,6 +122,9 @@ class Planner {
         if (packed) replacements.emplace(load, *packed);
       }
     }
+    const Access* data = tiling.data_image && !image ? imaged_data(nest, tiling) : nullptr;
+    if (data != nullptr) image = add_image_of(*data, nest, in_tile, replacements);
+
     const auto convert = [&](const Expr& expr) {
       return rewrite(expr, [&](const Expr& node) -> std::optional<Expr> {
         if (node.op() == Op::Axis) return in_tile[node.id()];
@@ -133,6 +137,12 @@ class Planner {
     planned.isa = isa_;
     planned.staging = staging;
     planned.image = image;
+    if (data != nullptr && image) planned.image_source = data->buffer;
+    if (tiling.share > 0) {
+      planned.partials = plan_.buffers.size();
+      plan_.buffers.push_back({"partials", Storage::Local, nest.term.dtype(),
+                               tiling.share * tile_size(nest, tiling).accumulators * tiling.lanes});
+    }
     const std::vector<Guard> guards = interior_of(nest, tiling).guards;
     planned.is_interior = boolean(!guards.empty());
     for (const Guard& guard : guards) {
@@ -158,6 +168,13 @@ class Planner {
       copy.offset = copy.offset * extent + as_copy_axes[variable];
       read_at = read_at * extent + axis(variable);
     }
+    if (tiling.matrix && load == nest.term.arg(1)) {
+      Expr& step = as_copy_axes[nest.axis_count() - 1];
+      Expr& lane = as_copy_axes[tiling.vector_axis];
+      const WeightPosition moved = weight_packed_at({step, lane});
+      std::tie(step, lane) = std::tie(moved.step, moved.lane);
+    }
+
     // Padding repeats the last element: any value will do, as long as it is read in range.
     Indices source(kBandAxis + 1);
     for (int k = 0; k < nest.axis_count(); ++k)
@@ -172,10 +189,32 @@ class Planner {
                              .dtype = load.dtype(),
                              .elements = elements,
                              .is_constant = true,
-                             .is_half = plan_.buffers[load.id()].is_half});
+                             .form = plan_.buffers[load.id()].form});
     copy.summary = summarize(copy, plan_.buffers);
     add_packing_nest(copy);
     return Expr(Op::Load, load.dtype(), {read_at, boolean(true)}, copy.buffer);
+  }
+
+  // Points the load of `data` at an image of its whole buffer. Gives nothing if no image has that many
+  // elements.
+  std::optional<int> add_image_of(const Access& data, const Nest& nest, const Indices& in_tile,
+                                  ExprMap<Expr>& replacements) {
+    Buffer image = plan_.buffers[data.buffer];
+    std::vector<Expr> loads = find_all(nest.term, Op::Load);
+    std::erase_if(loads, [&](const Expr& load) { return load.id() != data.buffer; });
+    const int64_t texels = image.elements / kTexelLanes;
+    if (loads.size() > 1 || loads[0].arg(0).reads_data() || image.elements % kTexelLanes != 0)
+      return std::nullopt;
+    for (image.image_width = std::min(texels, kMaxImageSide); texels % image.image_width != 0;)
+      --image.image_width;
+    if (texels / image.image_width > kMaxImageSide) return std::nullopt;
+    image.name += ".image";
+    image.storage = Storage::None;
+    const auto number = static_cast<int>(plan_.buffers.size());
+    replacements.emplace(
+        loads[0], Expr(Op::Load, image.dtype, {substitute(loads[0].arg(0), in_tile), boolean(true)}, number));
+    plan_.buffers.push_back(std::move(image));
+    return number;
   }
 
   // What one tile reads of a packed constant is contiguous. If it fits, `load` is pointed at a local copy of
@@ -214,6 +253,7 @@ KernelPlan plan_kernel(const ScheduledTask& scheduled, const Isa& isa) {
 std::vector<bool> buffers_read_by_run(const KernelPlan& plan) {
   std::vector<bool> is_read(plan.buffers.size());
   for (const PlannedNest& planned : plan.run) {
+    if (planned.image_source) is_read[*planned.image_source] = true;
     if (planned.staging) is_read[planned.staging->from] = true;
     for (const Expr& expr : {planned.general.term, planned.general.value}) {
       for (const Expr& load : find_all(expr, Op::Load)) is_read[load.id()] = true;

@@ -39,7 +39,9 @@ struct PlannedNest {
   Isa isa;
   bool sums_in_half = false;  // Whether products and accumulators are halves; see Precision::Fp16Math.
   std::optional<Staging> staging;
-  std::optional<int> image;  // The buffer that it reads as one.
+  std::optional<int> image;         // The buffer that it reads as one.
+  std::optional<int> image_source;  // If that is a copy of data, the original.
+  std::optional<int> partials;      // For Tiling::share: the local buffer with each item's accumulators.
 };
 
 // The memory that a kernel's caller provides. Each size is a whole number of cache lines.

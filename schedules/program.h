@@ -40,10 +40,11 @@ struct Buffer {
   bool is_constant = false;
   int64_t position = 0;  // Caller: the place among inputs and outputs. Others: a byte offset, once planned.
 
-  bool is_half = false;     // Its f32 elements are held as halves.
-  int64_t image_width = 0;  // In texels, if the run reads it as an image, row after row.
+  FloatForm form = FloatForm::Single;  // Of its f32 elements.
+  int64_t image_width = 0;             // In texels, if the run reads it as an image, row after row.
 
-  int element_bytes() const { return is_half ? 2 : bytes_of(dtype); }
+  bool is_halved() const { return form != FloatForm::Single; }
+  int element_bytes() const { return is_halved() ? 2 : bytes_of(dtype); }
   int64_t bytes() const { return elements * element_bytes(); }
 };
 
@@ -62,7 +63,7 @@ struct Access {
   bool is_guarded = false;   // Whether a load has a condition, as at a padded border.
   bool is_packable = false;  // See summarize.h.
   int word_parts = 1;        // The neighbouring elements that each load takes as one word.
-  bool is_half = false;
+  bool is_half = false;      // Of IEEE 754, which products and images take as it is.
 };
 
 // A condition that guards loads, as `slack >= 0`.

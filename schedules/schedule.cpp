@@ -40,7 +40,8 @@ std::string tiling_text(const Tiling& tiling) {
   return " loops" + vector + numbers("tile", tiling.tile) + numbers("block", tiling.block) +
          numbers("order", tiling.order) + flag("shift", tiling.shift) + flag("pack", tiling.pack) +
          flag("parallel", tiling.parallel) + number("prefetch", tiling.prefetch) +
-         numbers("group", tiling.group) + flag("local", tiling.local) + flag("image", tiling.image);
+         flag("matrix", tiling.matrix) + numbers("group", tiling.group) + flag("local", tiling.local) +
+         flag("image", tiling.image) + flag("data_image", tiling.data_image) + number("share", tiling.share);
 }
 
 int read_number(Lexer& lexer) {
@@ -92,9 +93,12 @@ Tiling read_tiling(Lexer& lexer) {
           .pack = lexer.accept("pack"),
           .parallel = lexer.accept("parallel"),
           .prefetch = read_field(lexer, "prefetch"),
+          .matrix = lexer.accept("matrix"),
           .group = read_numbers<int64_t>(lexer, "group"),
           .local = lexer.accept("local"),
-          .image = lexer.accept("image")};
+          .image = lexer.accept("image"),
+          .data_image = lexer.accept("data_image"),
+          .share = read_field(lexer, "share")};
 }
 
 }  // namespace

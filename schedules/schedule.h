@@ -22,7 +22,7 @@ enum class DotForm : uint8_t {
   None,
   Mixed,   // Four bytes at a time, of which one side is unsigned.
   Same,    // Four bytes at a time, of one signedness.
-  Pairs,   // Two i16 at a time.
+  Pairs,   // Two i16 or bfloats at a time.
   Single,  // One at a time, by the instruction for pairs.
   Wide,    // One at a time, from operands that are i16.
 };
@@ -62,13 +62,17 @@ struct Tiling {
   bool shift = false;      // Whether a last, partial tile moves back to be whole or has code of its own.
   bool pack = false;       // Whether constants are laid out ahead of time in the order they are read.
   bool parallel = false;
-  int prefetch = 0;  // How many tiles ahead streamed data is requested.
+  int prefetch = 0;     // How many tiles ahead streamed data is requested.
+  bool matrix = false;  // Whether dot products go two rows by two steps at a time; see matrix_products.h.
+
   // On a GPU a tile is one work item; see grid.h.
   std::vector<int64_t>
       group;           // The items of a work group in three dimensions; empty leaves it to the driver.
   bool local = false;  // Whether a group copies the packed constants that its items share into local memory.
   bool image = false;  // Whether a packed constant of the reduction is read through the texture unit, as an
                        // RGBA image.
+  bool data_image = false;  // Whether its data is instead, from a copy that is made ahead of each launch.
+  int share = 0;            // The items that share one tile's reduction. They are the whole group.
 
   auto operator<=>(const Tiling&) const = default;
 };

@@ -23,7 +23,8 @@ double instructions_for(const Expr& node) {
     case Op::Mod:
     case Op::Sqrt: return 16;
     case Op::FixedMul: return 8;
-    case Op::ShiftRound: return 5;
+    case Op::ShiftRound:
+    case Op::BfloatBits: return 5;
     case Op::Mul: return is_float(node.dtype()) ? 1 : 2;
     case Op::Cast:
     case Op::Select: return 1;
@@ -111,7 +112,7 @@ void add_loads(const Nest& nest, const std::vector<Buffer>& buffers, bool in_red
   const std::vector<Expr> loads = find_all(in_reduction ? nest.term : nest.value, Op::Load);
   for (const Expr& load : loads) {
     Access access = describe_access(nest, load.id(), buffers[load.id()].element_bytes(), load.arg(0));
-    access.is_half = buffers[load.id()].is_half;
+    access.is_half = buffers[load.id()].form == FloatForm::Half;
     access.count = loads_per_element / static_cast<double>(loads.size());
     access.in_reduction = in_reduction;
     access.word_parts = load.uses_axis(kWordAxis) ? nest.word_parts : 1;

@@ -6,21 +6,9 @@
 #include "codegen/cpu/kernel.h"
 #include "codegen/library/c_source.h"
 #include "codegen/link.h"
-#include "support/parallel.h"
 
 namespace hone {
 namespace {
-
-// Every kernel is built under the same names, so that a cache serves any library.
-std::map<std::string, std::string> names_in_library(const Library& library, int index) {
-  const std::string kernel = kernel_name(library, index);
-  std::map<std::string, std::string> names{{"kernel_pack", kernel + "_pack"},
-                                           {"kernel_run", kernel + "_run"},
-                                           {"hone_parallel", library.prefix + "_parallel"}};
-  if (library.is_freestanding)
-    names.insert({{"memcpy", library.prefix + "_copy"}, {"memset", library.prefix + "_fill"}});
-  return names;
-}
 
 class CpuBackend final : public NativeBackend {
  public:
@@ -57,11 +45,14 @@ class CpuBackend final : public NativeBackend {
             destination.threads.value_or(device.usual_threads > 0 ? device.usual_threads : device.cores)};
   }
 
-  // The first release took a thread for each hardware thread.
+  // The first release took a thread for each hardware thread, and had no row that needs a later feature.
   bool is_former(const Setting& logged, const Setting& setting,
                  const Destination& destination) const override {
-    return logged.target == setting.target &&
-           logged.threads == destination.threads.value_or(setting.device.cores);
+    const std::string_view first_best = best_isa_for(identifying_features(setting.device)).name;
+    const bool has_target =
+        logged.target == setting.target || (!calling_cpu(destination) && logged.target == first_best);
+    return has_target && (logged.threads == setting.threads ||
+                          logged.threads == destination.threads.value_or(setting.device.cores));
   }
 
   std::string compile_plan(const KernelPlan& plan) const override { return compile_kernel(plan); }
@@ -72,20 +63,18 @@ class CpuBackend final : public NativeBackend {
 
   Library empty_library(const Setting& setting, const Destination& /*destination*/,
                         bool is_freestanding) const override {
-    return {
-        .target = target_of(setting), .is_freestanding = is_freestanding, .host = isa_named(setting.target)};
+    return {.processor = kCpu,
+            .target = target_of(setting),
+            .is_freestanding = is_freestanding,
+            .host = isa_named(setting.target)};
   }
 
   Files emit(const Library& library, const Model* model, bool with_readable_code) const override {
     const std::vector<LibraryEntry>& entries = library.entries;
-    LibraryParts parts{.list_source = list_source,
-                       .model_source = model_source,
-                       .kernels = std::vector<Blob>(entries.size()),
-                       .system_libraries = library.is_freestanding ? "" : "-pthread"};
-    for_each_in_parallel(entries.size(), [&](size_t k, size_t /*worker*/) {
-      parts.kernels[k] =
-          rename_symbols(entries[k].object, names_in_library(library, entries[k].index)).bytes();
-    });
+    const LibraryParts parts{.list_source = list_source,
+                             .model_source = model_source,
+                             .kernels = kernel_objects(library),
+                             .system_libraries = library.is_freestanding ? "" : "-pthread"};
     Files files = package_library(library, model, parts);
     for (size_t k = 0; with_readable_code && k < entries.size(); ++k)
       files[kernel_name(library, entries[k].index) + ".s"] = disassemble(parts.kernels[k].bytes());

@@ -2,8 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include "codegen/library/arena.h"
 #include "codegen/library/c_source.h"
+#include "codegen/toolchain.h"
+#include "support/parallel.h"
 
 namespace hone {
 namespace {
@@ -30,7 +33,7 @@ hone_status {prefix}_run(hone_list* list, int32_t index, const void* const* inpu
 }}
 )";
 
-constexpr std::string_view kModel = R"(
+constexpr std::string_view kModelTable = R"(
 __asm__(".pushsection .rodata\n.balign 64\nhone_weights:\n.incbin \"{weights}\"\n.popsection");
 extern const char hone_weights[] __attribute__((visibility("hidden")));
 
@@ -38,6 +41,9 @@ static const hone_model_step steps[] = {{
 {steps}}};
 static const hone_model_table table = {{{{{tensors}, {count}, {threads}}}, "{feature}", hone_weights, {copied}, steps, {crossings}}};
 
+)";
+
+constexpr std::string_view kModelFunctions = R"(
 const hone_model_info* {prefix}_info(void) {{ return &table.info; }}
 uint64_t {prefix}_arena_bytes(int32_t threads) {{ return hone_model_arena_bytes(&table, threads); }}
 hone_status {prefix}_create(int32_t threads, void* arena, uint64_t arena_bytes, hone_model** created) {{
@@ -45,7 +51,7 @@ hone_status {prefix}_create(int32_t threads, void* arena, uint64_t arena_bytes, 
 }}
 void {prefix}_destroy(hone_model* model) {{ hone_model_destroy(model); }}
 hone_status {prefix}_run(hone_model* model, const void* const* inputs, void* const* outputs) {{
-  return hone_model_run(model, inputs, outputs, 0, {count});
+  return hone_model_run(model, inputs, outputs, 0, table.info.step_count);
 }}
 hone_status {prefix}_run_steps(hone_model* model, const void* const* inputs, void* const* outputs, int32_t first,
                                int32_t count) {{
@@ -74,6 +80,10 @@ std::string steps_source(const Library& library, const Model& model, const Weigh
   const auto arena_base = weights_base + 1;
   std::string source;
   for (const size_t number : steps_of_kind(model, Step::Kind::Kernel)) {
+    if (partition_of(model, number).processor != kCpu) {
+      source += "  {0},\n";
+      continue;
+    }
     const Step& step = model.steps[number];
     std::vector<std::string> arguments;
     const auto add = [&](int64_t base, int64_t offset) {
@@ -107,8 +117,8 @@ std::string crossings_source(const Model& model, const ArenaPlan& arena) {
   int64_t end_bytes = 0;
   for (const size_t number : steps_of_kind(model, Step::Kind::Crossing)) {
     const auto [position, memory] = passage_of(model, model.steps[number]);
-    crossings[position] = fmt::format("{{{}, {:d}}}", arena.memory_offsets[memory],
-                                      signature.is_half(signature.tensors[position].dtype));
+    crossings[position] = fmt::format("{{{}, {}}}", arena.memory_offsets[memory],
+                                      c_name_of(signature.form_of(signature.tensors[position].dtype)));
     end_bytes = std::max(end_bytes, arena.scratch_offsets[number]);
   }
   return end_bytes == 0
@@ -116,12 +126,24 @@ std::string crossings_source(const Model& model, const ArenaPlan& arena) {
              : fmt::format("(const hone_crossing[]){{{}}}, {}", fmt::join(crossings, ", "), end_bytes);
 }
 
+// Every kernel is built under the same names, so that a cache serves any library.
+std::map<std::string, std::string> names_in_library(const Library& library, int index) {
+  const std::string kernel = kernel_name(library, index);
+  std::map<std::string, std::string> names{{"kernel_pack", kernel + "_pack"},
+                                           {"kernel_run", kernel + "_run"},
+                                           {"hone_parallel", library.prefix + "_parallel"}};
+  if (library.is_freestanding)
+    names.insert({{"memcpy", library.prefix + "_copy"}, {"memset", library.prefix + "_fill"}});
+  return names;
+}
+
 // See hone_task_entry.
 int64_t half_bytes_of(const KernelPlan& plan) {
   int64_t bytes = 0;
   for (const Buffer& buffer : plan.buffers)
-    bytes +=
-        buffer.storage == Storage::Caller && buffer.is_half ? round_up(buffer.bytes(), kCacheLineBytes) : 0;
+    bytes += buffer.storage == Storage::Caller && buffer.is_halved()
+                 ? round_up(buffer.bytes(), kCacheLineBytes)
+                 : 0;
   return bytes;
 }
 
@@ -138,14 +160,26 @@ std::string source_start(const Library& library, const std::vector<std::string>&
 
 }  // namespace
 
+std::vector<Blob> kernel_objects(const Library& library) {
+  std::vector<const LibraryEntry*> built;
+  for (const LibraryEntry& entry : library.entries) {
+    if (!entry.object.empty()) built.push_back(&entry);
+  }
+  std::vector<Blob> objects(built.size());
+  for_each_in_parallel(built.size(), [&](size_t k, size_t /*worker*/) {
+    objects[k] = rename_symbols(built[k]->object, names_in_library(library, built[k]->index)).bytes();
+  });
+  return objects;
+}
+
 std::string list_source(const Library& library) {
   std::string entries;
   for (const auto& [index, task, plan, object] : library.entries) {
     const std::string kernel = kernel_name(library, index);
-    entries +=
-        fmt::format("  {{{{{}, {}, {}}},\n   {}_pack, {}_run, {}, {}, {}, {}}},\n", index,
-                    string_literal(task.name), tensor_infos(task), kernel, kernel, plan.memory.packed_bytes,
-                    plan.memory.shared_scratch_bytes, plan.memory.thread_scratch_bytes, half_bytes_of(plan));
+    entries += fmt::format(
+        "  {{{{{}, {}, {}}},\n   {}_pack, {}_run, {}, {}, {}, {}, {}}},\n", index, string_literal(task.name),
+        tensor_infos(task), kernel, kernel, plan.memory.packed_bytes, plan.memory.shared_scratch_bytes,
+        plan.memory.thread_scratch_bytes, half_bytes_of(plan), c_name_of(task.form_of(DType::F32)));
   }
   return source_start(library, {"cpu.c", "pool.c", "task_list.c"}) +
          fmt::format(kList, fmt::arg("entries", entries), fmt::arg("feature", library.target.isa.needs),
@@ -153,22 +187,26 @@ std::string list_source(const Library& library) {
                      fmt::arg("prefix", library.prefix));
 }
 
-std::string model_source(const Library& library, const Model& model, const Weights& weights) {
+std::string model_table_source(const Library& library, const Model& model, const Weights& weights) {
   const ArenaPlan arena = plan_arena(model);
   const std::string start =
       library.is_freestanding ? fmt::format(kFreestanding, fmt::arg("bytes", arena_bytes(library, model, 1)),
                                             fmt::arg("prefix", library.prefix)) +
                                     source_start(library, {"cpu.c", "freestanding.c", "model.c"})
                               : source_start(library, {"cpu.c", "pool.c", "hosted.c", "model.c"});
-  return start + fmt::format(kModel, fmt::arg("weights", kWeightsFile),
+  return start + fmt::format(kModelTable, fmt::arg("weights", kWeightsFile),
                              fmt::arg("copied", copied_weight_bytes(library, weights)),
                              fmt::arg("steps", steps_source(library, model, weights, arena)),
                              fmt::arg("tensors", tensor_infos(model.signature)),
                              fmt::arg("crossings", crossings_source(model, arena)),
                              fmt::arg("count", steps_of_kind(model, Step::Kind::Kernel).size()),
                              fmt::arg("threads", default_threads(library)),
-                             fmt::arg("feature", library.target.isa.needs),
-                             fmt::arg("prefix", library.prefix));
+                             fmt::arg("feature", library.target.isa.needs));
+}
+
+std::string model_source(const Library& library, const Model& model, const Weights& weights) {
+  return model_table_source(library, model, weights) +
+         fmt::format(kModelFunctions, fmt::arg("prefix", library.prefix));
 }
 
 }  // namespace hone

@@ -10,4 +10,10 @@ namespace hone {
 std::string list_source(const Library& library);
 std::string model_source(const Library& library, const Model& model, const Weights& weights);
 
+// The same up to `table`, a hone_model_table, in which the steps of other processors are empty.
+std::string model_table_source(const Library& library, const Model& model, const Weights& weights);
+
+// Those of the entries that have code, under the names that this C calls.
+std::vector<Blob> kernel_objects(const Library& library);
+
 }  // namespace hone

@@ -18,7 +18,8 @@ const NativeBackend& native_backend_named_by(const Destination& destination) {
   const Backend* named = backend_named_by(destination);
   const auto* backend = named == nullptr ? &cpu_backend() : dynamic_cast<const NativeBackend*>(named);
   if (backend == nullptr)
-    throw InputError("--target {} is an NPU's, which only tasks, tune and compile take", destination.target);
+    throw InputError("--target {} is only for tasks, tune and compile; name a CPU or a GPU",
+                     destination.target);
   backend->check_flags({.destination = destination});
   return *backend;
 }

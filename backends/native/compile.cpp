@@ -80,15 +80,11 @@ CompileResult NativeBackend::compile(const CompileRequest& request, const Log* l
                        : choose_schedules(workload.tasks, log, chosen, cache, overrides_in(confirmed));
   require_within_sram(schedules, setting.threads);
 
-  LibraryBuild built{.skipped = workload.tasks.size() - schedules.size(),
+  LibraryBuild built{.tasks = entries_of(schedules),
+                     .skipped = workload.tasks.size() - schedules.size(),
                      .compile_for = setting,
                      .records_of = chosen.records_of,
                      .offloads = offloads_of(workload, name())};
-  for (const auto& [listed, scheduled, record] : schedules)
-    built.tasks.push_back({.listed = *listed,
-                           .record = record,
-                           .schedule = to_text(scheduled.schedule()),
-                           .has_records_schedule = record.best.has_value()});
   if (workload.model && (has_sram || !fusion.empty()))
     built.segments = segments_of(*workload.model, schedules, setting.threads);
   if (request.requires_tuned && !std::ranges::all_of(built.tasks, &TaskEntry::has_records_schedule))
@@ -97,13 +93,7 @@ CompileResult NativeBackend::compile(const CompileRequest& request, const Log* l
   const std::filesystem::path folder = request.folder;
   write_folder(folder, compile_folder(workload, schedules, library, programs_for({}), cache,
                                       request.emits_readable_code));
-  built.file = folder / shared_library_name(prefix);
-  if (library.host.name != setting.target) built.host = library.host.name;
-  if (library.host.arch->platform == Platform::Android) built.android_folder = folder / "android";
-  if (workload.model) {
-    built.steps = workload.model->steps.size();
-    built.arena_bytes = read_manifest(folder).arena_bytes;
-  }
+  note_folder(folder, built);
   return built;
 }
 

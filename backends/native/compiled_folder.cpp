@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "backends/native/backend.h"
-#include "frontend/model_file.h"
 #include "frontend/text_file.h"
 #include "ir/evaluation/array_evaluator.h"
 #include "requests/selection.h"
 #include "rpc/frame.h"
+#include "runtime/copy.h"
 #include "support/error.h"
 
 namespace hone {
@@ -41,11 +41,13 @@ CompiledFolder::CompiledFolder(const LibraryChoice& choice, const Listener& list
                           .gpu = choice.destination.gpu,
                           .max_launch_ms = 0};
   device_ = native_backend_of(manifest_.isa).open(runner_, flags, manifest_.threads);
+  if (manifest_.gpu && std::ranges::count(manifest_.steps, kOpenCl, &CompiledStep::processor) > 0)
+    device_.gpu = native_backend_of(*manifest_.gpu).open(runner_, flags, 1).gpu;
   require_precision(manifest_.tasks, {device_, std::string(manifest_.isa.name)});
   const std::filesystem::path library =
       std::filesystem::path(folder_) / shared_library_name(manifest_.prefix);
   runner_.call(AddCode{kLibraryId, read_input_file(library, kMaxFrameBytes), manifest_.prefix,
-                       manifest_.signature.has_value()},
+                       manifest_.signature.has_value(), manifest_.gpu.has_value()},
                kLongestRun);
 }
 
@@ -98,8 +100,10 @@ std::vector<std::string> CompiledFolder::run_step(size_t number) {
   for (const InnerTensor& each : inner) request.spans.push_back(each.span);
   std::vector<std::string> tensors = runner_.call(request, kLongestRun).data;
   for (size_t k = 0; k < inner.size(); ++k) {
-    const bool is_half = manifest_.signature.value().is_half(inner[k].tensor.dtype);
-    tensors.at(k) = made_dense(inner[k].tensor, is_half ? widen_halves(tensors.at(k)) : tensors.at(k));
+    const FloatForm form = manifest_.signature.value().form_of(inner[k].tensor.dtype);
+    std::string wide(tensors.at(k).size() * (form == FloatForm::Single ? 1 : 2), '\0');
+    hone_copy_out(wide.data(), tensors[k].data(), 0, wide.size(), static_cast<hone_float_form>(form));
+    tensors[k] = made_dense(inner[k].tensor, wide);
   }
   return tensors;
 }

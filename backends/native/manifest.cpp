@@ -60,8 +60,10 @@ Json steps_as_json(const Model& model, const Library& library) {
       if (const Memory& memory = model.memories[address.memory]; memory.kind == Memory::Kind::Output)
         tensors.back()["output"] = memory.number;
     }
-    steps.push_back(
-        {{"task", library.entries[step.task].index}, {"layers", to_json(step.layers)}, {"tensors", tensors}});
+    steps.push_back({{"task", library.entries[step.task].index},
+                     {"layers", to_json(step.layers)},
+                     {"processor", partition_of(model, number).processor},
+                     {"tensors", tensors}});
   }
   return steps;
 }
@@ -76,14 +78,14 @@ void read_model(const Json& json, Manifest& manifest) {
   manifest.chosen_signature = json.value("signature", "");
   manifest.arena_bytes = json.at("arena_bytes");
   for (const Json& step : json.at("steps")) {
-    manifest.steps.push_back({step.at("task")});
+    manifest.steps.push_back({.task = step.at("task"), .processor = step.value("processor", "")});
     for (const Json& layer : step.at("layers"))
       manifest.steps.back().layers.push_back({layer.at("name"), layer.at("op")});
     for (const Json& described : step.at("tensors")) {
       const Tensor tensor = tensor_from(described, Role::Temporary);
       const Span span{
           described.value("output", -1), described.at("offset_bytes"),
-          tensor.storage_elements() * (signature.is_half(tensor.dtype) ? 2 : bytes_of(tensor.dtype))};
+          tensor.storage_elements() * (signature.is_halved(tensor.dtype) ? 2 : bytes_of(tensor.dtype))};
       manifest.steps.back().tensors.push_back({tensor, span});
     }
   }
@@ -97,7 +99,12 @@ Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>
   const NativeBackend& backend = native_backend_of(library.target.isa);
   const std::optional<Model> model =
       workload.model ? std::optional(placed_on(*workload.model, backend.name())) : std::nullopt;
-  Files files = backend.emit(library, model ? &*model : nullptr, with_readable_code);
+  return with_manifest(backend.emit(library, model ? &*model : nullptr, with_readable_code), library, model,
+                       schedules);
+}
+
+Files with_manifest(Files files, const Library& library, const std::optional<Model>& model,
+                    const std::vector<ChosenSchedule>& schedules, std::string_view gpu_target) {
   if (library.host.arch->platform == Platform::Android)
     files.merge(android_files(library, files, model.has_value()));
 
@@ -119,6 +126,7 @@ Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>
                      {"steps", steps_as_json(*model, library)}});
     if (!model->chosen_signature.empty()) manifest["signature"] = model->chosen_signature;
   }
+  if (!gpu_target.empty()) manifest["gpu_target"] = gpu_target;
   manifest["tasks"] = tasks_as_json(schedules);
   files[kManifestName] = to_text(manifest);
   return files;
@@ -141,6 +149,7 @@ Manifest read_manifest(const std::filesystem::path& folder) {
     Manifest manifest{json.at("prefix"), isa_named(json.at("target").get<std::string>()), json.at("threads"),
                       isa_named(json.at("host").get<std::string>())};
     validate_prefix(manifest.prefix);
+    if (json.contains("gpu_target")) manifest.gpu = isa_named(json.at("gpu_target").get<std::string>());
     for (const Json& entry : json.at("tasks")) {
       manifest.tasks.push_back({entry.at("index"), entry.at("name"), entry.at("weight"),
                                 parse_task(entry.at("expression").get<std::string>())});
@@ -151,6 +160,25 @@ Manifest read_manifest(const std::filesystem::path& folder) {
   } catch (const Json::exception& error) {
     throw InputError("{}: damaged ({}); compile again", file.string(), error.what());
   }
+}
+
+std::vector<TaskEntry> entries_of(const std::vector<ChosenSchedule>& schedules) {
+  std::vector<TaskEntry> entries;
+  for (const auto& [listed, scheduled, record] : schedules)
+    entries.push_back({.listed = *listed,
+                       .record = record,
+                       .schedule = to_text(scheduled.schedule()),
+                       .has_records_schedule = record.best.has_value()});
+  return entries;
+}
+
+void note_folder(const std::filesystem::path& folder, LibraryBuild& built) {
+  const Manifest manifest = read_manifest(folder);
+  built.file = folder / shared_library_name(manifest.prefix);
+  if (manifest.host.name != manifest.isa.name) built.host = manifest.host.name;
+  if (manifest.host.arch->platform == Platform::Android) built.android_folder = folder / "android";
+  if (manifest.signature) built.steps = manifest.steps.size();
+  built.arena_bytes = manifest.arena_bytes;
 }
 
 }  // namespace hone

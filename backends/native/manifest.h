@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "requests/library.h"
 #include "rpc/protocol.h"
 #include "tuner/build/compile.h"
 
@@ -13,6 +14,11 @@ namespace hone {
 // All the files of a compiled folder. `library` has no entries yet.
 Files compile_folder(const Workload& workload, const std::vector<ChosenSchedule>& schedules, Library library,
                      const Programs& programs, const BuildCache& cache, bool with_readable_code = false);
+
+// Adds the manifest to a library's own files, and those for an Android app. `gpu_target` is for a split
+// model.
+Files with_manifest(Files files, const Library& library, const std::optional<Model>& model,
+                    const std::vector<ChosenSchedule>& schedules, std::string_view gpu_target = {});
 
 // Where one of a model's inner tensors can be read, right after a step.
 struct InnerTensor {
@@ -24,6 +30,7 @@ struct CompiledStep {
   int task = 0;  // Its index.
   std::vector<InnerTensor> tensors;
   std::vector<Layer> layers;
+  std::string processor;  // Empty in a folder from before that field.
 };
 
 struct Manifest {
@@ -31,6 +38,7 @@ struct Manifest {
   Isa isa;
   int threads = 1;
   Isa host;
+  std::optional<Isa> gpu;  // Of a model that is split between it and the CPU.
   std::vector<ListedTask> tasks;
 
   // Of a model.
@@ -42,5 +50,9 @@ struct Manifest {
 
 // Throws InputError if the folder is not one that `hone compile` wrote.
 Manifest read_manifest(const std::filesystem::path& folder);
+
+// For a LibraryBuild: its tasks, and the fields that tell of the folder once it is written.
+std::vector<TaskEntry> entries_of(const std::vector<ChosenSchedule>& schedules);
+void note_folder(const std::filesystem::path& folder, LibraryBuild& built);
 
 }  // namespace hone

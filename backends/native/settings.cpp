@@ -59,7 +59,9 @@ Device probe(const NativeBackend& backend, const Query& query) {
   Device found = probe_device(asks_own ? backend : cpu_backend(), endpoint, flags);
   // This machine's cores and caches say nothing of one that runs other code.
   const bool is_for_another = !has_address && !asks_own && cpu && !can_run(*cpu, found.features);
-  return is_for_another ? device_described_by(*cpu, nullptr) : found;
+  if (is_for_another) found = device_described_by(*cpu, nullptr);
+  if (is_for_another) found.core = named.core;
+  return found;
 }
 
 // That, with the name that it has in the log, or else its address.

@@ -26,6 +26,15 @@ double {prefix}_device_ms(const {prefix}_instance* instance);
 hone_status {prefix}_read_arena({prefix}_instance* instance, uint64_t offset_bytes, uint64_t bytes, void* to);
 )";
 
+constexpr std::string_view kModelDeclarations = R"(
+/* A run without copies, where the device shares the CPU's memory: fill each input through the pointer that the first
+   gives, call the second, and read each output through the third. Floats are held as the precision has them. An
+   input's pointer lasts until the run, and an output's until an input is mapped or the next run starts. */
+hone_status {prefix}_map_input({prefix}_instance* instance, int32_t index, void** data);
+hone_status {prefix}_run_mapped({prefix}_instance* instance);
+hone_status {prefix}_map_output({prefix}_instance* instance, int32_t index, const void** data);
+)";
+
 // Oclgrind interprets kernels, and checks each access.
 bool is_simulator(const std::string& gpu) {
   return gpu.starts_with("Oclgrind");
@@ -50,7 +59,7 @@ double launch_limit_ms(const Destination& destination) {
 
 class OpenClBackend final : public NativeBackend {
  public:
-  std::string_view name() const override { return "opencl"; }
+  std::string_view name() const override { return kOpenCl; }
 
   bool is_named_by(const Destination& destination) const override {
     if (!destination.target.empty()) return parse_target(destination.target).is_gpu;
@@ -140,7 +149,8 @@ class OpenClBackend final : public NativeBackend {
                         bool is_freestanding) const override {
     if (is_freestanding) throw InputError("--freestanding is for a CPU: OpenCL needs a system");
     const std::optional<Isa> host = calling_cpu(destination);
-    return {.target = target_of(setting),
+    return {.processor = kOpenCl,
+            .target = target_of(setting),
             .host = host ? *host : best_isa_for(setting.device.features),
             .max_launch_ms = launch_limit_ms(destination_of(setting, destination))};
   }
@@ -153,6 +163,11 @@ class OpenClBackend final : public NativeBackend {
                        .further_functions = {"create_on", "device_ms", "read_arena"},
                        .system_libraries = "${CMAKE_DL_LIBS}",
                        .uses_dlopen = true};
+    if (model != nullptr) {
+      parts.further_declarations += fmt::format(kModelDeclarations, fmt::arg("prefix", library.prefix));
+      parts.further_functions.insert(parts.further_functions.end(),
+                                     {"map_input", "run_mapped", "map_output"});
+    }
     Files files = package_library(library, model, parts);
     if (with_readable_code) files[library.prefix + ".cl"] = gpu_program(library, model, true);
     return files;

@@ -7,10 +7,13 @@
 namespace hone {
 namespace {
 
-GpuImage image_of(const Buffer& buffer) {
-  const int type =
-      buffer.is_half ? HONE_CL_HALF_FLOAT : (is_float(buffer.dtype) ? HONE_CL_FLOAT : HONE_CL_SIGNED_INT32);
-  return {type, buffer.position, buffer.image_width, buffer.elements / kTexelLanes / buffer.image_width};
+GpuImage image_of(const KernelPlan& plan, const PlannedNest& planned) {
+  const Buffer& buffer = plan.buffers[planned.image.value()];
+  const Place source = place_of(plan, plan.buffers[planned.image_source.value_or(*planned.image)]);
+  const int type = buffer.is_halved() ? HONE_CL_HALF_FLOAT
+                                      : (is_float(buffer.dtype) ? HONE_CL_FLOAT : HONE_CL_SIGNED_INT32);
+  return {type, source.offset_bytes, buffer.image_width, buffer.elements / kTexelLanes / buffer.image_width,
+          planned.image_source ? source.number + 1 : 0};
 }
 
 }  // namespace
@@ -22,7 +25,7 @@ std::vector<GpuLaunch> launches_of(const KernelPlan& plan, bool packs, std::stri
     launches.push_back({opencl_kernel_name(prefix, packs, launches.size()),
                         {items.begin(), items.end()},
                         {group.begin(), group.end()},
-                        planned.image ? image_of(plan.buffers[*planned.image]) : GpuImage(),
+                        planned.image ? image_of(plan, planned) : GpuImage(),
                         loop_trips(planned)});
   }
   return launches;

@@ -15,37 +15,34 @@
 namespace hone {
 namespace {
 
-constexpr std::string_view kDriver = R"(#define HONE_LINKAGE static
-#include "gpu.c"
-#include "gpu_launch.c"
-#include "gpu_library.c"
-#include "gpu_program.c"
-#include "opencl_api.c"
-
+constexpr std::string_view kDriver = R"({runtime}
 __asm__(".pushsection .rodata\nhone_program:\n.incbin \"{program}\"\n.byte 0\n.popsection");
 extern const char hone_program[] __attribute__((visibility("hidden")));
 {definitions}
 static const hone_launch launches[] = {{
 {launches}}};
-static const hone_gpu_step steps[] = {{
+static const hone_gpu_step gpu_steps[] = {{
 {steps}}};
-static const hone_gpu_table table = {{
-  hone_program, {max_launch_ms}, {constant_bytes}, {arena_bytes}, {count}, steps, launches, {of_model}}};
+static const hone_gpu_table gpu_table = {{
+  hone_program, {max_launch_ms}, {constant_bytes}, {arena_bytes}, {count}, gpu_steps, launches, {of_model}}};
 
-hone_status {prefix}_create_on(const char* device, const char* cache_folder, hone_listener listener, void* context,
+)";
+
+constexpr std::string_view kFunctions = R"(
+hone_status {0}_create_on(const char* device, const char* cache_folder, hone_listener listener, void* context,
                                hone_gpu_library** created) {{
-  return hone_gpu_create(&table, device, cache_folder, listener, context, created);
+  return hone_gpu_create(&gpu_table, device, cache_folder, listener, context, created);
 }}
-void {prefix}_destroy(hone_gpu_library* library) {{ hone_gpu_destroy(library); }}
-double {prefix}_device_ms(const hone_gpu_library* library) {{ return hone_gpu_device_ms(library); }}
-hone_status {prefix}_read_arena(hone_gpu_library* library, uint64_t offset_bytes, uint64_t bytes, void* to) {{
+void {0}_destroy(hone_gpu_library* library) {{ hone_gpu_destroy(library); }}
+double {0}_device_ms(const hone_gpu_library* library) {{ return hone_gpu_device_ms(library); }}
+hone_status {0}_read_arena(hone_gpu_library* library, uint64_t offset_bytes, uint64_t bytes, void* to) {{
   return hone_gpu_read_arena(library, offset_bytes, bytes, to);
 }}
 )";
 
 constexpr std::string_view kListFunctions = R"(
 hone_status {0}_create(int32_t threads, hone_gpu_library** created) {{ return {0}_create_on(0, 0, 0, 0, created); }}
-const hone_task_info* {0}_task(int32_t index) {{ return hone_gpu_task(&table, index); }}
+const hone_task_info* {0}_task(int32_t index) {{ return hone_gpu_task(&gpu_table, index); }}
 hone_status {0}_pack(hone_gpu_library* library, int32_t index, const void* const* inputs) {{
   return hone_gpu_pack(library, index, inputs);
 }}
@@ -55,8 +52,8 @@ hone_status {0}_run(hone_gpu_library* library, int32_t index, const void* const*
 )";
 
 constexpr std::string_view kModelDefinitions = R"(
-__asm__(".pushsection .rodata\nhone_weights:\n.incbin \"{}\"\n.popsection");
-extern const char hone_weights[] __attribute__((visibility("hidden")));
+__asm__(".pushsection .rodata\nhone_gpu_weights:\n.incbin \"{}\"\n.popsection");
+extern const char hone_gpu_weights[] __attribute__((visibility("hidden")));
 static const hone_model_info info = {{{}, {}, 1}};
 static const hone_gpu_argument boundary[] = {{{}}};
 )";
@@ -68,17 +65,24 @@ hone_status {0}_create(int32_t threads, void* arena, uint64_t arena_bytes, hone_
   return {0}_create_on(0, 0, 0, 0, created);
 }}
 hone_status {0}_run(hone_gpu_library* library, const void* const* inputs, void* const* outputs) {{
-  return hone_gpu_run_steps(library, inputs, outputs, 0, table.step_count);
+  return hone_gpu_run_steps(library, inputs, outputs, 0, gpu_table.step_count);
 }}
 hone_status {0}_run_steps(hone_gpu_library* library, const void* const* inputs, void* const* outputs, int32_t first,
                           int32_t count) {{
   return hone_gpu_run_steps(library, inputs, outputs, first, count);
 }}
+hone_status {0}_map_input(hone_gpu_library* library, int32_t index, void** data) {{
+  return hone_gpu_map_end(library, 0, index, data);
+}}
+hone_status {0}_map_output(hone_gpu_library* library, int32_t index, const void** data) {{
+  return hone_gpu_map_end(library, 1, index, (void**)data);
+}}
+hone_status {0}_run_mapped(hone_gpu_library* library) {{ return hone_gpu_run_mapped(library); }}
 )";
 
 // See hone_gpu_argument.
-std::string argument(bool is_constant, int64_t offset_bytes, bool is_half = false) {
-  return fmt::format("{{{:d}, {}U, {:d}}}, ", is_constant, offset_bytes, is_half);
+std::string argument(bool is_constant, int64_t offset_bytes, FloatForm form = FloatForm::Single) {
+  return fmt::format("{{{:d}, {}U, {}}}, ", is_constant, offset_bytes, c_name_of(form));
 }
 
 std::string program_prefix(const LibraryEntry& entry) {
@@ -105,21 +109,21 @@ class Table {
       throw InputError(
           "the tensors need a buffer of 4 GiB or more, past Hone's limit for OpenCL; use smaller shapes");
     return fmt::format(
-        kDriver, fmt::arg("program", kProgramFile), fmt::arg("definitions", model_definitions),
-        fmt::arg("launches", launches_), fmt::arg("steps", steps_),
-        fmt::arg("max_launch_ms", library.max_launch_ms), fmt::arg("constant_bytes", constant_bytes),
-        fmt::arg("arena_bytes", arena_bytes), fmt::arg("count", step_count_),
-        fmt::arg("of_model", model_definitions.empty() ? "0, 0, 0" : "&info, boundary, hone_weights"),
-        fmt::arg("prefix", library.prefix));
+        kDriver, fmt::arg("runtime", kGpuRuntime), fmt::arg("program", kProgramFile),
+        fmt::arg("definitions", model_definitions), fmt::arg("launches", launches_),
+        fmt::arg("steps", steps_), fmt::arg("max_launch_ms", library.max_launch_ms),
+        fmt::arg("constant_bytes", constant_bytes), fmt::arg("arena_bytes", arena_bytes),
+        fmt::arg("count", step_count_),
+        fmt::arg("of_model", model_definitions.empty() ? "0, 0, 0" : "&info, boundary, hone_gpu_weights"));
   }
 
  private:
   void add_launches(const LibraryEntry& entry, bool packs) {
     for (const auto& [name, items, group, image, trips] :
          launches_of(entry.plan, packs, program_prefix(entry))) {
-      launches_ += fmt::format("  {{\"{}\", {{{}}}, {{{}}}, {{{}, {}U, {{{}, {}}}}}}},\n", name,
+      launches_ += fmt::format("  {{\"{}\", {{{}}}, {{{}}}, {{{}, {}U, {{{}, {}}}, {}}}}},\n", name,
                                fmt::join(items, ", "), fmt::join(group, ", "), image.channel_type,
-                               image.offset_bytes, image.width, image.height);
+                               image.offset_bytes, image.width, image.height, image.data_place);
       ++launch_count_;
     }
   }
@@ -133,7 +137,7 @@ class Table {
 // Memories are aligned, but a part of a concatenation may start anywhere in one.
 std::set<size_t> misaligned_tasks(const Model& model) {
   std::set<size_t> tasks;
-  for (const size_t number : steps_of_kind(model, Step::Kind::Kernel)) {
+  for (const size_t number : kernels_on(model, kOpenCl)) {
     for (const Address& argument : model.steps[number].arguments) {
       if (argument.offset_bytes % kOpenClAlignmentBytes != 0) tasks.insert(model.steps[number].task);
     }
@@ -148,7 +152,7 @@ std::string boundary_of(const Model& model, const ArenaPlan& arena) {
   for (const size_t number : steps_of_kind(model, Step::Kind::Crossing)) {
     const auto [position, memory] = passage_of(model, model.steps[number]);
     arguments[position] =
-        argument(false, arena.memory_offsets[memory], signature.is_half(signature.tensors[position].dtype));
+        argument(false, arena.memory_offsets[memory], signature.form_of(signature.tensors[position].dtype));
   }
   ensure(std::ranges::count(arguments, "") == 0, "each input and output has a memory");
   return fmt::to_string(fmt::join(arguments, ""));
@@ -174,30 +178,32 @@ std::string gpu_list_source(const Library& library) {
     const Task& task = entry.task;
     int64_t own_arena_bytes = 0;
     std::string arguments;
-    const auto add = [&](bool is_constant, int64_t bytes, bool is_half) {
+    const auto add = [&](bool is_constant, int64_t bytes, FloatForm form) {
       int64_t& used = is_constant ? constant_bytes : own_arena_bytes;
-      arguments += argument(is_constant, used, is_half);
-      used += round_up(is_half ? bytes / 2 : bytes, kCacheLineBytes);
+      arguments += argument(is_constant, used, form);
+      used += round_up(form == FloatForm::Single ? bytes : bytes / 2, kCacheLineBytes);
     };
     for (const std::vector<int>& positions : {task.inputs(), task.outputs()}) {
       for (const Tensor& tensor : task.at(positions))
         add(tensor.role == Role::Constant, tensor.storage_elements() * bytes_of(tensor.dtype),
-            task.is_half(tensor.dtype));
+            task.form_of(tensor.dtype));
     }
-    add(true, entry.plan.memory.packed_bytes, false);
-    add(false, entry.plan.memory.shared_scratch_bytes, false);
+    add(true, entry.plan.memory.packed_bytes, FloatForm::Single);
+    add(false, entry.plan.memory.shared_scratch_bytes, FloatForm::Single);
     arena_bytes = std::max(arena_bytes, own_arena_bytes);
     table.add_step(entry, true, arguments,
                    fmt::format("&(const hone_task_info){{{}, {}, {}}}", entry.index,
                                string_literal(task.name), tensor_infos(task)));
   }
-  return table.driver(library, constant_bytes, arena_bytes, "") + fmt::format(kListFunctions, library.prefix);
+  return table.driver(library, constant_bytes, arena_bytes, "") + fmt::format(kFunctions, library.prefix) +
+         fmt::format(kListFunctions, library.prefix);
 }
 
-std::string gpu_model_source(const Library& library, const Model& model, const Weights& weights) {
+std::string gpu_table_source(const Library& library, const Model& model, const Weights& weights,
+                             std::string_view weights_file) {
   const ArenaPlan arena = plan_arena(model);
   Table table;
-  const std::vector<size_t> kernels = steps_of_kind(model, Step::Kind::Kernel);
+  const std::vector<size_t> kernels = kernels_on(model, kOpenCl);
   for (const size_t number : kernels) {
     const Step& step = model.steps[number];
     std::string arguments;
@@ -211,9 +217,13 @@ std::string gpu_model_source(const Library& library, const Model& model, const W
         argument(true, weights.steps[number].packed_offset) + argument(false, arena.scratch_offsets[number]);
     table.add_step(library.entries[step.task], false, arguments, "0");
   }
-  const std::string definitions = fmt::format(kModelDefinitions, kWeightsFile, tensor_infos(model.signature),
+  const std::string definitions = fmt::format(kModelDefinitions, weights_file, tensor_infos(model.signature),
                                               kernels.size(), boundary_of(model, arena));
-  return table.driver(library, weights.block.size(), arena_bytes(library, model, 1), definitions) +
+  return table.driver(library, weights.block.size(), arena_bytes(library, model, 1), definitions);
+}
+
+std::string gpu_model_source(const Library& library, const Model& model, const Weights& weights) {
+  return gpu_table_source(library, model, weights, kWeightsFile) + fmt::format(kFunctions, library.prefix) +
          fmt::format(kModelFunctions, library.prefix);
 }
 

@@ -28,6 +28,17 @@ double ms_of(const std::vector<ShaderFigures>& launches) {
   return ms;
 }
 
+// To fill an image with data takes a launch, and a load and a store for each texel.
+double ms_filling_images(const GpuCode& code) {
+  double ms = 0;
+  for (const GpuLaunch& launch : code.run) {
+    if (launch.image.data_place > 0)
+      ms += kLaunchMs +
+            2 * static_cast<double>(launch.image.width * launch.image.height) / (kCores * kCyclesPerMs);
+  }
+  return ms;
+}
+
 class MesaRunner {
  public:
   explicit MesaRunner(const MesaGpu& gpu) : gpu_(gpu), compiler_(gpu) {}
@@ -98,8 +109,9 @@ class MesaRunner {
     const Hash key = hash_of(code);
     if (const auto known = estimates_ms_.find(key); known != estimates_ms_.end()) return known->second;
     // The host's time-out is for a kernel's run. An empty frame starts it again.
-    std::future<double> ms =
-        std::async(std::launch::async, [&] { return ms_of(compiler_.figures_of(decode<GpuCode>(code))); });
+    std::future<double> ms = std::async(std::launch::async, [&, decoded = decode<GpuCode>(code)] {
+      return ms_of(compiler_.figures_of(decoded)) + ms_filling_images(decoded);
+    });
     while (ms.wait_for(std::chrono::seconds(1)) != std::future_status::ready) write_frame(STDOUT_FILENO, "");
     return estimates_ms_.emplace(key, ms.get()).first->second;
   }

@@ -5,16 +5,8 @@
 namespace hone {
 namespace {
 
-Value as_half(const Value& bits) {
-  return Halide::reinterpret(Halide::Float(16, bits.type().lanes()), bits);
-}
-
 Value bits_of(const Value& half) {
   return Halide::reinterpret(Halide::UInt(16, half.type().lanes()), half);
-}
-
-Value widened(const Value& bits) {
-  return hl::Cast::make(Halide::Float(32, bits.type().lanes()), as_half(bits));
 }
 
 // Halves are moved as integers, for which every target has loads, masks and shuffles.
@@ -22,7 +14,8 @@ class HalfBuffers : public hl::IRMutator {
  public:
   explicit HalfBuffers(const std::vector<Buffer>& buffers) {
     for (int k = 0; k < std::ssize(buffers); ++k) {
-      if (buffers[k].is_half) halves_.insert(buffer_variable(k));
+      if (buffers[k].is_halved()) halves_.insert(buffer_variable(k));
+      if (buffers[k].form == FloatForm::Bfloat) half_ = Halide::BFloat(16);
     }
   }
 
@@ -35,13 +28,14 @@ class HalfBuffers : public hl::IRMutator {
 
   Stmt visit(const hl::Store* access) override {
     if (!halves_.contains(access->name)) return IRMutator::visit(access);
-    return store(access->name,
-                 bits_of(mutate(hl::Cast::make(access->value.type().with_bits(16), access->value))),
-                 mutate(access->index), mutate(access->predicate));
+    return store(
+        access->name,
+        bits_of(mutate(hl::Cast::make(half_.with_lanes(access->value.type().lanes()), access->value))),
+        mutate(access->index), mutate(access->predicate));
   }
 
   Value visit(const hl::Cast* cast) override {
-    const Value bits = cast->type.element_of() == Halide::Float(16) ? narrow(cast->value) : Value();
+    const Value bits = cast->type.element_of() == half_ ? narrow(cast->value) : Value();
     return bits.defined() ? as_half(bits) : IRMutator::visit(cast);
   }
 
@@ -57,6 +51,13 @@ class HalfBuffers : public hl::IRMutator {
   }
 
  private:
+  Value as_half(const Value& bits) const {
+    return Halide::reinterpret(half_.with_lanes(bits.type().lanes()), bits);
+  }
+  Value widened(const Value& bits) const {
+    return hl::Cast::make(Halide::Float(32, bits.type().lanes()), as_half(bits));
+  }
+
   // The bits of the half that a float is, if it only moves halves about; else undefined.
   Value narrow(const Value& value) {
     if (value.type().element_of() != Halide::Float(32)) return {};
@@ -66,10 +67,16 @@ class HalfBuffers : public hl::IRMutator {
     if (const auto* name = value.as<hl::Variable>();
         name != nullptr && is_narrow_.contains(name->name) && is_narrow_.get(name->name))
       return hl::Variable::make(type, name->name + ".bits");
-    if (const auto* cast = value.as<hl::Cast>();
-        cast != nullptr && cast->value.type().element_of() == Halide::Float(16))
+    if (const auto* cast = value.as<hl::Cast>(); cast != nullptr && cast->value.type().element_of() == half_)
       return bits_of(mutate(cast->value));
     if (const auto* same = value.as<hl::Reinterpret>()) return narrow(same->value);
+    if (const auto* guarded = hl::Call::as_intrinsic(value, {hl::Call::if_then_else})) {
+      const Value bits = narrow(guarded->args[1]);
+      return bits.defined() ? hl::Call::make(type, hl::Call::if_then_else,
+                                             {mutate(guarded->args[0]), bits, hl::make_zero(type)},
+                                             hl::Call::PureIntrinsic)
+                            : bits;
+    }
     if (const auto* repeat = value.as<hl::Broadcast>()) {
       const Value bits = narrow(repeat->value);
       return bits.defined() ? broadcast(bits, repeat->lanes) : bits;
@@ -80,6 +87,7 @@ class HalfBuffers : public hl::IRMutator {
     return bits.defined() ? hl::Shuffle::make({bits}, shuffle->indices) : bits;
   }
 
+  Halide::Type half_ = Halide::Float(16);
   std::set<std::string> halves_;
   hl::Scope<bool> is_narrow_;
 };
@@ -87,7 +95,7 @@ class HalfBuffers : public hl::IRMutator {
 }  // namespace
 
 Stmt with_half_buffers(const Stmt& code, const std::vector<Buffer>& buffers) {
-  return std::ranges::any_of(buffers, &Buffer::is_half) ? HalfBuffers(buffers).mutate(code) : code;
+  return std::ranges::any_of(buffers, &Buffer::is_halved) ? HalfBuffers(buffers).mutate(code) : code;
 }
 
 }  // namespace hone

@@ -1,4 +1,5 @@
-// Buffers of halves on a CPU. Tiles compute in floats, and know nothing of how a buffer holds them.
+// Buffers of halves or bfloats on a CPU. Tiles compute in floats, and know nothing of how a buffer holds
+// them.
 #pragma once
 
 #include "codegen/tiles/halide_ir.h"

@@ -6,6 +6,7 @@
 #include "codegen/cpu/halves.h"
 #include "codegen/cpu/loops.h"
 #include "codegen/link.h"
+#include "codegen/tiles/instructions.h"
 #include "codegen/toolchain.h"
 #include "support/error.h"
 
@@ -14,10 +15,10 @@ namespace {
 
 Halide::Target halide_target(const KernelPlan& plan, bool with_dots) {
   const Isa& isa = plan.isa;
-  return Halide::Target(
-      fmt::format("{}{}{}{}-no_runtime-no_asserts-no_bounds_query", isa.arch->halide_target,
-                  isa.halide_features, with_dots ? isa.halide_dot_features : "",
-                  std::ranges::any_of(plan.buffers, &Buffer::is_half) ? isa.halide_half_features : ""));
+  return Halide::Target(fmt::format(
+      "{}{}{}{}-no_runtime-no_asserts-no_bounds_query", isa.arch->halide_target, isa.halide_features,
+      with_dots ? isa.halide_dot_features : "",
+      std::ranges::count(plan.buffers, FloatForm::Half, &Buffer::form) > 0 ? isa.halide_half_features : ""));
 }
 
 hl::LoweredFunc function(const std::string& name, const std::vector<Value>& parameters, const Stmt& body,
@@ -94,18 +95,21 @@ void add_entry(const KernelPlan& plan, std::span<const PlannedNest> nests, const
 
 std::string object_for(const KernelPlan& plan, const Halide::Target& target) {
   const WorkFolder folder;
+  const bool has_stand_ins = std::ranges::any_of(plan.run, needs_stand_ins);
   try {
     hl::run_with_large_stack([&] {
       Halide::Module module("kernel", target);
       module.set_any_strict_float(true);
       add_entry(plan, plan.pack, "kernel_pack", module);
       add_entry(plan, plan.run, "kernel_run", module);
-      module.compile({{Halide::OutputFileType::object, folder.path_of("kernel.o")}});
+      module.compile({{has_stand_ins ? Halide::OutputFileType::bitcode : Halide::OutputFileType::object,
+                       folder.path_of("kernel")}});
     });
   } catch (const Halide::Error& error) {
     throw Failure("Halide: {}", error.what());
   }
-  return folder.read("kernel.o");
+  const std::string compiled = folder.read("kernel");
+  return has_stand_ins ? compile_bitcode(compiled, stand_in_definitions(), plan.isa).bytes() : compiled;
 }
 
 // Whether the object has extrq or insertq, which only AMD's processors run.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 namespace hone {
@@ -60,6 +61,10 @@ std::string tensor_infos(const Task& task) {
 
 std::string signature_of(const Task& task) {
   return described(task, task.inputs()) + " -> " + described(task, task.outputs());
+}
+
+std::string_view c_name_of(FloatForm form) {
+  return std::array{"HONE_AS_IS", "HONE_AS_HALF", "HONE_AS_BFLOAT"}.at(static_cast<size_t>(form));
 }
 
 std::string kernel_name(const Library& library, int index) {

@@ -16,6 +16,9 @@ std::string tensor_infos(const Task& task);
 // "x f32[1,8] -> y f32[1,4]", safe in a comment.
 std::string signature_of(const Task& task);
 
+// As a hone_float_form.
+std::string_view c_name_of(FloatForm form);
+
 std::string kernel_name(const Library& library, int index);
 
 }  // namespace hone

@@ -33,7 +33,8 @@ void validate_prefix(const std::string& prefix) {
     throw InputError("--name '{}' must be a C name: a letter, then up to {} letters, digits and _", prefix,
                      kLongestPrefix - 1);
   }
-  for (const char* taken : {"hone", "hone_gpu", "hone_list", "hone_model", "hone_pool", "pthread", "sem"}) {
+  for (const char* taken :
+       {"hone", "hone_gpu", "hone_list", "hone_model", "hone_pool", "hone_split", "pthread", "sem"}) {
     if (prefix == taken)
       throw InputError("--name '{}' clashes with names that the library uses; choose another", prefix);
   }
@@ -53,9 +54,7 @@ Files package_library(const Library& library, const Model* model, LibraryParts p
   Names defined = exported;
   defined.insert(defined.end(), {prefix + "_parallel", prefix + "_copy", prefix + "_fill"});
 
-  std::vector<const KernelPlan*> plans;
-  for (const LibraryEntry& entry : library.entries) plans.push_back(&entry.plan);
-  const Weights weights = model != nullptr ? pack_weights(*model, plans) : Weights();
+  const Weights weights = model != nullptr ? weights_of(library, *model) : Weights();
   parts.included[kWeightsFile] = weights.block;
   const std::string source =
       model != nullptr ? parts.model_source(library, *model, weights) : parts.list_source(library);
@@ -73,10 +72,17 @@ Files package_library(const Library& library, const Model* model, LibraryParts p
   return files;
 }
 
+Weights weights_of(const Library& library, const Model& model) {
+  std::vector<const KernelPlan*> plans(model.steps.size());
+  for (const size_t k : kernels_on(model, library.processor))
+    plans[k] = &library.entries[model.steps[k].task].plan;
+  return pack_weights(model, plans);
+}
+
 int64_t arena_bytes(const Library& library, const Model& model, int threads) {
   const ArenaPlan arena = plan_arena(model);
   int64_t most = std::ranges::max(arena.scratch_offsets);
-  for (const size_t k : steps_of_kind(model, Step::Kind::Kernel)) {
+  for (const size_t k : kernels_on(model, library.processor)) {
     const MemoryNeeds& needs = library.entries[model.steps[k].task].plan.memory;
     most = std::max(
         most, arena.scratch_offsets[k] + needs.shared_scratch_bytes + threads * needs.thread_scratch_bytes);

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "codegen/library/weights.h"
 #include "codegen/toolchain.h"
 #include "ir/model.h"
@@ -19,12 +20,14 @@ struct LibraryEntry {
 };
 
 struct Library {
-  std::string prefix;  // Of its files and symbols.
+  std::string prefix;          // Of its files and symbols.
+  std::string_view processor;  // Of a model's steps, it has those of this one's partitions.
   Target target;
-  bool is_freestanding = false;       // For a model only.
-  Isa host;                           // Of the CPU that calls it: the target's own, unless that is OpenCL.
-  double max_launch_ms = 0;           // For OpenCL; 0 is no limit.
-  std::vector<LibraryEntry> entries;  // By rising index; for a model, all of its tasks.
+  bool is_freestanding = false;  // For a model only.
+  Isa host;                      // Of the CPU that calls it: the target's own, unless that is OpenCL.
+  double max_launch_ms = 0;      // For OpenCL; 0 is no limit.
+  std::vector<LibraryEntry>
+      entries;  // By rising index; for a model all of its tasks, without code if none of those steps runs it.
 };
 
 inline int default_threads(const Library& library) {
@@ -42,8 +45,8 @@ constexpr const char* kWeightsFile = "weights";
 // What a back end makes of a library.
 struct LibraryParts {
   // C that defines the public functions: of a task list, and of a model with these weights.
-  std::string (*list_source)(const Library&) = nullptr;
-  std::string (*model_source)(const Library&, const Model&, const Weights&) = nullptr;
+  std::function<std::string(const Library&)> list_source;
+  std::function<std::string(const Library&, const Model&, const Weights&)> model_source;
   Files included;             // By that C.
   std::vector<Blob> kernels;  // Objects that it calls.
   // Beyond those that every library has: their C, and their names after the prefix.
@@ -55,6 +58,9 @@ struct LibraryParts {
 
 // Gives the header, the shared and static libraries and a CMake package. `model` is null for a task list.
 Files package_library(const Library& library, const Model* model, LibraryParts parts);
+
+// The constants of its steps.
+Weights weights_of(const Library& library, const Model& model);
 
 // What the compiled model's own function of that name gives; for OpenCL, the size of the arena on the device.
 int64_t arena_bytes(const Library& library, const Model& model, int threads);

@@ -2,13 +2,12 @@
 
 #include <map>
 
-#include <cstring>
 #include <fstream>
 #include "ir/builder.h"
 #include "ir/evaluation/array_evaluator.h"
 #include "ir/evaluation/scalar.h"
 #include "ir/limits.h"
-#include "runtime/half.h"
+#include "runtime/copy.h"
 #include "support/error.h"
 
 namespace hone {
@@ -45,11 +44,7 @@ std::string evaluate_nest(const Nest& nest, const std::vector<std::string_view>&
 
 // Packing is evaluated in f32 throughout, so a buffer of halves is rounded only here.
 void store(std::string_view values, const Buffer& buffer, char* place) {
-  if (!buffer.is_half) values.copy(place, values.size());
-  for (size_t k = 0; buffer.is_half && k < values.size() / 2; k += 2) {
-    const uint16_t half = hone_half_from(static_cast<float>(load_scalar(DType::F32, &values[2 * k]).real));
-    std::memcpy(place + k, &half, sizeof half);
-  }
+  hone_copy_in(place, values.data(), values.size(), static_cast<hone_float_form>(buffer.form));
 }
 
 // Writes the block to a file piece by piece, so that it need not be held in memory.
@@ -81,9 +76,9 @@ class Packer {
     for (size_t k = 0; k < buffers.size(); ++k) {
       const Buffer& buffer = plan.buffers[k];
       if (buffer.storage != Storage::Caller || !buffer.is_constant || !is_read[k]) continue;
-      std::string halves(buffer.is_half ? buffers[k].size() / 2 : 0, '\0');
-      if (buffer.is_half) store(buffers[k], buffer, halves.data());
-      placed.argument_offsets[buffer.position] = offset_of(buffer.is_half ? halves : buffers[k]);
+      std::string halves(buffer.is_halved() ? buffers[k].size() / 2 : 0, '\0');
+      if (buffer.is_halved()) store(buffers[k], buffer, halves.data());
+      placed.argument_offsets[buffer.position] = offset_of(buffer.is_halved() ? halves : buffers[k]);
     }
     return placed;
   }
@@ -120,8 +115,9 @@ class Packer {
 Weights pack_weights(const Model& model, const std::vector<const KernelPlan*>& plans) {
   Packer packer(model);
   std::vector<StepWeights> steps(model.steps.size());
-  for (const size_t k : steps_of_kind(model, Step::Kind::Kernel))
-    steps[k] = packer.add_kernel(model.steps[k], *plans[model.steps[k].task]);
+  for (size_t k = 0; k < steps.size(); ++k) {
+    if (plans[k] != nullptr) steps[k] = packer.add_kernel(model.steps[k], *plans[k]);
+  }
   return {packer.finish(), std::move(steps)};
 }
 

@@ -22,8 +22,9 @@ struct Weights {
   std::vector<StepWeights> steps;  // One for each of the model's steps.
 };
 
-// `plans` has one plan for each task. The packing nests are evaluated on the host, not run as code, so this
-// needs no device. Throws InputError past 2 GiB, and Failure if the block's temporary file cannot be written.
+// `plans` has one for each step, or null for a step to leave out. The packing nests are evaluated on the
+// host, not run as code, so this needs no device. Throws InputError past 2 GiB, and Failure if the block's
+// temporary file cannot be written.
 Weights pack_weights(const Model& model, const std::vector<const KernelPlan*>& plans);
 
 }  // namespace hone

@@ -35,8 +35,15 @@ struct AccessText {
 // vloadN promises only an element's alignment, so a Mali's compiler makes N loads of it. A pointer to a
 // vector promises the whole vector's, and makes one. Narrow elements that are aligned only to words go as
 // words.
-AccessText access_text(Halide::Type type, bool is_half, int alignment_bytes) {
+AccessText access_text(Halide::Type type, FloatForm form, int alignment_bytes) {
   const std::string width = width_suffix(type);
+  if (form == FloatForm::Bfloat) {
+    AccessText text = access_text(Halide::UInt(16, type.lanes()), FloatForm::Single, alignment_bytes);
+    text.store.replace(text.store.find("(x)"), 3,
+                       fmt::format("(convert_ushort{0}(bfloat_bits(as_uint{0}(x))))", width));
+    return {fmt::format("as_float{0}(convert_uint{0}({1}) << 16)", width, text.load), text.store};
+  }
+  const bool is_half = form == FloatForm::Half;
   const int bytes = type.lanes() * (is_half ? 2 : type.bytes());
   const bool is_aligned = alignment_bytes >= bytes;
   if (is_half) {
@@ -156,14 +163,15 @@ class Dialect : public hl::IRMutator {
   // Defines the macros load_NAME and store_NAME, and gives the name. Halves are converted on the way, which
   // needs no extension.
   std::string define_access(Halide::Type type, int buffer, const Value& index) {
-    const bool is_half = buffers_[buffer].is_half;
+    const FloatForm form = buffers_[buffer].form;
     const int element_bytes = buffers_[buffer].element_bytes();
     const hl::ModulusRemainder first = hl::modulus_remainder(first_of(index), remainders_);
     const int64_t elements = std::gcd(std::gcd(first.modulus, first.remainder), int64_t{type.lanes()});
     const int alignment = std::min(static_cast<int>(elements) * element_bytes, kWidestAlignedBytes);
-    const AccessText best = access_text(type, is_half, alignment);
-    const AccessText safe = access_text(type, is_half, element_bytes);
-    std::string name = fmt::format("{}_by{}", type_name(is_half ? type.with_bits(16) : type), alignment);
+    const AccessText best = access_text(type, form, alignment);
+    const AccessText safe = access_text(type, form, element_bytes);
+    std::string name = fmt::format("{}{}_by{}", form == FloatForm::Bfloat ? "b" : "",
+                                   type_name(form == FloatForm::Half ? type.with_bits(16) : type), alignment);
     macros_.insert(
         fmt::format("#define load_{0}_at(p) IF_ALIGNED({1}, {2})\n#define load_{0}(p, i) "
                     "load_{0}_at((__global char*)(p) + (i))\n",

@@ -23,6 +23,12 @@ Stmt emit_cases(const PlannedNest& planned, const std::vector<Buffer>& buffers, 
                               emit_cases(planned, buffers, depth + 1, which));
 }
 
+Stmt with_local_buffer(int number, const std::vector<Buffer>& buffers, const Stmt& body) {
+  return hl::Allocate::make(buffer_variable(number), stored_type(buffers[number].dtype),
+                            Halide::MemoryType::GPUShared, {int32(buffers[number].elements)},
+                            hl::const_true(), body);
+}
+
 // The group copies the staged constants together: of n members, member m takes elements m, m + n, m + 2n, ...
 // A barrier then separates the copy from `body`.
 Stmt with_staging(const PlannedNest& planned, const std::vector<Buffer>& buffers,
@@ -40,12 +46,9 @@ Stmt with_staging(const PlannedNest& planned, const std::vector<Buffer>& buffers
   Sequence& code = values.code();
   code.add(loop("turn", 0, (count - member + members - 1) / members,
                 store(buffer_variable(to), load(type, buffer_variable(from), start + place), place)));
-  code.add(hl::Evaluate::make(hl::Call::make(Halide::Int(32), hl::Call::gpu_thread_barrier,
-                                             {int32(hl::CodeGen_GPU_Dev::MemoryFenceType::Shared)},
-                                             hl::Call::Intrinsic)));
+  code.add(group_barrier());
   code.add(body);
-  return hl::Allocate::make(buffer_variable(to), type, Halide::MemoryType::GPUShared, {count},
-                            hl::const_true(), code.finish());
+  return with_local_buffer(to, buffers, code.finish());
 }
 
 }  // namespace
@@ -56,7 +59,7 @@ Stmt emit_work_item(const PlannedNest& planned, const std::vector<Buffer>& buffe
   TileCase which{tiling.tile, std::vector<Interval>(kPartialLaneAxis + 1)};
   Sequence code;
   // Axes that share a dimension of the grid are the digits of the item's number there, the innermost lowest.
-  std::array<int, kGridDims> inner_tiles{1, 1, 1};
+  std::array<int, kGridDims> inner_tiles{std::max(tiling.share, 1), 1, 1};
   for (const int number : std::views::reverse(tiling.order)) {
     const AxisLoops loops = loops_of(planned.nest, tiling, number);
     const int dim = grid_dim_of(tiling, number);
@@ -70,7 +73,10 @@ Stmt emit_work_item(const PlannedNest& planned, const std::vector<Buffer>& buffe
   Value is_inside = hl::const_true();
   for (int dim = 0; dim < kGridDims; ++dim)
     is_inside = is_inside && int_variable(kItemVariables.at(dim)) < int32(grid.items.at(dim));
-  const Stmt tile = hl::IfThenElse::make(is_inside, emit_cases(planned, buffers, 0, which));
+  Stmt tile = emit_cases(planned, buffers, 0, which);
+  // Groups that share a tile fill the grid exactly.
+  tile = planned.partials ? with_local_buffer(*planned.partials, buffers, tile)
+                          : hl::IfThenElse::make(is_inside, tile);
   code.add(planned.staging ? with_staging(planned, buffers, which.ranges, tile) : tile);
   return code.finish();
 }

@@ -91,6 +91,13 @@ inline Stmt loop(const std::string& variable, const Value& begin, const Value& c
                        Halide::DeviceAPI::None, body);
 }
 
+// For the local memory of a work group.
+inline Stmt group_barrier() {
+  return hl::Evaluate::make(hl::Call::make(Halide::Int(32), hl::Call::gpu_thread_barrier,
+                                           {int32(hl::CodeGen_GPU_Dev::MemoryFenceType::Shared)},
+                                           hl::Call::Intrinsic));
+}
+
 // Straight-line code, written from the top down.
 class Sequence {
  public:

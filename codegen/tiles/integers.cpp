@@ -66,7 +66,15 @@ Value emit_shift_right(const Value& a, const Value& bits) {
 
 Value emit_dot(const Value& total, const Value& data, const Value& weights, DotTypes types) {
   const int lanes = total.type().lanes();
-  const int parts = lanes * bytes_of(DType::I32) / bytes_of(types.data);
+  const int parts = lanes * parts_in_word(types.data);
+  if (is_float(types.data)) {
+    const auto widened = [&](const Value& words) {
+      return hl::Cast::make(Halide::Float(32, parts), Halide::reinterpret(Halide::BFloat(16, parts), words));
+    };
+    return hl::Add::make(
+        total,
+        hl::VectorReduce::make(hl::VectorReduce::Add, hl::Mul::make(widened(weights), widened(data)), lanes));
+  }
   Value a = Halide::reinterpret(halide_type(types.data, parts), data);
   Value b = Halide::reinterpret(halide_type(types.weights, parts), weights);
   // x86 wants the unsigned bytes first. Arm takes only its second operand from a lane, and that is the data's

@@ -15,7 +15,7 @@ Value emit_shift_round(const Value& a, const Value& bits, Sequence& code);
 // a / 2^bits, rounded down.
 Value emit_shift_right(const Value& a, const Value& bits);
 
-// total + the sum of the products of the parts of each lane's two words. All three are i32 of one width. It
+// total + the sum of the products of the parts of each lane's two words. All three have one width. It
 // is written as a widening product under a horizontal sum, the pattern that Halide turns into a dot-product
 // instruction.
 Value emit_dot(const Value& total, const Value& data, const Value& weights, DotTypes types);

@@ -238,6 +238,12 @@ Value on_floats(const Expr& node, const Value& a, const Value& b, Sequence& code
     case Op::Atan: return math.atan(a);
     case Op::Fmod: return math.remainder(a, b);
     case Op::Erf: return math.erf(a);
+    case Op::BfloatBits: {
+      const int lanes = a.type().lanes();
+      return Halide::cast(
+          Halide::Int(32, lanes),
+          Halide::reinterpret(Halide::UInt(16, lanes), hl::Cast::make(Halide::BFloat(16, lanes), a)));
+    }
     case Op::Sigmoid: return math.div(math.number(1), math.add(math.number(1), math.exp(math.negate(a))));
     default: bug("no float code for an operation");
   }

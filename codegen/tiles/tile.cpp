@@ -4,11 +4,14 @@
 #include <bit>
 #include <utility>
 
+#include "codegen/tiles/instructions.h"
 #include "codegen/tiles/operations.h"
 #include "codegen/tiles/values.h"
 #include "schedules/access.h"
+#include "schedules/grid.h"
 #include "schedules/long_sums.h"
 #include "schedules/loops.h"
+#include "schedules/matrix_products.h"
 #include "schedules/prefetch.h"
 
 namespace hone {
@@ -82,6 +85,8 @@ class TileEmitter {
         reduces_lanes_(tiling_.vector_axis >= nest_.spatial_count),
         carry_(carry_in(nest_, tiling_)) {
     results_ = copies_along(result_axes(), {{.position = Shape(nest_.axes.size(), 0)}});
+    stored_results_ = results_.size();
+    if (tiling_.matrix) pair_rows();
     // Prefetches are spread over the outermost loop of the reduction.
     for (int k = nest_.axis_count() - 1; k >= nest_.spatial_count; --k) {
       if (loops_of(nest_, tiling_, k).whole_tiles() > 1) paced_by_ = k;
@@ -93,7 +98,9 @@ class TileEmitter {
     if (nest_.reduce == Reduce::None) return hl::Block::make(prefetches(), epilogue());
     const Value identity = emit_literal(identity_of(nest_.reduce, body_.term.dtype()));
     Stmt tile = hl::Block::make({paced_by_ < 0 ? prefetches() : hl::Evaluate::make(0),
-                                 reduction_from(nest_.spatial_count), epilogue()});
+                                 reduction_from(nest_.spatial_count),
+                                 planned_.partials ? gathering_epilogue() : epilogue()});
+    if (needs_stand_ins(planned_)) tile = with_stand_in_operands(tile);
     for (size_t k = 0; k < accumulator_count(); ++k) {
       tile = with_register(accumulator_name(k), as_accumulated(identity), all_lanes_of(k), tile);
       if (carry_) tile = with_register(total_name(k), identity, all_lanes_of(k), tile);
@@ -118,6 +125,20 @@ class TileEmitter {
       numbers.insert(vectors_are_fewer ? numbers.end() : numbers.begin(), k);
     }
     return numbers;
+  }
+
+  // Gives each result its mate in a matrix product. A last, odd row is paired with a copy of itself.
+  void pair_rows() {
+    const int rows = paired_rows_axis(nest_, tiling_).value();
+    for (size_t k = 0; k < stored_results_; ++k) {
+      Shape position = results_[k].position;
+      position[rows] ^= 1;
+      mates_.push_back(std::ranges::find(results_, position, &Copy::position) - results_.begin());
+      if (mates_[k] == results_.size()) results_.push_back(Copy(results_[k]));
+    }
+    for (size_t k = 0; k < stored_results_; ++k) {
+      if (mates_[k] >= stored_results_) mates_.push_back(k);
+    }
   }
 
   // The vector that starts at `position`. A partial one is narrowed to a power of two that holds its lanes.
@@ -155,6 +176,7 @@ class TileEmitter {
   // registers, and spill. So a partial vector next to whole ones is reduced at full width, and narrowed
   // afterwards.
   Lanes lanes_in_reduction(Lanes lanes) const {
+    if (tiling_.matrix) return {kMatrixLanes, kMatrixLanes};
     const auto is_shared = [&](const Access& access) {
       return access.in_reduction && lane_pattern(access, tiling_) == LanePattern::Broadcast;
     };
@@ -183,9 +205,28 @@ class TileEmitter {
   }
 
   // The accumulator, plus what has been carried out of it; see long_sums.h.
-  Value final_value_of(size_t number, Sequence& code) const {
+  Value own_value_of(size_t number, Sequence& code) const {
     const Value part = code.bind(read_accumulator(number));
     return carry_ ? join(read_total(number, code), part, code) : part;
+  }
+
+  // Where an item that shares the reduction leaves an accumulator.
+  Value partial_index(const Value& member, size_t number) const {
+    const Value first = (member * int32(accumulator_count()) + int32(number)) * tiling_.lanes;
+    return ramp(first, 1, all_lanes_of(number).type().lanes());
+  }
+
+  Value read_partial(const Value& member, size_t number) const {
+    return load(halide_type(body_.term.dtype()), buffer_variable(planned_.partials.value()),
+                partial_index(member, number));
+  }
+
+  Value final_value_of(size_t number, Sequence& code) const {
+    if (planned_.partials) return code.bind(read_partial(0, number));
+    if (!tiling_.matrix) return own_value_of(number, code);
+    const auto [upper, lower] = std::minmax(number, mates_[number]);
+    return hl::Shuffle::make({own_value_of(upper, code), own_value_of(lower, code)},
+                             number == upper ? std::vector{0, 1, 4, 5} : std::vector{2, 3, 6, 7});
   }
 
   Value join(const Value& a, const Value& b, Sequence& code) const {
@@ -234,22 +275,34 @@ class TileEmitter {
     counter = indices_of(loops.whole_tiles());
     Stmt whole = reduction_from(number + 1);
     if (number == paced_by_) whole = hl::Block::make(prefetches(), whole);
-    const std::string variable = axis_variable(counter_of(number));
+    std::string variable = axis_variable(counter_of(number));
+    const bool is_shared = planned_.partials && number == shared_axis(nest_, tiling_);
+    const Value member = int_variable("member");
+    Value turns = int32(loops.whole_tiles());
+    if (is_shared) {
+      // Of n members, member m takes the tiles m, m + n, m + 2n, ...
+      const Value members = int_variable("members");
+      whole = hl::LetStmt::make(variable, int_variable("turn") * members + member, whole);
+      std::tie(variable, turns) = std::pair("turn", (turns - member + members - 1) / members);
+    }
     if (carry_ && carry_->axis_number == number) {
-      whole = in_runs(variable, loops.whole_tiles(), carry_->turns, whole);
+      whole = in_runs(variable, turns, carry_->turns, whole);
     } else if (loops.whole_tiles() > 1) {
-      whole = loop(variable, 0, int32(loops.whole_tiles()), whole);
+      whole = loop(variable, 0, turns, whole);
     }
     if (loops.leftover == 0) return whole;
+
     case_.sizes[number] = loops.leftover;
     counter = {loops.whole_tiles(), loops.whole_tiles()};
-    return hl::Block::make(whole, reduction_from(number + 1));
+    const Stmt last = reduction_from(number + 1);
+    return hl::Block::make(whole, is_shared ? hl::IfThenElse::make(member == 0, last) : last);
   }
 
   // A loop whose accumulators are carried after every `run` turns.
-  Stmt in_runs(const std::string& variable, int64_t turns, int64_t run, const Stmt& body) const {
+  Stmt in_runs(const std::string& variable, const Value& turns, int64_t run, const Stmt& body) const {
+    const std::optional<int64_t> known = hl::as_const_int(turns);
     const Value first = int_variable("run") * int32(run);
-    const Value count = turns % run == 0 ? int32(run) : Halide::min(int32(run), int32(turns) - first);
+    const Value count = known && *known % run == 0 ? int32(run) : Halide::min(int32(run), turns - first);
     const Expr dropped = dropped_by_adding(reduced_leaf(DType::F32, 0), reduced_leaf(DType::F32, 1));
     Sequence code;
     code.add(loop(variable, first, count, body));
@@ -259,7 +312,50 @@ class TileEmitter {
       code.add(store(total_name(k), join(both[0], both[1], code), all_lanes_of(k)));
       code.add(store(accumulator_name(k), as_accumulated(rest), all_lanes_of(k)));
     }
-    return loop("run", 0, int32(ceil_div(turns, run)), code.finish());
+    return loop("run", 0, known ? int32(ceil_div(*known, run)) : (turns + int32(run - 1)) / int32(run),
+                code.finish());
+  }
+
+  struct Update {
+    size_t accumulator;
+    Expr term;
+    Lanes lanes;
+  };
+
+  // Where a product can take a factor from a lane, one vector load replaces several broadcasts.
+  void load_factors_together(const std::vector<Update>& updates, ValueEmitter& values) const {
+    const int count =
+        tiling_.matrix && case_.sizes.back() % kMatrixLanes != 0 ? 2 : planned_.isa.arch->factors_in_load;
+    if (count == 1) return;
+    std::vector<Expr> scalars;
+    for (const auto& [accumulator, term, lanes] : updates) {
+      std::ranges::copy_if(term.args(), std::back_inserter(scalars),
+                           [&, lane = lanes.axis_number](const Expr& factor) {
+                             const Expr& own = factor.op() == Op::Word ? factor.arg(0) : factor;
+                             return own.op() == Op::Load && own.arg(1) == boolean(true) &&
+                                    !factor.uses_axis(lane) && buffers_[own.id()].image_width == 0;
+                           });
+    }
+    values.load_together(scalars, count);
+  }
+
+  // `updates` has each step's results in a row.
+  void multiply_matrices(const std::vector<Update>& updates, ValueEmitter& values) const {
+    const size_t count = results_.size();
+    for (size_t first = 0; first < updates.size(); first += 2 * count) {
+      const auto operand = [&](size_t result, size_t step, size_t side) {
+        return updates[first + step * count + result].term.arg(side);
+      };
+      for (size_t k = 0; k < count; ++k) {
+        const auto [upper, lower] = std::minmax(k, mates_[k]);
+        const Value data = values.emit_side_by_side(
+            {operand(upper, 0, 0), operand(upper, 1, 0), operand(lower, 0, 0), operand(lower, 1, 0)});
+        const Value weights = values.emit(operand(k, k == upper ? 0 : 1, 1), updates[k].lanes);
+        const Value after =
+            emit_stand_in(read_accumulator(k), data, weights, types_of_dot(body_.term), true, values.code());
+        values.code().add(store(accumulator_name(k), after, all_lanes_of(k)));
+      }
+    }
   }
 
   // One pass of the innermost loop: each unrolled step updates every accumulator.
@@ -268,11 +364,7 @@ class TileEmitter {
     for (int k = nest_.spatial_count; k < nest_.axis_count(); ++k) reduced.push_back(k);
     ValueEmitter values = new_emitter();
     if (planned_.sums_in_half) values.multiply_in_half();
-    struct Update {
-      size_t accumulator;
-      Expr term;
-      Lanes lanes;
-    };
+    if (needs_stand_ins(planned_)) values.call_stand_ins();
     std::vector<Update> updates;
     for (const Copy& step : copies_along(reduced, {results_[0]})) {
       for (size_t result = 0; result < results_.size(); ++result) {
@@ -285,17 +377,10 @@ class TileEmitter {
       }
     }
 
-    // Where a product can take a factor from a lane, one vector load replaces several broadcasts.
-    if (planned_.isa.arch->factors_in_load > 1) {
-      std::vector<Expr> scalars;
-      for (const auto& [accumulator, term, lanes] : updates) {
-        std::ranges::copy_if(
-            term.args(), std::back_inserter(scalars), [&, lane = lanes.axis_number](const Expr& factor) {
-              const Expr& own = factor.op() == Op::Word ? factor.arg(0) : factor;
-              return own.op() == Op::Load && own.arg(1) == boolean(true) && !factor.uses_axis(lane);
-            });
-      }
-      values.load_together(scalars, planned_.isa.arch->factors_in_load);
+    load_factors_together(updates, values);
+    if (tiling_.matrix) {
+      multiply_matrices(updates, values);
+      return values.code().finish();
     }
 
     for (size_t k = 0; k < updates.size(); ++k) {
@@ -332,9 +417,27 @@ class TileEmitter {
                                                  : hl::Shuffle::make_slice(code.bind(all), 0, 1, width));
   }
 
+  // The items that share a reduction leave their accumulators in local memory, and the first joins them.
+  Stmt gathering_epilogue() const {
+    const std::string partials = buffer_variable(planned_.partials.value());
+    const Value member = int_variable("member");
+    Sequence code;
+    Sequence joining;
+    for (size_t k = 0; k < accumulator_count(); ++k) {
+      code.add(store(partials, own_value_of(k, code), partial_index(member, k)));
+      joining.add(store(partials, join(read_partial(0, k), read_partial(int_variable("other"), k), joining),
+                        partial_index(0, k)));
+    }
+    code.add(group_barrier());
+    code.add(hl::IfThenElse::make(
+        member == 0,
+        hl::Block::make(loop("other", 1, int_variable("members") - 1, joining.finish()), epilogue())));
+    return code.finish();
+  }
+
   Stmt epilogue() const {
     ValueEmitter values = new_emitter();
-    for (size_t result = 0; result < results_.size(); ++result) {
+    for (size_t result = 0; result < stored_results_; ++result) {
       const Copy& copy = results_[result];
       if (nest_.reduce != Reduce::None) {
         values.define(reduced_leaf(body_.term.dtype(), result), reduced_value(result, values.code()));
@@ -354,6 +457,8 @@ class TileEmitter {
   bool reduces_lanes_;
   std::optional<Carry> carry_;
   std::vector<Copy> results_;
+  size_t stored_results_ = 0;  // The rest only fill matrices.
+  std::vector<size_t> mates_;
   size_t accumulators_per_result_ = 1;
   int paced_by_ = -1;
 };

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "codegen/tiles/instructions.h"
 #include "codegen/tiles/integers.h"
 #include "codegen/tiles/operations.h"
 #include "schedules/access.h"
@@ -17,6 +18,11 @@ void widen_alike(std::vector<Value>& values) {
   int lanes = 1;
   for (const Value& value : values) lanes = std::max(lanes, value.type().lanes());
   for (Value& value : values) value = broadcast(value, lanes);
+}
+
+Value as_words(Value parts) {
+  if (parts.type().is_float()) parts = hl::Cast::make(Halide::BFloat(16, parts.type().lanes()), parts);
+  return Halide::reinterpret(Halide::Int(32, parts.type().lanes() * parts.type().bits() / 32), parts);
 }
 
 // select(c, load guarded by c, 0) is that load.
@@ -45,6 +51,8 @@ Value ValueEmitter::compute(const Expr& expr, Lanes lanes) {
     widen_alike(operands);
     if (arch_.calls_byte_dots && bytes_of(types_of_dot(dot).data) == 1)
       return emit_dot_calls(operands[0], operands[1], operands[2], types_of_dot(dot), code_);
+    if (calls_stand_ins_)
+      return emit_stand_in(operands[0], operands[1], operands[2], types_of_dot(dot), false, code_);
     return emit_dot(operands[0], operands[1], operands[2], types_of_dot(dot));
   }
   if (only_repeats_guard(expr)) return emit(expr.arg(1), lanes);
@@ -103,9 +111,8 @@ Value ValueEmitter::emit_word(const Expr& expr, Lanes lanes) {
     flips = flips != is_flip;
     parts = Expr(parts.arg(0));
   }
-  const int count = bytes_of(DType::I32) / bytes_of(parts.dtype());
-  const Value word =
-      Halide::reinterpret(Halide::Int(32), broadcast(emit(parts, {count, count, kWordAxis}), count));
+  const int count = parts_in_word(parts.dtype());
+  const Value word = as_words(broadcast(emit(parts, {count, count, kWordAxis}), count));
   return flips ? word ^ int32(0x80808080) : word;
 }
 
@@ -115,8 +122,7 @@ void ValueEmitter::load_together(const std::vector<Expr>& loads, int count) {
   const auto following = [&](const Expr& scalar) {
     const bool is_word = scalar.op() == Op::Word;
     const Expr& own = is_word ? scalar.arg(0) : scalar;
-    const Expr next = own.with_args(
-        {own.arg(0) + (is_word ? bytes_of(DType::I32) / bytes_of(own.dtype()) : 1), own.arg(1)});
+    const Expr next = own.with_args({own.arg(0) + (is_word ? parts_in_word(own.dtype()) : 1), own.arg(1)});
     return simplify_(is_word ? scalar.with_args({next}) : next);
   };
   for (const Expr& first : loads) {
@@ -132,22 +138,31 @@ void ValueEmitter::load_together(const std::vector<Expr>& loads, int count) {
 // One dense load of the run that starts at `first`, with a lane for each scalar or word.
 Value ValueEmitter::emit_run(const Expr& first) {
   const Expr& own = first.op() == Op::Word ? first.arg(0) : first;
-  const int elements = run_length_ * bytes_of(first.dtype()) / bytes_of(own.dtype());
+  const int elements = run_length_ * (own == first ? 1 : parts_in_word(own.dtype()));
   const Value start = emit_index(in_lane(own.arg(0), {.axis_number = kWordAxis}, 0), {});
-  return Halide::reinterpret(
-      halide_type(first.dtype(), run_length_),
-      load(halide_type(own.dtype()), buffer_variable(own.id()), ramp(start, 1, elements)));
+  const Value loaded = load(halide_type(own.dtype()), buffer_variable(own.id()), ramp(start, 1, elements));
+  return own == first ? loaded : as_words(loaded);
+}
+
+// `scalar` in every one of so many lanes, from the run that load_together() put it in.
+Value ValueEmitter::emit_from_run(const Expr& scalar, int lanes) {
+  const auto& [first, lane] = lane_of_.at(scalar);
+  const auto [vector, is_new] = vectors_.try_emplace(first);
+  if (is_new) vector->second = code_.bind(emit_run(first));
+  return hl::Shuffle::make({vector->second}, std::vector<int>(lanes, lane));
+}
+
+Value ValueEmitter::emit_side_by_side(const std::vector<Expr>& scalars) {
+  std::vector<Value> lanes;
+  for (const Expr& scalar : scalars)
+    lanes.push_back(lane_of_.contains(scalar) ? emit_from_run(scalar, 1) : emit(scalar, {}));
+  return hl::Shuffle::make_concat(lanes);
 }
 
 // A factor that load_together() put in a run, and that multiplies a vector, is a lane of that run's load.
 Value ValueEmitter::emit_factor(const Expr& factor, const Expr& other, Lanes lanes) {
-  const auto found = lane_of_.find(factor);
-  if (found == lane_of_.end() || lanes.width == 1 || !other.uses_axis(lanes.axis_number))
-    return emit(factor, lanes);
-  const auto& [first, lane] = found->second;
-  const auto [vector, is_new] = vectors_.try_emplace(first);
-  if (is_new) vector->second = code_.bind(emit_run(first));
-  return hl::Shuffle::make({vector->second}, std::vector<int>(lanes.width, lane));
+  const bool is_lane = lane_of_.contains(factor) && lanes.width > 1 && other.uses_axis(lanes.axis_number);
+  return is_lane ? emit_from_run(factor, lanes.width) : emit(factor, lanes);
 }
 
 // A ramp where the offset is linear in the lane, for that is what Halide turns into dense accesses.
@@ -203,7 +218,7 @@ bool ValueEmitter::is_plain_load(const Expr& expr, Lanes lanes) {
          (lanes.active == lanes.width || spare_lanes_are_in_buffer(expr, lanes));
 }
 
-// Packed vectors are whole texels, so a load is one texel or a part of it. The call is one of dialect.cpp.
+// Vectors are whole texels, so a load is one texel or a part of it. The call is one of dialect.cpp.
 Value ValueEmitter::emit_texel(const Expr& expr, Lanes lanes) {
   const Expr first = in_lane(expr.arg(0), lanes, 0);
   const int64_t width = buffers_[expr.id()].image_width;

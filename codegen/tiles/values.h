@@ -48,6 +48,12 @@ class ValueEmitter {
   // From here on, a product that is fused with an addition is computed in half precision.
   void multiply_in_half() { multiplies_in_half_ = true; }
 
+  // From here on, dot products are those of instructions.h.
+  void call_stand_ins() { calls_stand_ins_ = true; }
+
+  // A vector of these scalars.
+  Value emit_side_by_side(const std::vector<Expr>& scalars);
+
   // Adds to code() what has not been emitted yet, and gives the value: a scalar, or `lanes.width` lanes.
   // `expr` must have been simplified, or equal values are not recognised.
   Value emit(const Expr& expr, Lanes lanes);
@@ -62,6 +68,7 @@ class ValueEmitter {
   Value emit_factor(const Expr& factor, const Expr& other, Lanes lanes);
   Value emit_word(const Expr& expr, Lanes lanes);
   Value emit_run(const Expr& first);
+  Value emit_from_run(const Expr& scalar, int lanes);
   Value emit_load(const Expr& expr, Lanes lanes);
   Value emit_texel(const Expr& expr, Lanes lanes);
   Value emit_index(const Expr& offset, Lanes lanes);
@@ -77,6 +84,7 @@ class ValueEmitter {
   const Architecture& arch_;
 
   bool multiplies_in_half_ = false;
+  bool calls_stand_ins_ = false;
   Simplifier simplify_;
   ExprMap<Value> known_;
   ExprMap<std::pair<Expr, int>> lane_of_;  // For a scalar load: the first of its run, and its lane there.

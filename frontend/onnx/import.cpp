@@ -112,6 +112,7 @@ class Importer {
     for (const onnx::ValueInfoProto& output : proto_.output()) {
       concerning(fmt::format("output '{}'", output.name()), [&] { add_output(output); });
     }
+    notice_float16_ends();
     return builder_.finish();
   }
 
@@ -314,6 +315,21 @@ class Importer {
     if (bits)
       define_outputs(proto, {from_double_bits(*bits, dtype_from_onnx(attribute_of(proto, "to").i()))});
     return bits.has_value();
+  }
+
+  void notice_float16_ends() {
+    std::vector<std::string_view> names;
+    for (const auto* ends : {&proto_.input(), &proto_.output()}) {
+      for (const onnx::ValueInfoProto& end : *ends) {
+        if (end.type().tensor_type().elem_type() == onnx::TensorProto::FLOAT16 &&
+            !initializers_.contains(end.name()))
+          names.emplace_back(end.name());
+      }
+    }
+    if (!names.empty())
+      builder_.notice(fmt::format(
+          "The file has '{}' as float16, and a library as float32; --precision decides what it holds inside.",
+          fmt::join(names, "', '")));
   }
 
   void add_output(const onnx::ValueInfoProto& output) {

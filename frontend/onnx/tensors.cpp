@@ -57,6 +57,7 @@ std::vector<float> converted(std::string_view bytes, Convert convert) {
 
 DType dtype_from_onnx(int64_t type) {
   switch (type) {
+    case TensorProto::FLOAT16:
     case TensorProto::FLOAT: return DType::F32;
     case TensorProto::INT64: return DType::I64;
     case TensorProto::INT32: return DType::I32;
@@ -68,7 +69,7 @@ DType dtype_from_onnx(int64_t type) {
     default: break;
   }
   const std::string& name = TensorProto::DataType_Name(static_cast<int>(type));
-  throw InputError("the type {} is not supported; export the model with float32, bool and integers",
+  throw InputError("the type {} is not supported; export the model with float32, float16, bool and integers",
                    name.empty() ? std::to_string(type) : name);
 }
 
@@ -114,8 +115,7 @@ int64_t held_bytes(const TensorProto& tensor) {
   const Shape shape(tensor.dims().begin(), tensor.dims().end());
   validate_shape(tensor.name(), with_ones_for_zeros(shape));
   const int type = tensor.data_type();
-  const bool becomes_float =
-      type == TensorProto::FLOAT16 || type == TensorProto::BFLOAT16 || type == TensorProto::DOUBLE;
+  const bool becomes_float = type == TensorProto::BFLOAT16 || type == TensorProto::DOUBLE;
   return element_count(shape) * bytes_of(becomes_float ? DType::F32 : dtype_from_onnx(type));
 }
 

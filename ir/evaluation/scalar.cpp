@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstring>
 
+#include <bit>
 #include "support/error.h"
 
 namespace hone {
@@ -40,6 +41,12 @@ Scalar compare(Op op, Number a, Number b) {
   }
 }
 
+// To the nearest, ties to even.
+uint32_t bfloat_bits(float value) {
+  const auto bits = std::bit_cast<uint32_t>(value);
+  return std::isnan(value) ? 0x7FC0 : (bits + 0x7FFF + (bits >> 16U & 1U)) >> 16U;
+}
+
 Scalar on_floats(Op op, double a, double b) {
   switch (op) {
     case Op::Add: return real(a + b);
@@ -62,6 +69,7 @@ Scalar on_floats(Op op, double a, double b) {
     case Op::Cos: return real(std::cos(a));
     case Op::Atan: return real(std::atan(a));
     case Op::Fmod: return real(std::fmod(a, b));
+    case Op::BfloatBits: return {.integer = bfloat_bits(static_cast<float>(a))};
     case Op::Erf: return real(std::erf(a));
     case Op::Sigmoid: return real(1 / (1 + std::exp(-a)));
     default: return compare(op, a, b);

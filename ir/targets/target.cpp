@@ -24,8 +24,8 @@ constexpr Architecture kArm64{.generator = 2,
                               .platform = Platform::Linux,
                               .factors_in_load = 4,
                               .high_product = HighProduct::Rounding,
-                              .has_widening_products = true};
-
+                              .has_widening_products = true,
+                              .lacks_halide_dots = true};
 constexpr Architecture kArmv7{
     .halide_target = "arm-32-linux",
     .clang_flags =
@@ -55,15 +55,15 @@ constexpr Architecture kArmv7Android = on_android(
     "--target=armv7a-linux-androideabi21 -meabi gnu -fno-unwind-tables -fno-asynchronous-unwind-tables");
 
 // Its vectors are those that Halide's printer of OpenCL C gets right.
-constexpr Architecture kOpenCl{.generator = 2,
-                               .has_math_library = true,
-                               .has_irregular_vectors = false,
-                               .mixes_vector_widths = false,
+constexpr Architecture kOpenClDevice{.generator = 2,
+                                     .has_math_library = true,
+                                     .has_irregular_vectors = false,
+                                     .mixes_vector_widths = false,
 
-                               .launches_grids = true,
-                               .streams_bands = false,
-                               .has_own_memory = true,
-                               .compiles_at_launch = true};
+                                     .launches_grids = true,
+                                     .streams_bands = false,
+                                     .has_own_memory = true,
+                                     .compiles_at_launch = true};
 
 // A work item's lanes are scalar registers, so any of them can be a factor.
 constexpr Architecture on_gpu(Architecture arch) {
@@ -73,7 +73,7 @@ constexpr Architecture on_gpu(Architecture arch) {
   return arch;
 }
 
-constexpr Architecture kOpenClGpu = on_gpu(kOpenCl);
+constexpr Architecture kOpenClGpu = on_gpu(kOpenClDevice);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): a name is joined to its suffix.
 #define HONE_ROW(family, suffix, text, feature, below, signs, ...) \
@@ -90,7 +90,7 @@ constexpr auto kIsas = std::to_array<Isa>({
 constexpr Isa opencl(std::string_view name, int vector_bytes, int registers, Execution execution,
                      GpuProfile gpu, ByteDots dots = ByteDots::None) {
   return {.name = name,
-          .arch = execution == Execution::Warps ? &kOpenClGpu : &kOpenCl,
+          .arch = execution == Execution::Warps ? &kOpenClGpu : &kOpenClDevice,
           .vector_bytes = vector_bytes,
           .vector_registers = registers,
           .byte_dots = dots,

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "ir/targets/cores.h"
 
 namespace hone {
 
@@ -19,7 +20,7 @@ enum class HighProduct : uint8_t {
 };
 
 // The instruction that adds four products of bytes to each int32 lane.
-enum class ByteDots : uint8_t { None, MixedSigns, SameSigns };
+enum class ByteDots : uint8_t { None, MixedSigns, SameSigns, AnySigns };
 
 // How a processor runs a loop nest, which decides how its time is estimated.
 enum class Execution : uint8_t { Threads, Warps, WorkItemsOnThreads };
@@ -50,9 +51,11 @@ struct Architecture {
   HighProduct high_product = HighProduct::None;
   bool has_pair_dots = false;          // Two products of int16 into each int32 lane.
   bool has_widening_products = false;  // A product of int16 lanes, added to int32 ones.
-  bool has_math_library = false;       // With sin, cos and fmod.
-  bool has_irregular_vectors = true;   // Loads and stores that are strided, gathered or partial.
-  bool mixes_vector_widths = true;     // In the integer constants of one kernel.
+  bool lacks_halide_dots =
+      false;  // Whether Halide knows only those of bytes of one sign; see codegen/tiles/instructions.h.
+  bool has_math_library = false;      // With sin, cos and fmod.
+  bool has_irregular_vectors = true;  // Loads and stores that are strided, gathered or partial.
+  bool mixes_vector_widths = true;    // In the integer constants of one kernel.
 
   bool calls_byte_dots = false;       // Whether Isa::byte_dots are functions of one lane, as in OpenCL C.
   bool has_narrow_addresses = false;  // Whether an offset is cheapest as an unsigned 32-bit number.
@@ -89,6 +92,8 @@ struct Isa {
   int vector_registers = 0;
   bool has_lane_masks = false;  // Whether a partial vector loads and stores as cheaply as a whole one.
   ByteDots byte_dots = ByteDots::None;
+  bool has_bfloat_dots = false;      // Two products of bfloats, added to each float lane.
+  bool has_matrix_products = false;  // For both kinds of dots; see schedules/matrix_products.h.
   HalfMath half_math = HalfMath::None;
   std::string_view halide_features;       // Each after a hyphen.
   std::string_view halide_dot_features;   // More of them, only for kernels that have dot products.
@@ -131,6 +136,7 @@ struct Target {
   // Of one core. They steer the search and the defaults, never what a given schedule means.
   int64_t l1_bytes = int64_t{32} << 10;
   int64_t l2_bytes = int64_t{512} << 10;
+  CoreProfile core = {};
 };
 
 constexpr int64_t kCacheLineBytes = 64;

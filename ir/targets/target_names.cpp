@@ -26,7 +26,8 @@ constexpr auto kSpellings = std::to_array<Spelling>({
     {"x86-64-v4", "x86-64-avx512"},
 });
 
-// LLVM's names for CPUs, as patterns; the first that matches counts.
+// LLVM's names for CPUs, as patterns; the first that matches counts. A name keeps its target when a better
+// one is added, or the same flags would no longer find their records.
 constexpr auto kCpus = std::to_array<Spelling>({
     {"(icelake|tigerlake|rocketlake|(sapphire|emerald|granite)rapids|znver[45]).*", "x86-64-vnni"},
     {"skylake-avx512|skx|cascadelake|cooperlake|x86-64-v4", "x86-64-avx512"},
@@ -113,10 +114,11 @@ NamedTarget parse_target(std::string_view text) {
     if (has_word(lower, gpu))
       throw InputError("--target: Hone makes no {} code; for a GPU use --target opencl", gpu);
   }
-  if (has_word(lower, "llvm")) return {from_tvm(lower)};
+  if (has_word(lower, "llvm")) return {.isa = from_tvm(lower), .core = tvm_option(lower, "mcpu")};
   if (has_word(lower, R"(\w+(-\w+)?-linux(-\w+)?)")) return {isa_for(lower, "", false)};
   const auto* spelling = std::ranges::find(kSpellings, lower, &Spelling::text);
-  if (spelling == kSpellings.end() && !isa_of_cpu(lower).empty()) return {isa_for("", lower, false)};
+  if (spelling == kSpellings.end() && !isa_of_cpu(lower).empty())
+    return {.isa = isa_for("", lower, false), .core = lower};
   const Isa isa = isa_named(spelling == kSpellings.end() ? lower : spelling->isa);
   return {isa, isa.arch->launches_grids};
 }

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include <string>
 #include "ir/targets/boards.h"
 #include "ir/targets/target.h"
 
@@ -15,6 +16,7 @@ struct NamedTarget {
   bool is_gpu = false;
   const KnownBoard* board = nullptr;
   std::optional<Isa> board_cpu;  // As the board's suffixes say.
+  std::string core;              // If it was named, as in cortex-a55.
 };
 
 // A board's name may be followed by -armv7 for a 32-bit system, -android, and -gpu. Throws InputError.

@@ -43,6 +43,7 @@ std::string expr_text(const Expr& expr, const Task& task, const Tensor& stage, i
     case Op::Cast: return fmt::format("{}({})", short_name(expr.dtype()), operands());
     case Op::Load:
     case Op::Reduced:
+    case Op::BfloatBits:
     case Op::Word:
     case Op::Dot: bug("loop nests have no text form");
     default: break;

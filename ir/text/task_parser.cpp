@@ -151,7 +151,7 @@ ListedTask parse_listed_task(Lexer& lexer) {
   std::optional precision = Precision::Fp32;
   if (lexer.accept("precision")) {
     precision = parse_precision(lexer.peek().text);
-    if (!precision) lexer.fail_expecting("fp32, fp16 or fp16_math");
+    if (!precision) lexer.fail_expecting("fp32, fp16, fp16_math or bf16");
     lexer.take();
   }
   const int64_t sram_bytes = lexer.accept("sram") ? lexer.expect_integer("a number of bytes") : 0;

@@ -6,10 +6,10 @@ namespace {
 // A copy of a buffer on the device, with its guard zones. Poison stays poison as halves.
 class Mirror {
  public:
-  Mirror(Gpu& gpu, const GuardedBuffer& host, bool is_half)
+  Mirror(Gpu& gpu, const GuardedBuffer& host, hone_float_form form)
       : gpu_(gpu),
         host_(host),
-        is_half_(is_half),
+        form_(form),
         guard_bytes_(gpu.has_guard_zones() ? GuardedBuffer::kGuardBytes : 0),
         memory_(gpu.allocate(on_device(host.bytes() + 2 * guard_bytes_))) {}
 
@@ -19,7 +19,7 @@ class Mirror {
 
   void send() const {
     gpu_.require(hone_gpu_write(gpu_.get(), place(-guard_bytes_), host_.data() - guard_bytes_,
-                                host_.bytes() + 2 * guard_bytes_, is_half_ ? 1 : 0));
+                                host_.bytes() + 2 * guard_bytes_, form_));
   }
   void fetch_guards() const {
     fetch(-guard_bytes_, guard_bytes_);
@@ -28,22 +28,21 @@ class Mirror {
   void fetch() const { fetch(-guard_bytes_, host_.bytes() + 2 * guard_bytes_); }
 
  private:
-  int64_t on_device(int64_t bytes) const { return is_half_ ? bytes / 2 : bytes; }
+  int64_t on_device(int64_t bytes) const { return form_ == HONE_AS_IS ? bytes : bytes / 2; }
   void fetch(int64_t offset, int64_t bytes) const {
-    gpu_.require(
-        hone_gpu_read(gpu_.get(), place(offset), host_.data() + offset, bytes, is_half_ ? 1 : 0, nullptr));
+    gpu_.require(hone_gpu_read(gpu_.get(), place(offset), host_.data() + offset, bytes, form_, nullptr));
   }
 
   Gpu& gpu_;
   const GuardedBuffer& host_;
-  bool is_half_;
+  hone_float_form form_;
   int64_t guard_bytes_;
   std::shared_ptr<void> memory_;
 };
 
 // Memory that only the device uses.
 struct OwnMemory {
-  OwnMemory(Gpu& gpu, int64_t bytes) : host(bytes), device(gpu, host, false) {}
+  OwnMemory(Gpu& gpu, int64_t bytes) : host(bytes), device(gpu, host, HONE_AS_IS) {}
   GuardedBuffer host;
   Mirror device;
 };
@@ -141,7 +140,7 @@ std::shared_ptr<GpuCandidates::Mirrors> GpuCandidates::mirrors_of(
   auto mirrors = std::make_shared<Mirrors>(Mirrors{tensors});
   for (size_t k = 0; k < tensors->buffers().size(); ++k) {
     (k < tensors->input_count() ? mirrors->inputs : mirrors->outputs)
-        .emplace_back(gpu_, tensors->buffers()[k], tensors->is_half(k));
+        .emplace_back(gpu_, tensors->buffers()[k], tensors->form_of(k));
   }
   for (const Mirror& input : mirrors->inputs) input.send();
   mirrors_[tensors.get()] = mirrors;

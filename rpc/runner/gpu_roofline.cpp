@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include <array>
 #include "rpc/runner/allowance.h"
+#include "rpc/runner/stopwatch.h"
 
 namespace hone {
 namespace {
@@ -13,6 +15,7 @@ constexpr int64_t kGroupItems = 64;
 constexpr int kMultiplyAddsInItem = 12 * 64;  // The chains times the steps in kSource.
 constexpr size_t kArithmetic = 0;
 constexpr size_t kCopy = 1;
+constexpr size_t kLeastLaunch = 2;
 
 constexpr const char* kSource = R"(
 #define EACH(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7) F(8) F(9) F(10) F(11)
@@ -37,15 +40,16 @@ GpuLaunch launch_of(const char* name) {
 }  // namespace
 
 GpuYardstick::GpuYardstick(Gpu& gpu)
-    : lanes_(std::clamp(gpu.report().cpu_vector_bytes / 4, 4, 16)),
+    : gpu_(gpu),
+      lanes_(std::clamp(gpu.report().cpu_vector_bytes / 4, 4, 16)),
       bytes_(affordable_bytes(kStreamBytes)),
       from_(gpu.allocate(bytes_)),
       to_(gpu.allocate(bytes_)),
       program_(gpu, "typedef float" + std::to_string(lanes_) + " Vector;" + kSource,
-               {launch_of("arithmetic"), launch_of("copy")}) {
+               {launch_of("arithmetic"), launch_of("copy"), launch_of("copy")}) {
   const std::string zeros(bytes_, '\0');
-  gpu.require(hone_gpu_write(gpu.get(), {from_.get(), 0}, zeros.data(), bytes_, 0));
-  program_.bind(0, 2, {{from_.get(), 0}, {to_.get(), 0}});
+  gpu.require(hone_gpu_write(gpu.get(), {from_.get(), 0}, zeros.data(), bytes_, HONE_AS_IS));
+  program_.bind(0, kLeastLaunch + 1, {{from_.get(), 0}, {to_.get(), 0}});
   const int64_t most_items = bytes_ / (int64_t{4} * lanes_);
   grow(kArithmetic, most_items, 4);
   grow(kCopy, most_items, 40);
@@ -72,6 +76,32 @@ Samples GpuYardstick::tries_of(size_t kernel) {
 
 Samples GpuYardstick::time_arithmetic() {
   return tries_of(kArithmetic);
+}
+
+HandOverTimes GpuYardstick::time_hand_overs() {
+  constexpr int kLaunches = 16;
+  constexpr int kRounds = 9;
+  const auto median_ms = [](const auto& action) {
+    std::array<double, kRounds> ms{};
+    for (double& each : ms) each = ms_taken_by(action);
+    std::ranges::sort(ms);
+    return ms[kRounds / 2];
+  };
+  std::string host(bytes_ / 4, '\0');
+  const auto there_and_back_ms = [&](size_t bytes) {
+    return median_ms([&] {
+      gpu_.require(hone_gpu_write(gpu_.get(), {from_.get(), 0}, host.data(), bytes, HONE_AS_IS));
+      gpu_.require(hone_launch_run(gpu_.get(), &program_.launch(kLeastLaunch)));
+      gpu_.require(hone_gpu_read(gpu_.get(), {from_.get(), 0}, host.data(), bytes, HONE_AS_IS, nullptr));
+    });
+  };
+  const double launch_ms =
+      median_ms([&] { program_.run(kLeastLaunch, kLeastLaunch + 1, kLaunches); }) / kLaunches;
+  const double least_ms = there_and_back_ms(sizeof(float));
+  const double more_ms = there_and_back_ms(host.size()) - least_ms;
+  gpu_.require(hone_gpu_wait(gpu_.get()));
+  return {launch_ms, std::max(least_ms - launch_ms, 0.0) / 2,
+          std::max(more_ms, 0.0) / (2 * static_cast<double>(host.size()))};
 }
 
 Roofline GpuYardstick::measure_roofline() {

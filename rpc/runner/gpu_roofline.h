@@ -13,11 +13,13 @@ class GpuYardstick {
 
   Samples time_arithmetic();
   Roofline measure_roofline();
+  HandOverTimes time_hand_overs();
 
  private:
   void grow(size_t kernel, int64_t most_items, double enough_ms);
   Samples tries_of(size_t kernel);
 
+  Gpu& gpu_;
   int lanes_;
   int64_t bytes_;  // Of each buffer.
   std::shared_ptr<void> from_;

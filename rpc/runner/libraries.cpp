@@ -17,9 +17,11 @@ class Instance {
   Instance(const AddCode& request, LibraryHome home)
       : object_(std::make_shared<SharedObject>(request.bytes)),
         prefix_(request.library_prefix),
-        home_(std::move(home)) {}
+        home_(std::move(home)),
+        is_split_(request.is_split) {}
 
   bool is_gpu() const { return home_.gpu.has_value(); }
+  bool is_split() const { return is_split_; }
   int threads() const { return home_.threads; }
 
   template <typename Function>
@@ -31,11 +33,18 @@ class Instance {
   template <typename... Arguments>
   void create(const std::shared_ptr<void>& kept, Arguments... arguments) {
     void* created = nullptr;
-    require(home_.gpu
-                ? find<hone_status(const char*, const char*, hone_listener, void*, void**)>("create_on")(
-                      home_.gpu->c_str(), nullptr, Messages::listen, home_.messages, &created)
-                : find<hone_status(int32_t, Arguments..., void**)>("create")(home_.threads, arguments...,
-                                                                             &created));
+    if (is_split_) {
+      require(
+          find<hone_status(int32_t, Arguments..., const char*, const char*, hone_listener, void*, void**)>(
+              "create_with")(home_.threads, arguments..., home_.gpu ? home_.gpu->c_str() : nullptr, nullptr,
+                             Messages::listen, home_.messages, &created));
+    } else if (home_.gpu) {
+      require(find<hone_status(const char*, const char*, hone_listener, void*, void**)>("create_on")(
+          home_.gpu->c_str(), nullptr, Messages::listen, home_.messages, &created));
+    } else {
+      require(
+          find<hone_status(int32_t, Arguments..., void**)>("create")(home_.threads, arguments..., &created));
+    }
     handle_ = {created, [object = object_, kept, destroy = find<void(void*)>("destroy")](void* done) {
                  destroy(done);
                }};
@@ -71,6 +80,7 @@ class Instance {
   std::shared_ptr<SharedObject> object_;
   std::string prefix_;
   LibraryHome home_;
+  bool is_split_;
   std::shared_ptr<void> handle_;
 };
 
@@ -120,7 +130,7 @@ class ModelLibrary : public Code {
     BoundKernel kernel = cpu_kernel(std::move(tensors), [=] { run(inputs, outputs); }, {}, arena);
     kernel.run_steps = [=](int first, int count) {
       const double ms = ms_taken_by([&] { run_steps(inputs, outputs, first, count); });
-      return instance.is_gpu() ? instance.device_ms() : ms;
+      return instance.is_gpu() && !instance.is_split() ? instance.device_ms() : ms;
     };
     kernel.read_arena = [=](int64_t offset, int64_t bytes) {
       if (!instance.is_gpu())

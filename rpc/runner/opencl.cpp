@@ -83,7 +83,8 @@ GpuProgram::GpuProgram(Gpu& gpu, const std::string& source, std::vector<GpuLaunc
     hone_launch& launch = launches_.emplace_back(hone_launch{.name = name.c_str()});
     launch.image = {static_cast<uint32_t>(image.channel_type),
                     static_cast<uint32_t>(image.offset_bytes),
-                    {static_cast<size_t>(image.width), static_cast<size_t>(image.height)}};
+                    {static_cast<size_t>(image.width), static_cast<size_t>(image.height)},
+                    static_cast<uint32_t>(image.data_place)};
     for (size_t dim = 0; dim < std::size(launch.items); ++dim) {
       launch.items[dim] = items.at(dim);
       launch.group[dim] = group.at(dim);

@@ -66,6 +66,7 @@ std::string Session::answer(const Request& request) {
     case Call::ListOpenCl: return dispatch<ListOpenCl>(request);
     case Call::UseGpu: return dispatch<UseGpu>(request);
     case Call::BuildForGpu: return dispatch<BuildForGpu>(request);
+    case Call::TimeHandOvers: return dispatch<TimeHandOvers>(request);
     case Call::RunPython: return dispatch<RunPython>(request);
     case Call::RunSteps: return dispatch<RunSteps>(request);
     case Call::TimeSteps: return dispatch<TimeSteps>(request);
@@ -99,13 +100,21 @@ GpuReport Session::handle(const UseGpu& request) {
 }
 
 Nothing Session::handle(const BuildForGpu& request) {
-  if (!gpu_) throw std::runtime_error("no GPU has been chosen");
-  const GpuProgram built(*gpu_, request.source, {});
+  const GpuProgram built(gpu(), request.source, {});
   return {};
 }
 
+Gpu& Session::gpu() {
+  if (!gpu_) throw std::runtime_error("no GPU has been chosen");
+  return *gpu_;
+}
+
+HandOverTimes Session::handle(const TimeHandOvers& /*request*/) {
+  return yardstick().time_hand_overs();
+}
+
 GpuYardstick& Session::yardstick() {
-  if (!yardstick_) yardstick_ = std::make_unique<GpuYardstick>(*gpu_);
+  if (!yardstick_) yardstick_ = std::make_unique<GpuYardstick>(gpu());
   return *yardstick_;
 }
 

@@ -29,6 +29,7 @@ class Session {
   Nothing handle(const UseThreads& request);
   GpuReport handle(const UseGpu& request);
   Nothing handle(const BuildForGpu& request);
+  HandOverTimes handle(const TimeHandOvers& request);
   Roofline handle(const MeasureRoofline& request);
   Nothing handle(AddTask request);
   Nothing handle(const AddCode& request);
@@ -46,6 +47,7 @@ class Session {
   BoundKernel& model(int64_t id);
 
   hone_pool* pool();
+  Gpu& gpu();
   GpuYardstick& yardstick();
 
   // Members are destroyed from the last to the first, so kernels go before the GPU and the pool that they

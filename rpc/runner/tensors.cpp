@@ -14,7 +14,7 @@
 #include <stdexcept>
 
 #include "rpc/seeded.h"
-#include "runtime/half.h"
+#include "runtime/copy.h"
 
 namespace hone {
 namespace {
@@ -127,14 +127,9 @@ std::string compare_integers(std::string_view got, std::string_view wanted, cons
   return {};
 }
 
-std::span<uint16_t> halves_in(const GuardedBuffer& buffer) {
-  return {reinterpret_cast<uint16_t*>(buffer.data()), static_cast<size_t>(buffer.bytes()) / sizeof(uint16_t)};
-}
-
 // Poison stays poison.
-void narrow(const GuardedBuffer& floats, const GuardedBuffer& halves) {
-  std::ranges::transform(std::span(reinterpret_cast<const float*>(floats.data()), halves_in(halves).size()),
-                         halves_in(halves).begin(), hone_half_from);
+void narrow(const GuardedBuffer& floats, const GuardedBuffer& halves, hone_float_form form) {
+  hone_copy_in(halves.data(), floats.data(), floats.bytes(), form);
 }
 
 // An element may be off by `share` of `scale` or of its own size. A NaN is a value, unless it is the poison.
@@ -228,7 +223,8 @@ std::vector<void*> TaskTensors::narrow_pointers() {
   std::vector<void*> pointers = pointers_;
   for (size_t k = 0; k < buffers_.size(); ++k) {
     std::optional<GuardedBuffer>& copy = halves_[k];
-    if (is_half(k) && !copy) narrow(buffers_[k], copy.emplace(buffers_[k].bytes() / 2));
+    if (form_of(k) != HONE_AS_IS && !copy)
+      narrow(buffers_[k], copy.emplace(buffers_[k].bytes() / 2), form_of(k));
     if (copy) pointers[k] = copy->data();
   }
   return pointers;
@@ -236,7 +232,7 @@ std::vector<void*> TaskTensors::narrow_pointers() {
 
 void TaskTensors::narrow_outputs() const {
   for (size_t k = input_count(); k < halves_.size(); ++k) {
-    if (const std::optional<GuardedBuffer>& copy = halves_[k]) narrow(buffers_[k], *copy);
+    if (const std::optional<GuardedBuffer>& copy = halves_[k]) narrow(buffers_[k], *copy, form_of(k));
   }
 }
 
@@ -247,7 +243,7 @@ bool TaskTensors::widen_outputs() const {
     if (!copy) continue;
     is_intact = is_intact && copy->has_intact_guards();
     if (k >= input_count())
-      std::ranges::transform(halves_in(*copy), reinterpret_cast<float*>(buffers_[k].data()), hone_float_from);
+      hone_copy_out(buffers_[k].data(), copy->data(), 0, buffers_[k].bytes(), form_of(k));
   }
   return is_intact;
 }

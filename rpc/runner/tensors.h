@@ -8,6 +8,7 @@
 
 #include <optional>
 #include "rpc/protocol.h"
+#include "runtime/half.h"
 
 namespace hone {
 
@@ -43,8 +44,10 @@ class TaskTensors {
   const std::vector<GuardedBuffer>& buffers() const { return buffers_; }
   size_t input_count() const { return task_.inputs.size(); }
 
-  bool is_half(size_t number) const {
-    return (number < input_count() ? task_.inputs[number] : task_.outputs[number - input_count()]).is_half;
+  hone_float_form form_of(size_t number) const {
+    const TensorSpec& spec =
+        number < input_count() ? task_.inputs[number] : task_.outputs[number - input_count()];
+    return !spec.is_half ? HONE_AS_IS : (spec.is_bfloat ? HONE_AS_BFLOAT : HONE_AS_HALF);
   }
 
   // The same for a candidate on a CPU, which takes halves as they are: each such tensor has a copy in them.

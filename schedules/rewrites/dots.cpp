@@ -23,21 +23,27 @@ struct Factors {
 };
 
 Expr widened(const Expr& value) {
-  return cast(DType::I32, value);
+  return is_float(value.dtype()) ? value : cast(DType::I32, value);
 }
 
-// Matches sum i32(data[...]) * i32(weights[...]), in either order, where only the weights are constant.
+// Matches sum i32(data[...]) * i32(weights[...]), in either order, where only the weights are constant; or,
+// in a task of bfloats, the same of floats.
 std::optional<Factors> factors_of(const Task& task, const Tensor& stage) {
-  const auto is_widened_read = [](const Expr& factor) {
-    return factor.op() == Op::Cast && factor.arg(0).op() == Op::Read && is_narrow(factor.arg(0).dtype()) &&
-           factor.arg(0).dtype() != DType::U16;
+  const bool has_bfloats = task.form_of(stage.dtype) == FloatForm::Bfloat;
+  const auto is_factor = [&](const Expr& factor) {
+    if (has_bfloats) return factor.op() == Op::Read;
+    return factor.dtype() == DType::I32 && factor.op() == Op::Cast && factor.arg(0).op() == Op::Read &&
+           is_narrow(factor.arg(0).dtype()) && factor.arg(0).dtype() != DType::U16;
   };
-  if (stage.reduce != Reduce::Sum || stage.dtype != DType::I32 || stage.body.op() != Op::Mul ||
-      !std::ranges::all_of(stage.body.args(), is_widened_read))
+  if (stage.reduce != Reduce::Sum || stage.body.op() != Op::Mul ||
+      !std::ranges::all_of(stage.body.args(), is_factor))
     return std::nullopt;
+  const auto read_in = [&](size_t side) {
+    return has_bfloats ? stage.body.arg(side) : stage.body.arg(side).arg(0);
+  };
   const std::vector<bool> is_constant = constant_tensors(task);
   for (const size_t side : {1, 0}) {
-    Factors factors{stage.body.arg(1 - side).arg(0), stage.body.arg(side).arg(0)};
+    Factors factors{read_in(1 - side), read_in(side)};
     if (is_constant[factors.weights.id()] && !is_constant[factors.data.id()] &&
         std::ranges::none_of(factors.weights.args(), &Expr::reads_data))
       return factors;
@@ -52,7 +58,7 @@ bool are_bytes(const Factors& factors) {
 // The node's payload holds the two types; types_of_dot() reads them back.
 Expr make_dot(const Expr& data, const Expr& weights, DotTypes types) {
   return {Op::Dot,
-          DType::I32,
+          is_float(types.data) ? DType::F32 : DType::I32,
           {data, weights},
           static_cast<int64_t>(types.data) << 8U | static_cast<int64_t>(types.weights)};
 }
@@ -110,7 +116,10 @@ std::optional<int> contiguous_axis(const Nest& nest, int parts) {
       return offset.is_linear_in(k) && offset.coefficient_of(k) == 1 ? node.with_args({0, node.arg(1)})
                                                                      : node;
     });
-    if (nest.axes[k].extent >= parts && data.uses_axis(k) && !rest.uses_axis(k)) return k;
+    // An overlap of words would make a NaN of an infinity.
+    const bool fills_words =
+        is_float(data.dtype()) ? nest.axes[k].extent % parts == 0 : nest.axes[k].extent >= parts;
+    if (fills_words && data.uses_axis(k) && !rest.uses_axis(k)) return k;
   }
   return std::nullopt;
 }
@@ -151,6 +160,10 @@ bool can_tabulate(const Expr& weights, const Nest& nest, const Program& program)
 
 }  // namespace
 
+int parts_in_word(DType dtype) {
+  return is_float(dtype) ? 2 : kWordBytes / bytes_of(dtype);
+}
+
 DotTypes types_of_dot(const Expr& dot) {
   return {static_cast<DType>(dot.id() >> 8), static_cast<DType>(dot.id() & 0xFF)};
 }
@@ -160,7 +173,8 @@ std::vector<DotForm> dot_forms_for(const Task& task, const Tensor& stage, const 
   const Architecture& arch = *isa.arch;
   if (!factors) return {};
   std::vector<DotForm> forms;
-  if (arch.has_widening_products || arch.has_pair_dots)
+  const bool has_bfloats = is_float(stage.dtype);
+  if (!has_bfloats && (arch.has_widening_products || arch.has_pair_dots))
     forms.push_back(arch.has_widening_products ? DotForm::Wide : DotForm::Single);
   // A word is broadcast, which takes results that share their data.
   bool is_shared = false;
@@ -168,9 +182,12 @@ std::vector<DotForm> dot_forms_for(const Task& task, const Tensor& stage, const 
     const auto follows = [&](const Expr& index) { return to_affine(index).coefficient_of(k) != 0; };
     is_shared = is_shared || (stage.shape[k] > 1 && std::ranges::none_of(factors->data.args(), follows));
   }
-  if (!is_shared) return forms;
+  if (has_bfloats && is_shared && isa.has_bfloat_dots) forms.push_back(DotForm::Pairs);
+  if (has_bfloats || !is_shared) return forms;
   const bool has_quads = isa.byte_dots != ByteDots::None && are_bytes(*factors);
-  if (has_quads) forms.push_back(isa.byte_dots == ByteDots::MixedSigns ? DotForm::Mixed : DotForm::Same);
+  const bool mixes = isa.byte_dots == ByteDots::AnySigns ? factors->data.dtype() != factors->weights.dtype()
+                                                         : isa.byte_dots == ByteDots::MixedSigns;
+  if (has_quads) forms.push_back(mixes ? DotForm::Mixed : DotForm::Same);
   if (arch.has_pair_dots && (!has_quads || stage.axes.back().extent < kWordBytes))
     forms.push_back(DotForm::Pairs);
   return forms;
@@ -183,7 +200,11 @@ std::optional<Tensor> with_dot_operands(const Tensor& stage, DotForm form, const
   const auto& [data, weights] = *factors;
   const auto to_i16 = [](const Expr& value) { return cast(DType::I16, value); };
   Tensor result = stage;
-  if (form == DotForm::Single) {
+  if (is_float(stage.dtype)) {
+    if (form != DotForm::Pairs) return std::nullopt;
+    into.bfloat_operands.insert(data.id());
+    result.body = make_dot(data, weights, {DType::F32, DType::F32});
+  } else if (form == DotForm::Single) {
     result.body = make_dot(widened(data), weights, {DType::I16, DType::I16});
   } else if (form == DotForm::Pairs) {
     result.body = make_dot(converted(data, to_i16, key, "data", into), weights, {DType::I16, DType::I16});
@@ -208,7 +229,7 @@ Nest with_words(Nest nest, Program& program) {
   const DotTypes types = types_of_dot(nest.term);
   Expr data = nest.term.arg(0);
   const Expr weights = nest.term.arg(1);
-  const int parts = kWordBytes / bytes_of(data.dtype());
+  const int parts = parts_in_word(data.dtype());
   const std::optional<int> along = parts > 1 ? contiguous_axis(nest, parts) : std::nullopt;
   if ((parts > 1 && !along) || !can_tabulate(weights, nest, program)) {
     nest.term = widened(data) * widened(weights);
@@ -216,8 +237,9 @@ Nest with_words(Nest nest, Program& program) {
   }
 
   // For one part, the weights' upper half is 0, and so whatever the data has there does not count.
-  const int64_t levels = int64_t{1} << (8 * bytes_of(types.weights));
-  Expr word = widened(weights) % levels;
+  const int64_t levels = int64_t{1} << (8 * kWordBytes / parts_in_word(types.weights));
+  Expr word =
+      is_float(types.weights) ? Expr(Op::BfloatBits, DType::I32, {weights}) : widened(weights) % levels;
   if (along) {
     // A last, partial word moves back to be whole. Its weights are 0 where it overlaps the one before.
     const int64_t extent = nest.axes[*along].extent;

@@ -17,6 +17,9 @@
 
 namespace hone {
 
+// Floats go into words as bfloats, and their Op::Dot is a float.
+int parts_in_word(DType dtype);
+
 // The types of the parts of an Op::Dot's two words.
 struct DotTypes {
   DType data;
@@ -25,7 +28,7 @@ struct DotTypes {
 DotTypes types_of_dot(const Expr& dot);
 
 // The forms that are worth trying on this instruction set; none unless the stage sums products of narrow
-// integers and constants.
+// integers or bfloats and constants.
 std::vector<DotForm> dot_forms_for(const Task& task, const Tensor& stage, const Isa& isa);
 
 // The first half, on a task: converts the operands to the form's types. Nothing if they do not fit those.

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <set>
 #include "ir/task.h"
 #include "schedules/schedule.h"
 
@@ -13,6 +14,7 @@ struct RewrittenTask {
   Task task;
   std::vector<std::string> stages;  // For each tensor, its key in a schedule; empty for inputs.
   Structure applied;                // The `winograd`, `split` and `dot` requested that could be met.
+  std::set<int> bfloat_operands;  // The tensors that dot products round anyway, and that are best stored so.
 
   // Appends a helper of the stage being rewritten, and gives its position.
   int add(Tensor helper, const std::string& stage, const std::string& suffix);

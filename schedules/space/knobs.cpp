@@ -6,6 +6,7 @@
 #include "schedules/access.h"
 #include "schedules/grid.h"
 #include "schedules/loops.h"
+#include "schedules/matrix_products.h"
 #include "schedules/rewrites/border.h"
 #include "support/error.h"
 
@@ -102,6 +103,19 @@ Values group_sizes(const Nest& nest, const Tiling& tiling, int dim, const Target
   return tidied(sizes, items);
 }
 
+// Only where the tiles alone are too few to fill a GPU.
+Values share_counts(const Nest& nest, const Tiling& tiling, const Target& target) {
+  constexpr int64_t kFewTiles = 4096;
+  Values counts{0};
+  if (target.isa.execution != Execution::Warps) return counts;
+  int64_t tiles = 1;
+  for (int k = 0; k < nest.spatial_count; ++k) tiles *= loops_of(nest, tiling, k).tiles;
+  for (const int count : {4, 8, 16, 32}) {
+    if (tiles < kFewTiles && could_share(nest, tiling, count)) counts.push_back(count);
+  }
+  return counts;
+}
+
 Values optional_flag(bool applies) {
   return applies ? Values{0, 1} : Values{0};
 }
@@ -142,7 +156,11 @@ void make_canonical(Tiling& tiling, const Nest& nest) {
   const auto is_trivial = [&](int k) { return tiling.tile[k] == nest.axes[k].extent; };
   const auto real_loops = std::ranges::stable_partition(tiling.order, is_trivial).begin();
   std::sort(tiling.order.begin(), real_loops);
-  tiling.image = tiling.image && imaged_access(nest, tiling) != nullptr;
+  tiling.matrix = tiling.matrix && paired_rows_axis(nest, tiling);
+  tiling.data_image = tiling.data_image && imaged_data(nest, tiling) != nullptr;
+  tiling.image = tiling.image && !tiling.data_image && imaged_access(nest, tiling) != nullptr;
+  if (tiling.share > 0 && !could_share(nest, tiling, tiling.share)) tiling.share = 0;
+  if (tiling.share > 0) std::tie(tiling.group, tiling.local) = std::pair(Shape{tiling.share, 1, 1}, false);
   if (tiling.group.empty()) return;
   const Grid grid = grid_of(nest, tiling);
   for (int dim = 0; dim < kGridDims; ++dim)
@@ -162,10 +180,12 @@ std::vector<Knob> knobs_of(const Nest& nest, const Target& target) {
                                {Kind::Group, 1},
                                {Kind::Group, 2},
                                {Kind::Local},
-                               {Kind::Image}});
+                               {Kind::Image},
+                               {Kind::DataImage},
+                               {Kind::Share}});
     return knobs;
   }
-  for (const Kind kind : {Kind::Shift, Kind::Pack, Kind::Innermost}) knobs.push_back({kind});
+  for (const Kind kind : {Kind::Shift, Kind::Pack, Kind::Matrix, Kind::Innermost}) knobs.push_back({kind});
   for (int k = 0; k < nest.spatial_count; ++k) knobs.push_back({Kind::Block, k});
   for (const Kind kind : {Kind::Parallel, Kind::Prefetch}) knobs.push_back({kind});
   return knobs;
@@ -186,6 +206,10 @@ Values values_of(Knob knob, const Nest& nest, const Tiling& tiling, const Target
     case Kind::Local: return optional_flag(target.isa.gpu.has_local_memory && could_stage(nest, tiling));
     case Kind::Image:
       return optional_flag(target.isa.gpu.texel_cycles > 0 && imaged_access(nest, tiling) != nullptr);
+    case Kind::DataImage:
+      return optional_flag(target.isa.gpu.texel_cycles > 0 && imaged_data(nest, tiling) != nullptr);
+    case Kind::Share: return share_counts(nest, tiling, target);
+    case Kind::Matrix: return optional_flag(target.isa.has_matrix_products && paired_rows_axis(nest, tiling));
     case Kind::Prefetch: return streams_data(nest, target) ? Values{0, 1, 2, 4, 8, 16} : Values{0};
   }
   bug("unknown knob");
@@ -205,6 +229,9 @@ int64_t value_of(Knob knob, const Tiling& tiling) {
     case Kind::Group: return tiling.group.empty() ? 1 : tiling.group[knob.axis];
     case Kind::Local: return tiling.local ? 1 : 0;
     case Kind::Image: return tiling.image ? 1 : 0;
+    case Kind::DataImage: return tiling.data_image ? 1 : 0;
+    case Kind::Share: return tiling.share;
+    case Kind::Matrix: return tiling.matrix ? 1 : 0;
   }
   bug("unknown knob");
 }
@@ -239,6 +266,9 @@ Tiling with_knob(Tiling tiling, Knob knob, int64_t value, const Nest& nest, cons
       break;
     case Kind::Local: tiling.local = value != 0; break;
     case Kind::Image: tiling.image = value != 0; break;
+    case Kind::DataImage: tiling.data_image = value != 0; break;
+    case Kind::Share: tiling.share = number; break;
+    case Kind::Matrix: tiling.matrix = value != 0; break;
   }
   make_canonical(tiling, nest);
   return tiling;

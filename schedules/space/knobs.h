@@ -23,9 +23,12 @@ struct Knob {
     Pack,
     Parallel,
     Prefetch,
+    Matrix,
     Group,
     Local,
-    Image
+    Image,
+    DataImage,
+    Share
   };
   Kind kind;
   int axis = 0;  // For Tile and Block; for Group, a dimension of the grid.

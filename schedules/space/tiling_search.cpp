@@ -79,6 +79,9 @@ class Descent {
     for (const int64_t value : values_of(knob, nest_, base, target_)) {
       const Tiling turned = with_knob(base, knob, value, nest_, target_);
       consider(turned, best);
+      // Matrix products need even tiles, which need not pay without them.
+      if (knob.kind == Kind::Tile && target_.isa.has_matrix_products)
+        consider(with_knob(turned, {Kind::Matrix}, 1, nest_, target_), best);
       if (knob.kind != Kind::Block) continue;
       // Blocks pay only together with threads, or with another order of the loops inside.
       consider(with_knob(turned, {Kind::Parallel}, values_of({Kind::Parallel}, nest_, turned, target_).back(),

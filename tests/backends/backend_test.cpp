@@ -23,6 +23,7 @@ TEST(Backends, EachTargetHasOneOwnerWhichItsNameChooses) {
     EXPECT_EQ(backend_named_by({.target = target}), backend_of(target)) << target;
     owners.insert(backend_of(target));
   }
+  owners.insert(backend_named_by({.target = "cpu+opencl"}));  // Its records are those of the two.
   EXPECT_EQ(owners.size(), all_backends().size()) << "add the new back end here, and to test_contract.py";
   EXPECT_EQ(backend_named_by({}), nullptr);
   EXPECT_EQ(backend_of("of-a-later-hone"), nullptr);

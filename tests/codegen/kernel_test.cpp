@@ -72,6 +72,59 @@ TEST(Halves, AreRightOnEveryCpuUnderRandomSchedules) {
   }
 }
 
+TEST(Bfloats, AreRightOnEveryCpuUnderRandomSchedules) {
+  Rng rng(17 + 1000 * GTEST_FLAG_GET(random_seed));
+  for (const Isa& isa : runnable_isas()) {
+    for (int k = 0; k < (isa.has_bfloat_dots ? 8 : 2); ++k) {
+      Task task = k == 0 ? random_task(rng) : random_convolution(rng);
+      task.precision = Precision::Bf16;
+      const Target target = small_target(isa, 1 + k % 2);
+      Space space(task, target, prior_cycles);
+      EXPECT_TRUE(
+          matches_evaluator(task, k == 2 ? space.default_schedule() : random_schedule(space, rng), target));
+    }
+  }
+}
+
+TEST(Bfloats, AreSummedByEachTargetsInstruction) {
+  for (const auto& [name, pixels, instruction] :
+       {std::tuple("x86-64-bf16", 32, "vdpbf16ps"), std::tuple("arm64-i8mm", 32, "bfmmla"),
+        std::tuple("arm64-i8mm", 1, "bfdot")}) {
+    Task task =
+        convolution_task({.height = pixels, .width = pixels, .channels = 64, .filters = 64, .taps = 1});
+    task.precision = Precision::Bf16;
+    const Isa isa = isa_named(name);
+    EXPECT_THAT(
+        disassemble(compile_kernel(plan_kernel(Space(task, {isa}, prior_cycles).default_schedule(), isa))),
+        testing::HasSubstr(instruction));
+  }
+}
+
+// The rows and filters are odd, and the borders guarded.
+TEST(MatrixProducts, AreRightForBytesOfEachSignAndForBfloats) {
+  Rng rng(19 + 1000 * GTEST_FLAG_GET(random_seed));
+  const Target target = small_target(isa_named("arm64-i8mm"), 2);
+  std::vector tasks{
+      convolution_task({.height = 5, .width = 7, .channels = 12, .filters = 13, .pad_before = 1})};
+  tasks[0].precision = Precision::Bf16;
+  for (const auto& [data, weights] : {std::pair("i8", "i8"), std::pair("u8", "u8"), std::pair("u8", "i8")})
+    tasks.push_back(
+        parse_task(fmt::format("task t {{ input x: {}[3, 11, 38] const w: {}[38, 21] output y[b: 3, i: 11, "
+                               "j: 21] = sum(k: 38) i32(x[b, i, k]) * i32(w[k, j]) }}",
+                               data, weights)));
+  for (const Task& task : tasks) {
+    Space space(task, target, prior_cycles);
+    int count = 0;
+    for (int attempt = 0; attempt < 5000 && count < 3; ++attempt) {
+      const ScheduledTask scheduled = space.sample(rng);
+      if (!std::ranges::any_of(scheduled.tilings, &Tiling::matrix)) continue;
+      EXPECT_TRUE(matches_evaluator(task, scheduled, target));
+      ++count;
+    }
+    EXPECT_EQ(count, 3);
+  }
+}
+
 TEST(Halves, AreSummedEightAtATimeOnlyWhereTheCpuCanAndTheUserAsks) {
   for (const auto& [name, precision, does] :
        {std::tuple("arm64-dot", Precision::Fp16Math, true), std::tuple("arm64-dot", Precision::Fp16, false),

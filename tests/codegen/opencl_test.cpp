@@ -54,7 +54,7 @@ TEST_P(SampledSchedules, MatchTheEvaluatorOnTheSystemsDriver) {
   Rng rng(GetParam() + 1000 * GTEST_FLAG_GET(random_seed));
   for (size_t k = 0; k < 5; ++k) {
     Task task = k % 2 == 0 ? random_task(rng) : small_convolution(rng);
-    if (k == 3) task.precision = Precision::Fp16;
+    if (k == 3) task.precision = GetParam() % 2 == 0 ? Precision::Fp16 : Precision::Bf16;
     const Target target{gpu_profiles()[random_below(gpu_profiles().size(), rng)]};
     Space space(task, target, prior_cycles);
     EXPECT_TRUE(
@@ -155,9 +155,33 @@ auto convolutions_in(Precision precision) {
 }
 
 TEST(Images, OfFloatsHalvesAndWordsAreRight) {
-  expect_sampled_match(convolutions_in(Precision::Fp32), {"image"}, 3, std::nullopt);
-  expect_sampled_match(convolutions_in(Precision::Fp16), {"image"}, 2, std::nullopt);
-  expect_sampled_match(random_integer_product, {"image", "dot="}, 3, std::nullopt);
+  expect_sampled_match(convolutions_in(Precision::Fp32), {" image"}, 3, std::nullopt);
+  expect_sampled_match(convolutions_in(Precision::Fp16), {" image"}, 2, std::nullopt);
+  expect_sampled_match(random_integer_product, {" image", "dot="}, 3, std::nullopt);
+}
+
+TEST(Images, OfDataAreRight) {
+  expect_sampled_match(convolutions_in(Precision::Fp32), {"data_image"}, 4, std::nullopt);
+  expect_sampled_match(convolutions_in(Precision::Fp16), {"data_image"}, 2, std::nullopt);
+}
+
+// A softmax, a long mean or a thin product.
+Task few_long_reductions(Rng& rng) {
+  constexpr std::array kBodies{
+      "let top[i: 3] = max(k: {0}) x[i, k] let total[i: 3] = sum(k: {0}) exp(x[i, k] - top[i]) output y[i: "
+      "3, k: {0}] = exp(x[i, k] - top[i]) / total[i]",
+      "output y[i: 1] = sum(j: 3, k: {0}) abs(x[j, k])",
+      "const w: f32[{0}, 6] output y[i: 3, j: 6] = sum(k: {0}) x[i, k] * w[k, j]"};
+  const std::string text =
+      std::string("task t {{ input x: f32[3, {0}] ") + kBodies.at(random_below(kBodies.size(), rng)) + " }}";
+  return parse_task(fmt::format(fmt::runtime(text), 60 + random_below(1500, rng)));
+}
+
+TEST(SharedReductions, AreRightAndFreeOfRaces) {
+  expect_sampled_match(few_long_reductions, {"share="}, 3, std::nullopt);
+  const Oclgrind oclgrind;
+  expect_sampled_match(few_long_reductions, {"share="}, 12, oclgrind.endpoint(false));  // Some have images.
+  EXPECT_EQ(oclgrind.report(), "");
 }
 
 // PoCL has neither half arithmetic nor integer dots.
@@ -167,11 +191,13 @@ TEST(IntelsDriver, RunsHalfArithmeticImagesAndDots) {
   const Endpoint intel = command_endpoint(
       "intel", {"env", "OCL_ICD_VENDORS=" + library, std::string(HONE_BIN) + "/hone-runner"});
   ASSERT_TRUE(RunnerClient(intel).call(UseGpu()).has_half_arithmetic);
-  for (const char* field : {"image", "loops"}) {
+  for (const char* field : {" image", "loops"}) {
     for (const Precision precision : {Precision::Fp32, Precision::Fp16, Precision::Fp16Math})
       expect_sampled_match(convolutions_in(precision), {field}, 8, intel);
     expect_sampled_match(random_integer_product, {field, "dot="}, 8, intel);
   }
+  expect_sampled_match(convolutions_in(Precision::Fp16Math), {"data_image"}, 8, intel);
+  expect_sampled_match(few_long_reductions, {"share="}, 8, intel);
 }
 
 TEST(GpuSchedules, StayLegalWhenTheyDescendFromOneWithoutGroups) {

@@ -1,3 +1,4 @@
+import ctypes
 import json
 import sqlite3
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 from tools.scripting.command import BIN, ROOT, hone
 from tools.scripting.demo_model import write_demo
 from tools.scripting.onnx_writer import weights, write_onnx
+from tools.scripting.peers import peer_tensors
 
 DENSE = """task dense {
   input x: f32[96, 24]
@@ -87,7 +89,7 @@ def test_halves_change_the_key_halve_the_arena_and_stay_within_their_bound(model
 
 def test_half_arithmetic_compiles_and_is_refused_where_it_is_missing(dense, refused):
     hone("compile", dense, "--target", "mali-g52", "--precision", "fp16_math", "--emit", "-o", "out")
-    build = ["clang-19", "-cl-std=CL1.2", "--target=spir", "-O2", "-S", "-emit-llvm", "-o-", "out/kernels.cl"]
+    build = ["clang-22", "-cl-std=CL1.2", "--target=spir", "-O2", "-S", "-emit-llvm", "-o-", "out/kernels.cl"]
     assert "fmuladd.v4f16" in subprocess.run(build, capture_output=True, text=True, check=True).stdout
     assert "cl_khr_fp16" in refused("validate", "out", dense)
 
@@ -198,3 +200,27 @@ def test_a_pixels_library_is_turned_on_and_asked(dense, monkeypatch):
     monkeypatch.setenv("HONE_OPENCL_LIBRARY", str(BIN / "libstand-in-pixel.so"))
     hone("compile", dense, "--target", "opencl", "-o", "out")
     assert hone("validate", "out", dense)["passed"]
+
+
+def test_a_model_runs_on_its_mapped_inputs_and_outputs(model):
+    hone("compile", model, "--target", "opencl", "-o", "out")
+    code, instance, place = (
+        ctypes.CDLL(str(Path("out/libmodel.so").absolute())),
+        ctypes.c_void_p(),
+        ctypes.c_void_p(),
+    )
+    assert code.model_create(0, None, ctypes.c_uint64(), ctypes.byref(instance)) == 0
+    assert code.model_run_mapped(instance) == 1, "no input has been mapped"
+    assert code.model_map_input(instance, 2, ctypes.byref(place)) == 1
+    for seed in (1, 2):
+        inputs = [weights(1, 3, 20, 20, seed=seed), weights(1)]
+        for k, x in enumerate(inputs):
+            assert code.model_map_input(instance, k, ctypes.byref(place)) == 0
+            ctypes.memmove(place, x.ctypes.data, x.nbytes)
+        assert code.model_run_mapped(instance) == 0
+        assert code.model_map_output(instance, 0, ctypes.byref(place)) == 0
+        wanted = peer_tensors(Path(model), inputs)["y"]
+        assert np.frombuffer(ctypes.string_at(place, wanted.nbytes), np.float32) == pytest.approx(
+            wanted.ravel(), abs=1e-5
+        )
+    code.model_destroy(instance)

@@ -119,8 +119,8 @@ void add_task_list(CLI::App& command, Query& query) {
   command
       .add_option_function<std::string>(
           "--precision", [&](const auto& text) { query.source.precision = parse_precision(text); },
-          "fp16 stores halves, and fp16_math also sums in them where the processor can")
-      ->check(CLI::IsMember({"fp32", "fp16", "fp16_math"}));
+          "fp16 stores halves, fp16_math also sums in them where the processor can, and bf16 stores bfloats")
+      ->check(CLI::IsMember({"fp32", "fp16", "fp16_math", "bf16"}));
   add_npu(command, query.destination.vela, query.destination.delegate);
 }
 

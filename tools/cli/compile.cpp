@@ -77,6 +77,10 @@ Printout describe_build(const LibraryBuild& build, const CompileFlags& flags) {
     printout.text +=
         fmt::format("Every operator runs on the OpenCL device; the calling CPU is {}.\n", build.host);
   }
+  if (build.gpu) {
+    printout.json["gpu_target"] = build.gpu->target;
+    printout.text += fmt::format("The GPU is {}. {}", describe(*build.gpu), summary_of(build.offloads));
+  }
   if (build.steps) {
     printout.json["arena_bytes"] = build.arena_bytes;
     printout.text +=

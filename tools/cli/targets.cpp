@@ -30,7 +30,8 @@ void add_accelerators(Printout& printout) {
   for (const std::string_view name : ethos_accelerators())
     printout.json["targets"].push_back({{"name", name}, {"kind", "npu"}});
   printout.text += fmt::format(
-      "\nGPUs: opencl, a Mali's name such as mali-g52, or a profile:\n  {}\nNPUs: delegate:PATH, or an "
+      "\nGPUs: opencl, a Mali's name such as mali-g52, or a profile:\n  {}\nA CPU and a GPU together: "
+      "cpu+opencl\nNPUs: delegate:PATH, or an "
       "Ethos-U:\n  {}\n",
       fmt::join(gpus, " "), fmt::join(ethos_accelerators(), " "));
 }

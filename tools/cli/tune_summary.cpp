@@ -135,4 +135,29 @@ Printout describe_tuning(const KernelTuning& tuning, const TuneFlags& flags) {
   return printout;
 }
 
+// The JSON is the CPU's, with the GPU's inside it.
+Printout describe_tuning(const SplitTuning& tuning, const TuneFlags& flags) {
+  Printout printout = describe_tuning(tuning.cpu, flags);
+  if (!tuning.gpu) return printout;
+  const Printout gpu = describe_tuning(*tuning.gpu, flags);
+
+  printout.json.update({{"gpu", gpu.json},
+                        {"steps", tuning.steps},
+                        {"steps_on_gpu", tuning.steps_on_gpu},
+                        {"split_ms", if_measured(tuning.ms)}});
+  printout.text += "\n" + gpu.text;
+  // A task that the GPU lacks falls to the CPU, and is no failure.
+  if (tuning.gpu->report.has_no_device) {
+    printout.fail(gpu.error);
+  } else if (!gpu.error.empty()) {
+    printout.warn("These stay on the CPU: " + gpu.error);
+  }
+  printout.text +=
+      fmt::format("\nThe fastest split has {} of {} steps on the GPU", tuning.steps_on_gpu, tuning.steps);
+  printout.text +=
+      tuning.ms > 0 ? fmt::format(", and takes an estimated {} with its crossings.\n", format_ms(tuning.ms))
+                    : ".\n";
+  return printout;
+}
+
 }  // namespace hone

@@ -6,5 +6,6 @@
 namespace hone {
 
 Printout describe_tuning(const KernelTuning& tuning, const TuneFlags& flags);
+Printout describe_tuning(const SplitTuning& tuning, const TuneFlags& flags);
 
 }  // namespace hone

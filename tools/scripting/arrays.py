@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 TOLERANCE = 1e-4
-TOLERANCES = {"fp32": TOLERANCE, "fp16": 1e-2, "fp16_math": 5e-2}
+TOLERANCES = {"fp32": TOLERANCE, "fp16": 1e-2, "fp16_math": 5e-2, "bf16": 8e-2}
 
 
 def aligned(values: Array) -> Array:

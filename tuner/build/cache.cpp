@@ -58,8 +58,9 @@ void BuildCache::keep(std::string_view question, std::string_view answer) const 
 
 ScheduledTask BuildCache::default_schedule(Space& space) const {
   const Target& target = space.target();
-  const std::string question = fmt::format("default\n{} {} {} {}\n{}", target.isa.name, target.threads,
-                                           target.l1_bytes, target.l2_bytes, canonical_text(space.task()));
+  const std::string question =
+      fmt::format("default\n{} {} {} {} {}\n{}", target.isa.name, target.core.name, target.threads,
+                  target.l1_bytes, target.l2_bytes, canonical_text(space.task()));
   if (const std::optional<std::string> text = find(question)) {
     if (std::optional<ScheduledTask> known = logged_schedule(space, *text)) return *std::move(known);
   }

@@ -146,6 +146,7 @@ Device device_described_by(const Isa& cpu, const KnownBoard* board) {
 
   device.name = board->name;
   device.cpu_model = board->title;
+  device.core = board->core;
   device.cores = board->cores;
   device.l1_bytes = int64_t{board->l1_kib} << 10;
   device.l2_bytes = int64_t{board->l2_kib} << 10;
@@ -201,7 +202,10 @@ void require_runnable(const Setting& setting) {
 }
 
 Target target_of(const Setting& setting) {
-  Target target{isa_named(setting.target), setting.threads};
+  const Device& device = setting.device;
+  Target target{.isa = isa_named(setting.target),
+                .threads = setting.threads,
+                .core = core_profile_for(device.core.empty() ? device.cpu_model : device.core)};
   // When compiling for another kind of CPU, this one's caches say nothing.
   if (std::ranges::count(setting.device.features, target.isa.needs) == 0) return target;
   if (setting.device.l1_bytes > 0) target.l1_bytes = setting.device.l1_bytes;

@@ -8,7 +8,7 @@ namespace {
 
 // Here floats are never halves, whatever the device holds.
 int64_t start_of(const Address& address, const Tensor& tensor, const Task& task) {
-  return address.offset_bytes * (task.is_half(tensor.dtype) ? 2 : 1);
+  return address.offset_bytes * (task.is_halved(tensor.dtype) ? 2 : 1);
 }
 
 // Copies dense elements to their strided places, from the byte `start` on. The memory grows as needed.
