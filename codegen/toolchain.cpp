@@ -36,11 +36,13 @@ Blob result_of(std::vector<std::string> command, const std::vector<Blob>& object
   return {folder, result};
 }
 
-std::vector<std::string> clang_command(const Isa& isa, std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), {"clang", "-O2", "-fPIC", "-c"});
-  for (const auto flag : std::views::split(isa.arch->clang_flags, ' '))
-    arguments.emplace_back(flag.begin(), flag.end());
-  return arguments;
+// Each part holds arguments that are set apart by blanks.
+std::vector<std::string> clang_command(std::initializer_list<std::string_view> parts) {
+  std::vector<std::string> command{"clang", "-O2", "-fPIC", "-c"};
+  for (const std::string_view part : parts) {
+    for (const auto flag : std::views::split(part, ' ')) command.emplace_back(flag.begin(), flag.end());
+  }
+  return command;
 }
 
 }  // namespace
@@ -50,14 +52,14 @@ Blob compile_c(std::string_view source, const Isa& isa, const Files& others) {
   // A library's own header may have the name of one of the runtime's, as model.h has.
   for (const auto& [name, text] : runtime_sources()) sources.emplace(name, std::string(text));
   sources["driver.c"] = std::string(source);
-  return result_of(clang_command(isa, {"-std=c11", "-ffreestanding", "-nostdlibinc", "driver.c"}), {},
-                   "driver.o", sources);
+  return result_of(clang_command({isa.arch->clang_flags, "-std=c11 -ffreestanding -nostdlibinc driver.c"}),
+                   {}, "driver.o", sources);
 }
 
-Blob compile_bitcode(const std::string& bitcode, const std::string& definitions, const Isa& isa) {
-  return result_of(clang_command(isa, {"-fno-unroll-loops", "-fno-vectorize", "-fno-slp-vectorize", "-Xclang",
-                                       "-mlink-bitcode-file", "-Xclang", "module.bc", "kernel.ll"}),
-                   {}, "kernel.o", {{"module.bc", bitcode}, {"kernel.ll", definitions}});
+Blob compile_llvm_ir(const std::string& module, const Isa& isa) {
+  return result_of(clang_command({isa.arch->clang_flags, isa.clang_flags,
+                                  "-fno-unroll-loops -fno-vectorize -fno-slp-vectorize kernel.ll"}),
+                   {}, "kernel.o", {{"kernel.ll", module}});
 }
 
 Blob rename_symbols(const Blob& object, const std::map<std::string, std::string>& new_names) {

@@ -16,9 +16,8 @@ namespace hone {
 // architecture.
 Blob compile_c(std::string_view source, const Isa& isa, const Files& others = {});
 
-// Compiles a module that is optimised already, with the functions that `definitions` has in the text of
-// LLVM's IR.
-Blob compile_bitcode(const std::string& bitcode, const std::string& definitions, const Isa& isa);
+// Compiles the text of a module that is optimised already, for exactly this instruction set.
+Blob compile_llvm_ir(const std::string& module, const Isa& isa);
 
 // The object with other names for those of these symbols that it has. All others that it defines become
 // local.

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include <numeric>
 #include "cost_model/gpu_prior.h"
 #include "cost_model/tile_work.h"
 #include "schedules/access.h"
 #include "schedules/grid.h"
 #include "schedules/loops.h"
+#include "schedules/prefetch.h"
 #include "schedules/rewrites/border.h"
 #include "schedules/space/knobs.h"
 #include "support/error.h"
@@ -24,12 +26,27 @@ constexpr double kGuardInstructions = 4;
 
 constexpr double kL2BytesPerCycle = 40;
 constexpr double kMemoryBytesPerCycle = 7;
+constexpr double kColdBytesPerCycle = 6;  // Of weights, which the other layers have pushed out of the caches.
+constexpr int64_t kCacheWayBytes = 4096;
 constexpr double kWakeCycles = 3000;  // To hand a step to the thread pool.
 constexpr double kDecodedInstructionsCached = 1500;
 constexpr double kLongStreamBytes = 2048;
 constexpr double kExposedByScatter = 0.2;  // Hardware prefetchers do not follow short pieces.
 // A request should go out about one memory latency ahead of its use.
 constexpr double kBestPrefetchCycles = 1500;
+
+// Rows that lie a multiple of a way apart compete for one set of the L1, and a tile with more of them than it
+// has ways misses on every load.
+bool thrashes(const Access& access, const Nest& nest, const Tiling& tiling, const Target& target) {
+  if (!access.in_reduction || (tiling.pack && access.is_packable)) return false;
+  double rows_in_set = 1;
+  for (int k = 0; k < nest.spatial_count; ++k) {
+    const int64_t stride_bytes = std::abs(access.strides[k]) * access.element_bytes;
+    if (stride_bytes >= kCacheLineBytes)
+      rows_in_set *= real(ceil_div(tiling.tile[k], kCacheWayBytes / std::gcd(stride_bytes, kCacheWayBytes)));
+  }
+  return rows_in_set > kUsableShareOfCache * real(target.l1_bytes / kCacheWayBytes);
+}
 
 // The cost of one vector of an access, in slots of a load or store port. A dense one costs 1, and more if it
 // may straddle cache lines or if the last vector needs a mask that the target lacks.
@@ -39,7 +56,8 @@ double cost_of_one(const Access& access, const Nest& nest, const Tiling& tiling,
       return is_loaded_together(access, tiling, target) ? 1.0 / target.isa.arch->factors_in_load : 1;
     case LanePattern::Strided:
       return access.is_guarded ? 2.0 * tiling.lanes : 3 * real(access.strides[tiling.vector_axis]);
-    case LanePattern::Gather: return 2.5 * tiling.lanes;
+    case LanePattern::Gather:
+      return access.is_byte_table && target.isa.has_byte_permutes ? 8 : 2.5 * tiling.lanes;
     case LanePattern::Dense: break;
   }
   if (tiling.pack && access.is_packable) return 1;
@@ -65,7 +83,8 @@ TileWork work_in_tile(const Nest& nest, const Tiling& tiling, const Target& targ
   for (const Access& access : nest.summary.accesses) {
     if (access.in_reduction != in_reduction) continue;
     const double vectors = vectors_touched(access, nest, tiling, in_reduction);
-    (access.is_store ? work.stores : work.loads) += vectors * cost_of_one(access, nest, tiling, target);
+    (access.is_store ? work.stores : work.loads) += vectors * cost_of_one(access, nest, tiling, target) *
+                                                    (thrashes(access, nest, tiling, target) ? 3 : 1);
     work.guarded_loads += access.is_guarded ? vectors : 0;
   }
   return work;
@@ -138,11 +157,22 @@ double exposed_share(const Tiling& tiling, double cycles_per_tile) {
   return std::min(0.45, 0.2 + 0.04 * octaves_off);
 }
 
+// How long the core waits for cold weights. They arrive during the first tile that uses them, or with
+// Tiling::ahead during all that use them in a row.
+double cycles_waiting_for(const WeightStream& weights, const Tiling& tiling, double tiles,
+                          double core_cycles) {
+  const double panels = real(weights.bytes) / real(weights.panel_bytes);
+  const double covered =
+      core_cycles * std::min(1.0, panels * real(tiling.ahead ? weights.uses_in_a_row : 1) / tiles);
+  const double fetching = real(weights.bytes) / kColdBytesPerCycle * (tiling.ahead ? 1 : 1.2);
+  return bottleneck(fetching, covered) - covered;
+}
+
 // Computing, refilling L1 and fetching from beyond L2 overlap, but not perfectly. So each pair costs the
 // longer of the two plus a share of the shorter:
 //
 //   core   = max(computing, cache) + 0.2 * min(computing, cache)
-//   serial = max(core, memory) + exposed * min(core, memory)
+//   serial = max(core, memory) + exposed * min(core, memory) + waiting for weights
 //   cycles = serial / speedup + waking the threads
 //
 // Prefetching at a good distance lowers `exposed`, and many short streams raise it.
@@ -156,19 +186,25 @@ NestEstimate estimate_on_cpu(const Program& program, const Nest& nest, const Til
   const double scatter = is_scattered ? 1.25 + 32 / std::max(traffic.stream_bytes, 64.0)
                                       : 1 + 0.04 * std::min(traffic.streams, 32.0);
   estimate.cache_cycles = traffic.into_l1_bytes / kL2BytesPerCycle;
-  estimate.memory_cycles = scatter * traffic.into_l2_bytes / kMemoryBytesPerCycle;
+  const std::optional<WeightStream> weights = weight_stream_of(nest, tiling);
+  estimate.memory_cycles = scatter *
+                           std::max(traffic.into_l2_bytes - (weights ? real(weights->bytes) : 0), 0.0) /
+                           kMemoryBytesPerCycle;
 
   // Large unrolled bodies outgrow the cache of decoded instructions.
   const double decoding = 1 + 0.1 * std::pow(code_size(nest, tiling) / kDecodedInstructionsCached, 2);
-  const double prefetching = tiling.prefetch > 0 ? 1.02 : 1;
-  const double computing = (estimate.reduction_cycles + estimate.epilogue_cycles) * decoding * prefetching;
+  const double unpacking = weights && !tiling.pack ? 1.03 : 1;  // Then they are many short streams.
+  const double prefetching = (tiling.prefetch > 0 ? 1.02 : 1) * (tiling.ahead ? 1.01 : 1);
+  const double computing =
+      (estimate.reduction_cycles + estimate.epilogue_cycles) * decoding * unpacking * prefetching;
   const double core =
       std::max(computing, estimate.cache_cycles) + 0.2 * std::min(computing, estimate.cache_cycles);
   auto tiles = real(nest.bands);
   for (int k = 0; k < nest.spatial_count; ++k) tiles *= real(loops_of(nest, tiling, k).tiles);
   const double longer = std::max(core, estimate.memory_cycles);
   const double exposed = exposed_share(tiling, longer / tiles) + (is_scattered ? kExposedByScatter : 0);
-  const double serial = longer + exposed * std::min(core, estimate.memory_cycles);
+  if (weights) estimate.cold_cycles = cycles_waiting_for(*weights, tiling, tiles, core);
+  const double serial = longer + exposed * std::min(core, estimate.memory_cycles) + estimate.cold_cycles;
 
   // The other nests of a banded step follow its leader, which is taken to use the threads.
   const bool uses_threads = target.threads > 1 && (tiling.parallel || !nest.leads_step);

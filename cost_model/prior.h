@@ -22,11 +22,12 @@ struct NestEstimate {
   double registers = 0;
   double occupancy = 0;  // The share of the items that could be resident which are.
 
-  // The next four are totals before `speedup`. They overlap, so `cycles`, the estimate, is not their sum.
+  // The next five are totals before `speedup`. They overlap, so `cycles`, the estimate, is not their sum.
   double reduction_cycles = 0;
   double epilogue_cycles = 0;
   double cache_cycles = 0;
   double memory_cycles = 0;
+  double cold_cycles = 0;
   double cycles = 0;
 };
 

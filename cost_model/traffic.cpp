@@ -8,9 +8,6 @@
 namespace hone {
 namespace {
 
-// Conflicts and the stack take the rest.
-constexpr double kUsableShareOfCache = 0.75;
-
 // What the loops from the tile out to some depth touch, and how often they run.
 struct Level {
   double bytes;

@@ -6,6 +6,9 @@
 
 namespace hone {
 
+// Conflicts and the stack take the rest.
+constexpr double kUsableShareOfCache = 0.75;
+
 // The bytes that a nest moves in one call, if each cache keeps what the last pass of a loop touched.
 struct Traffic {
   double into_l1_bytes = 0;

@@ -26,6 +26,13 @@ Model placed_on(Model model, std::string_view processor) {
   return model;
 }
 
+int64_t weight_bytes_of(const Model& model) {
+  int64_t bytes = 0;
+  for (const Memory& memory : model.memories)
+    bytes += memory.kind == Memory::Kind::Constant ? memory.bytes : 0;
+  return bytes;
+}
+
 const Partition& partition_of(const Model& model, size_t step) {
   return *std::prev(std::ranges::upper_bound(model.partitions, step, {}, &Partition::first_step));
 }

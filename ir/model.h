@@ -71,6 +71,8 @@ struct Model {
 // end.
 Model placed_on(Model model, std::string_view processor);
 
+int64_t weight_bytes_of(const Model& model);
+
 // The partition that holds the step with this number.
 const Partition& partition_of(const Model& model, size_t step);
 

@@ -103,7 +103,7 @@ struct WeightedTimes {
 // Over the tasks that have been timed.
 WeightedTimes weighted_times(const TuneReport& report);
 
-// Tasks are timed apart, on data that is already in the cache. This is what a user will get.
+// Tasks are timed apart, on inputs that are already in the cache. This is what a user will get.
 struct ModelTiming {
   enum class Outcome : uint8_t { Timed, LacksKernels, OutOfTime, NoRoom };
 

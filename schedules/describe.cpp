@@ -93,6 +93,7 @@ class Describer {
     for (const int k : planned.tiling.order) depth = describe_loop(planned, k, depth);
     if (planned.is_interior != boolean(false))
       line(depth, "(tiles on the border have guarded code of their own)");
+    if (planned.tiling.ahead) line(depth, "prefetch the next weights");
     if (planned.tiling.matrix) line(depth, "(two rows by two steps in each instruction)");
     if (planned.tiling.prefetch > 0)
       line(depth, fmt::format("prefetch {} tiles ahead", planned.tiling.prefetch));

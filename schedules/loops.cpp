@@ -25,7 +25,7 @@ bool suits_gpu(const Nest& nest, const Tiling& tiling, const Isa& isa) {
     return false;
   return (has_group || (tiling.group.empty() && !tiling.local)) &&
          (nest.term.op() != Op::Dot || isa.byte_dots != ByteDots::None) && nest.bands == 1 && !tiling.shift &&
-         !tiling.parallel && tiling.prefetch == 0 && block_count(nest, tiling) == 1;
+         !tiling.parallel && tiling.prefetch == 0 && !tiling.ahead && block_count(nest, tiling) == 1;
 }
 
 }  // namespace

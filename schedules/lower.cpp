@@ -273,10 +273,10 @@ class Lowering {
 
     Layout& layout = layouts_[tensor];
     layout.shape[dim] = window.extent();
-    layout.strides = dense_strides(layout.shape);
+
     layout.origin[dim] = axis(kBandAxis) * advance + window.lo;
     program_.buffers[tensor].storage = Storage::Band;
-    program_.buffers[tensor].elements = element_count(layout.shape);
+    program_.buffers[tensor].elements = window.extent() * layout.strides[dim];
     OpenNest& opened =
         open(tensor, {.step = first_reader.step, .bands = first_reader.bands, .leads_step = false}, dim,
              window.extent(), layout.origin[dim]);

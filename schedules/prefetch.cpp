@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <ranges>
 #include "ir/builder.h"
 #include "schedules/access.h"
 #include "schedules/loops.h"
@@ -10,6 +11,8 @@ namespace hone {
 namespace {
 
 constexpr int64_t kLeastStreamedBytes = int64_t{64} << 10;
+constexpr int64_t kLeastWeightBytes = int64_t{24} << 10;
+constexpr int64_t kLeastLeadBytes = 4096;  // About one latency of memory.
 constexpr int64_t kLeastTilesInStream = 8;
 constexpr int64_t kMaxRequestsAtOnce = 32;
 
@@ -92,7 +95,70 @@ void add_requests(const Access& access, const Footprint& footprint, const Expr& 
   }
 }
 
+// The loops over tiles that lie inside all those along which the weights change, the innermost first.
+std::vector<int> sharing_axes(const Access& weights, const Nest& nest, const Tiling& tiling) {
+  std::vector<int> numbers;
+  for (const int k : std::views::reverse(tiling.order)) {
+    if (weights.strides[k] != 0 && loops_of(nest, tiling, k).tiles_per_block > 1) break;
+    if (weights.strides[k] == 0) numbers.push_back(k);
+  }
+  return numbers;
+}
+
 }  // namespace
+
+std::optional<WeightStream> weight_stream_of(const Nest& nest, const Tiling& tiling) {
+  WeightStream largest;
+  for (const Access& access : nest.summary.accesses) {
+    if (!access.is_packable || !access.in_reduction) continue;
+    WeightStream stream{&access, access.element_bytes, access.element_bytes};
+    for (int k = 0; k < nest.axis_count(); ++k) {
+      if (access.strides[k] == 0) continue;
+      stream.bytes *= nest.axes[k].extent;
+      stream.panel_bytes *= k < nest.spatial_count ? tiling.tile[k] : nest.axes[k].extent;
+    }
+    if (stream.bytes > largest.bytes) largest = stream;
+  }
+  if (largest.bytes < kLeastWeightBytes) return std::nullopt;
+  for (const int k : sharing_axes(*largest.access, nest, tiling))
+    largest.uses_in_a_row *= loops_of(nest, tiling, k).tiles_per_block;
+  return largest;
+}
+
+std::vector<Prefetch> requests_ahead(const PlannedNest& planned, const std::vector<Buffer>& buffers) {
+  const Nest& nest = planned.nest;
+  const Tiling& tiling = planned.tiling;
+  const std::optional<WeightStream> stream = tiling.ahead ? weight_stream_of(nest, tiling) : std::nullopt;
+  std::vector<Expr> loads = find_all(planned.general.term, Op::Load);
+  std::erase_if(loads, [&](const Expr& load) { return buffers[load.id()].storage != Storage::Packed; });
+  if (!stream || loads.empty()) return {};
+  const Expr weights =
+      std::ranges::max(loads, {}, [&](const Expr& load) { return buffers[load.id()].bytes(); });
+
+  // Numbers the passes of all the tiles that share the panel.
+  Expr pass = 0;
+  int64_t passes = 1;
+  const auto count_in = [&](int number) {
+    const AxisLoops loops = loops_of(nest, tiling, number);
+    const Expr counter = axis(counter_of(number));
+    pass = pass + (loops.blocks > 1 ? counter % loops.tiles_per_block : counter) * passes;
+    passes *= loops.tiles_per_block;
+  };
+  for (int k = nest.axis_count() - 1; k >= nest.spatial_count; --k) count_in(k);
+  std::ranges::for_each(sharing_axes(*stream->access, nest, tiling), count_in);
+
+  Indices panel_start(kTileAxisCount);
+  for (int k = 0; k < nest.spatial_count; ++k) panel_start[counter_of(k)] = axis(counter_of(k));
+  const int64_t element_bytes = stream->access->element_bytes;
+  const int64_t lead_bytes = std::max(stream->uses_in_a_row > 1 ? stream->panel_bytes : 0, kLeastLeadBytes);
+  const int64_t step = ceil_div(stream->panel_bytes / element_bytes, passes);
+  const Expr first = substitute(weights.arg(0), panel_start) + lead_bytes / element_bytes + pass * step;
+  std::vector<Prefetch> requests;
+  for (int64_t within = 0; within < step && std::ssize(requests) < kMaxRequestsAtOnce;
+       within += kCacheLineBytes / element_bytes)
+    requests.push_back({weights.id(), first + within});
+  return requests;
+}
 
 std::vector<Prefetch> prefetches_of(const PlannedNest& planned, const std::vector<Buffer>& buffers,
                                     int paced_by) {

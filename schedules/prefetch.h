@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include <optional>
 #include "schedules/plan.h"
 
 namespace hone {
@@ -17,5 +18,21 @@ struct Prefetch {
 // this gives those of one pass. With -1, it gives them all.
 std::vector<Prefetch> prefetches_of(const PlannedNest& planned, const std::vector<Buffer>& buffers,
                                     int paced_by);
+
+// A model's weights come from memory in every run. The tiles that share one panel of them wait for it only
+// the first time, and then all at once. With Tiling::ahead they request the next panel instead, a little in
+// each pass of the reduction; the last requests the start of the next layer's, which follow in memory.
+struct WeightStream {
+  const Access* access = nullptr;  // The largest operand of the reduction that is packed.
+  int64_t bytes = 0;
+  int64_t panel_bytes = 0;
+  int64_t uses_in_a_row = 1;  // The tiles that read a panel before any reads another.
+};
+
+// Nothing if there are too few weights to matter.
+std::optional<WeightStream> weight_stream_of(const Nest& nest, const Tiling& tiling);
+
+// Those of one pass of the innermost loop.
+std::vector<Prefetch> requests_ahead(const PlannedNest& planned, const std::vector<Buffer>& buffers);
 
 }  // namespace hone

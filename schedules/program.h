@@ -60,10 +60,11 @@ struct Access {
   double count = 1;             // Loads for each element.
   bool in_reduction = false;    // Whether it is part of Nest::term.
   bool is_store = false;
-  bool is_guarded = false;   // Whether a load has a condition, as at a padded border.
-  bool is_packable = false;  // See summarize.h.
-  int word_parts = 1;        // The neighbouring elements that each load takes as one word.
-  bool is_half = false;      // Of IEEE 754, which products and images take as it is.
+  bool is_guarded = false;     // Whether a load has a condition, as at a padded border.
+  bool is_byte_table = false;  // See summarize.h, as for the next.
+  bool is_packable = false;    // See summarize.h.
+  int word_parts = 1;          // The neighbouring elements that each load takes as one word.
+  bool is_half = false;        // Of IEEE 754, which products and images take as it is.
 };
 
 // A condition that guards loads, as `slack >= 0`.

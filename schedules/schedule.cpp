@@ -31,7 +31,8 @@ std::string form_text(const StageForm& form) {
          number("winograd", form.winograd) + number("split", form.split) + number("band", form.band_rows) +
          flag("merge", form.merge) +
          (form.dot == DotForm::None ? ""
-                                    : fmt::format(" dot={}", kDotForms.at(static_cast<size_t>(form.dot))));
+                                    : fmt::format(" dot={}", kDotForms.at(static_cast<size_t>(form.dot)))) +
+         flag("copy", form.copies_operand) + flag("table", form.table);
 }
 
 std::string tiling_text(const Tiling& tiling) {
@@ -40,8 +41,9 @@ std::string tiling_text(const Tiling& tiling) {
   return " loops" + vector + numbers("tile", tiling.tile) + numbers("block", tiling.block) +
          numbers("order", tiling.order) + flag("shift", tiling.shift) + flag("pack", tiling.pack) +
          flag("parallel", tiling.parallel) + number("prefetch", tiling.prefetch) +
-         flag("matrix", tiling.matrix) + numbers("group", tiling.group) + flag("local", tiling.local) +
-         flag("image", tiling.image) + flag("data_image", tiling.data_image) + number("share", tiling.share);
+         flag("ahead", tiling.ahead) + flag("matrix", tiling.matrix) + numbers("group", tiling.group) +
+         flag("local", tiling.local) + flag("image", tiling.image) + flag("data_image", tiling.data_image) +
+         number("share", tiling.share);
 }
 
 int read_number(Lexer& lexer) {
@@ -93,6 +95,7 @@ Tiling read_tiling(Lexer& lexer) {
           .pack = lexer.accept("pack"),
           .parallel = lexer.accept("parallel"),
           .prefetch = read_field(lexer, "prefetch"),
+          .ahead = lexer.accept("ahead"),
           .matrix = lexer.accept("matrix"),
           .group = read_numbers<int64_t>(lexer, "group"),
           .local = lexer.accept("local"),
@@ -124,7 +127,9 @@ Schedule parse_schedule(std::string_view text) {
                                  .split = read_field(lexer, "split"),
                                  .band_rows = read_field(lexer, "band"),
                                  .merge = lexer.accept("merge"),
-                                 .dot = read_dot_form(lexer)};
+                                 .dot = read_dot_form(lexer),
+                                 .copies_operand = lexer.accept("copy"),
+                                 .table = lexer.accept("table")};
     if (lexer.accept("loops")) schedule.tilings[stage] = read_tiling(lexer);
   }
   return schedule;

@@ -36,6 +36,12 @@ struct StageForm {
   bool merge = false;     // Whether axes are regrouped to suit the accesses; see merge_axes.h.
 
   DotForm dot = DotForm::None;
+  bool copies_operand = false;  // See operand_copies.h.
+  bool table = false;           // See tables.h.
+
+  bool has_algorithm() const {
+    return winograd != 0 || split != 0 || dot != DotForm::None || copies_operand || table;
+  }
 
   auto operator<=>(const StageForm&) const = default;
 };
@@ -62,7 +68,9 @@ struct Tiling {
   bool shift = false;      // Whether a last, partial tile moves back to be whole or has code of its own.
   bool pack = false;       // Whether constants are laid out ahead of time in the order they are read.
   bool parallel = false;
-  int prefetch = 0;     // How many tiles ahead streamed data is requested.
+  int prefetch = 0;  // How many tiles ahead streamed data is requested.
+  bool ahead =
+      false;  // Whether the packed constants of the next tiles are requested during these; see prefetch.h.
   bool matrix = false;  // Whether dot products go two rows by two steps at a time; see matrix_products.h.
 
   // On a GPU a tile is one work item; see grid.h.

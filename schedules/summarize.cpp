@@ -7,6 +7,7 @@
 
 #include "ir/builder.h"
 #include "ir/simplify.h"
+#include "schedules/rewrites/tables.h"
 
 namespace hone {
 namespace {
@@ -22,6 +23,7 @@ double instructions_for(const Expr& node) {
     case Op::Div:
     case Op::Mod:
     case Op::Sqrt: return 16;
+    case Op::Erf: return 22;
     case Op::FixedMul: return 8;
     case Op::ShiftRound:
     case Op::BfloatBits: return 5;
@@ -117,6 +119,7 @@ void add_loads(const Nest& nest, const std::vector<Buffer>& buffers, bool in_red
     access.in_reduction = in_reduction;
     access.word_parts = load.uses_axis(kWordAxis) ? nest.word_parts : 1;
     access.is_guarded = load.arg(1) != boolean(true);
+    access.is_byte_table = is_byte_table(load, buffers);
     access.is_packable = is_packable(load, nest, buffers);
     const auto twin = std::ranges::find_if(accesses, [&](const Access& other) {
       return other.buffer == access.buffer && other.in_reduction == in_reduction &&
@@ -126,6 +129,7 @@ void add_loads(const Nest& nest, const std::vector<Buffer>& buffers, bool in_red
       accesses.push_back(std::move(access));
     } else {
       twin->count += access.count;
+      twin->is_byte_table = twin->is_byte_table || access.is_byte_table;
       twin->first_offset = std::min(twin->first_offset, access.first_offset);
       twin->is_guarded = twin->is_guarded || access.is_guarded;
     }
@@ -167,6 +171,12 @@ bool is_packable(const Expr& load, const Nest& nest, const std::vector<Buffer>& 
   int64_t packed = 1;
   for (int k = 0; k < nest.axis_count(); ++k) packed *= offset.uses_axis(k) ? nest.axes[k].extent : 1;
   return !is_in_order && packed <= 2 * buffer.elements;
+}
+
+bool is_byte_table(const Expr& load, const std::vector<Buffer>& buffers) {
+  const Buffer& buffer = buffers[load.id()];
+  return buffer.is_constant && buffer.elements == kByteValues && buffer.bytes() == kByteValues &&
+         load.dtype() != DType::Bool && load.arg(0).reads_data() && load.arg(1) == boolean(true);
 }
 
 NestSummary summarize(const Nest& nest, const std::vector<Buffer>& buffers) {

@@ -15,4 +15,7 @@ NestSummary summarize(const Nest& nest, const std::vector<Buffer>& buffers);
 // buffer along a single axis, as that of a bias does, gains nothing.
 bool is_packable(const Expr& load, const Nest& nest, const std::vector<Buffer>& buffers);
 
+// Whether it is an unguarded look-up by data, in a constant of 256 bytes.
+bool is_byte_table(const Expr& load, const std::vector<Buffer>& buffers);
+
 }  // namespace hone

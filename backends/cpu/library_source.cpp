@@ -64,13 +64,13 @@ constexpr std::string_view kFreestanding = R"(#define HONE_ARENA_BYTES {bytes}
 #define hone_fill {prefix}_fill
 )";
 
-// Weights that about fill an x86 core's L2 evict each other from a file's scattered pages, and not from one
-// huge page. Phones and boards seldom grant those.
+// From a file's small, scattered pages, weights that outgrow half the L2 evict each other early, and a stream
+// of them waits for the translation of each page. So they are copied to huge pages, which phones and boards
+// seldom grant.
 int64_t copied_weight_bytes(const Library& library, const Weights& weights) {
-  constexpr Interval kAboutL2Bytes{int64_t{512} << 10, int64_t{2} << 20};
   const int64_t bytes = weights.block.size();
   const bool has_huge_pages = library.target.isa.arch->has_huge_pages && !library.is_freestanding;
-  return has_huge_pages && kAboutL2Bytes.contains({bytes, bytes}) ? bytes : 0;
+  return has_huge_pages && bytes >= library.target.l2_bytes / 2 ? bytes : 0;
 }
 
 std::string steps_source(const Library& library, const Model& model, const Weights& weights,

@@ -68,8 +68,13 @@ void CompiledFolder::bind(const ListedTask& entry, std::vector<std::string> inpu
   for (size_t k = 0; k < inputs.size(); ++k) tensors.inputs[k].data = std::move(inputs[k]);
   unbind();
   runner_.call(tensors);
-  runner_.call(AddKernel{.id = kBoundId, .task = kBoundId, .code = kLibraryId, .library_index = entry.index},
-               kLongestRun);
+  runner_.call(
+      AddKernel{.id = kBoundId,
+                .task = kBoundId,
+                .code = kLibraryId,
+                .library_index = entry.index,
+                .takes_own_arena = inputs.empty() && !tensors.inputs.empty() && !manifest_.is_freestanding},
+      kLongestRun);
 }
 
 void CompiledFolder::unbind() {

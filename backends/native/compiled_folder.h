@@ -24,7 +24,8 @@ class CompiledFolder {
   // one.
   ListedTask only_entry() const;
 
-  // Binds an entry to its inputs, in place of the previous one. Without them, it gets seeded ones.
+  // Binds an entry to its inputs, in place of the previous one. Without them it is for timing: it gets seeded
+  // ones, and a model takes its own arena, as in an application.
   void bind(const ListedTask& entry, std::vector<std::string> inputs = {});
 
   void unbind();  // Frees its memory on the device.

@@ -77,6 +77,7 @@ void read_model(const Json& json, Manifest& manifest) {
     signature.tensors.push_back(tensor_from(output, Role::Output));
   manifest.chosen_signature = json.value("signature", "");
   manifest.arena_bytes = json.at("arena_bytes");
+  manifest.is_freestanding = json.value("freestanding", false);
   for (const Json& step : json.at("steps")) {
     manifest.steps.push_back({.task = step.at("task"), .processor = step.value("processor", "")});
     for (const Json& layer : step.at("layers"))

@@ -45,6 +45,7 @@ struct Manifest {
   std::optional<Task> signature;
   std::vector<CompiledStep> steps;
   int64_t arena_bytes = 0;
+  bool is_freestanding = false;
   std::string chosen_signature;  // As --signature gave it.
 };
 

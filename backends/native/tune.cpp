@@ -163,6 +163,11 @@ TuneResult NativeBackend::tune(const TuneRequest& request, const Listener& liste
   Destination device = destination_of(setting, flags);
   search.prepare_runner = [&](RunnerClient& runner) { open(runner, device, setting.threads); };
   search.seed_settings = seed_settings_for(*this, request, log, setting);
+  const Target target = target_of(setting);
+  if (workload.model && !target.isa.arch->has_own_memory &&
+      weight_bytes_of(*workload.model) > target.l2_bytes / 2)
+    search.model_weight_bytes =
+        std::max(weight_bytes_of(*workload.model), 2 * target.l2_bytes * target.threads);
   listener.on_search_start();
 
   // Without a cache of the user's, the winners are kept just long enough to time the model.
@@ -172,7 +177,7 @@ TuneResult NativeBackend::tune(const TuneRequest& request, const Listener& liste
   if (query.source.sram_bytes > 0) {
     workload = with_groups(workload, fusion_plan_within_sram(workload, setting, search.cache));
   } else {
-    groups = groups_worth_tuning(workload, target_of(setting));
+    groups = groups_worth_tuning(workload, target);
   }
   if (setting.device.is_estimated) workload.model.reset();  // Nothing can time it whole.
   if (request.shard.count > 1) keep_shard(request.shard, workload, groups);

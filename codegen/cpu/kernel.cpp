@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <span>
 
+#include <re2/re2.h>
 #include "codegen/cpu/halves.h"
 #include "codegen/cpu/loops.h"
 #include "codegen/link.h"
@@ -93,23 +94,30 @@ void add_entry(const KernelPlan& plan, std::span<const PlannedNest> nests, const
   module.append(function(name, {pool, buffers}, entry.finish(), Halide::LinkageType::External));
 }
 
-std::string object_for(const KernelPlan& plan, const Halide::Target& target) {
+std::string compile_with_halide(const KernelPlan& plan, const Halide::Target& target,
+                                Halide::OutputFileType output) {
   const WorkFolder folder;
-  const bool has_stand_ins = std::ranges::any_of(plan.run, needs_stand_ins);
   try {
     hl::run_with_large_stack([&] {
       Halide::Module module("kernel", target);
       module.set_any_strict_float(true);
       add_entry(plan, plan.pack, "kernel_pack", module);
       add_entry(plan, plan.run, "kernel_run", module);
-      module.compile({{has_stand_ins ? Halide::OutputFileType::bitcode : Halide::OutputFileType::object,
-                       folder.path_of("kernel")}});
+      module.compile({{output, folder.path_of("kernel")}});
     });
   } catch (const Halide::Error& error) {
     throw Failure("Halide: {}", error.what());
   }
-  const std::string compiled = folder.read("kernel");
-  return has_stand_ins ? compile_bitcode(compiled, stand_in_definitions(), plan.isa).bytes() : compiled;
+  return folder.read("kernel");
+}
+
+// For instructions that Halide lacks, or has only along with others that the target lacks. It takes about
+// twice as long.
+std::string compile_with_clang(const KernelPlan& plan, const Halide::Target& target) {
+  std::string module = compile_with_halide(plan, target, Halide::OutputFileType::llvm_assembly);
+  static const RE2 processor(R"re("(target-cpu|target-features|tune-cpu)"="[^"]*")re");
+  RE2::GlobalReplace(&module, processor, "");
+  return compile_llvm_ir(with_stand_ins_defined(std::move(module)), plan.isa).bytes();
 }
 
 // Whether the object has extrq or insertq, which only AMD's processors run.
@@ -135,8 +143,12 @@ std::string compile_kernel(const KernelPlan& plan) {
       !isa.halide_dot_features.empty() && std::ranges::any_of(plan.run, [](const PlannedNest& planned) {
         return planned.nest.term.op() == Op::Dot;
       });
-  std::string object = object_for(plan, halide_target(plan, wants_dots));
-  if (wants_dots && has_sse4a(object)) object = object_for(plan, halide_target(plan, false));
+  const Halide::Target target = halide_target(plan, wants_dots);
+  const bool needs_clang = std::ranges::any_of(plan.pack, needs_stand_ins) ||
+                           std::ranges::any_of(plan.run, needs_stand_ins) ||
+                           (wants_dots && isa.has_dots_only_by_clang);
+  std::string object = needs_clang ? "" : compile_with_halide(plan, target, Halide::OutputFileType::object);
+  if (needs_clang || (wants_dots && has_sse4a(object))) object = compile_with_clang(plan, target);
   return with_helpers(std::move(object), isa, {"kernel_pack", "kernel_run"}).bytes();
 }
 

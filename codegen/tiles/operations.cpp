@@ -61,21 +61,19 @@ class FloatMath {
     return choose(equal(x, x), result, hl::make_zero(type));
   }
 
-  // 2^n exp(r) with |r| <= ln(2) / 2. Results below the least normal float are 0, as denormals are slow.
+  // Results below the least normal float are 0, as denormals are slow.
   Value exp(const Value& x) {
-    constexpr double kLeast = -87.3;
-    constexpr double kRounder = 0x1.8p23;  // Adding it leaves the nearest integer in the low bits.
-    const Value clamped = min(max(x, number(kLeast)), number(89));
-    const Value shifted = add(mul(clamped, number(std::numbers::log2e)), number(kRounder));
-    const Value n = sub(shifted, number(kRounder));
-    const Value r = fused(n, number(-kLn2Low), sub(clamped, mul(n, number(kLn2High))));
-    const Value series =
-        polynomial(r, std::array{1., 1., 1. / 2, 1. / 6, 1. / 24, 1. / 120, 1. / 720, 1. / 5040});
+    const auto [series, power] = split_exp(x);
     // In two factors, since 2^128 is no float.
-    const Value power = code_.bind(bits(shifted) - bits(number(kRounder)));
     const Value half = code_.bind(power >> 1);
     const Value result = mul(mul(series, two_to_the(half)), two_to_the(power - half));
-    return keeping_nan(x, choose(less(x, number(kLeast)), number(0), result));
+    return keeping_nan(x, choose(less(x, number(kLeastExponent)), number(0), result));
+  }
+
+  // Here an exponential that overflows a little early does no harm, nor one that never gets to 0.
+  Value sigmoid(const Value& x) {
+    const auto [series, power] = split_exp(negate(x));
+    return keeping_nan(x, div(number(1), add(mul(series, two_to_the(power)), number(1))));
   }
 
   // n ln(2) + 2 atanh((m - 1) / (m + 1)), with m between sqrt(1/2) and sqrt(2).
@@ -111,18 +109,16 @@ class FloatMath {
     return keeping_nan(x, min(max(quotient, number(-1)), number(1)));
   }
 
-  // The series near 0, and Abramowitz and Stegun's 7.1.26 elsewhere.
+  // x p(x^2) / q(x^2), fitted for the least relative error up to 3.92. From there on the nearest float is 1.
   Value erf(const Value& x) {
+    constexpr std::array kNumerator{1.12837914, 0.189720551, 0.051498776, 0.00358119836, 0.000230382966};
+    constexpr std::array kDenominator{1.0,           0.501467889,    0.112800335,    0.0144267559,
+                                      0.00105383031, 2.31595822e-05, -1.12209803e-07};
     const Value square = mul(x, x);
-    const Value series =
-        polynomial(square, std::array{1., -1. / 3, 1. / 10, -1. / 42, 1. / 216, -1. / 1320, 1. / 9360});
-    const Value near = mul(mul(x, number(2 * std::numbers::inv_sqrtpi)), series);
-    const Value t = div(number(1), add(mul(abs(x), number(0.3275911)), number(1)));
-    const Value tail =
-        mul(t, polynomial(t, std::array{0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429}));
-    const Value far = sub(number(1), mul(tail, exp(negate(square))));
+    const Value quotient = div(mul(x, polynomial(square, kNumerator)), polynomial(square, kDenominator));
+    const Value sign = from_bits((bits(x) & INT32_MIN) | bits(number(1)));
     return keeping_nan(
-        x, choose(less(square, number(0.36)), near, choose(less(x, number(0)), negate(far), far)));
+        x, choose(less(square, number(3.92 * 3.92)), min(max(quotient, number(-1)), number(1)), sign));
   }
 
   // sin(x + quarter_turns * pi / 2). The multiple of pi is taken off in double precision.
@@ -176,6 +172,20 @@ class FloatMath {
   static constexpr double kLn2High = 0.693359375;
   static constexpr double kLn2Low = std::numbers::ln2 - kLn2High;
 
+  static constexpr double kLeastExponent = -87.3;
+
+  // exp(x) as exp(r) and n, where x = r + n ln(2) and |r| <= ln(2) / 2. The polynomial has the least relative
+  // error.
+  std::pair<Value, Value> split_exp(const Value& x) {
+    constexpr double kRounder = 0x1.8p23;  // Adding it leaves the nearest integer in the low bits.
+    const Value clamped = min(max(x, number(kLeastExponent)), number(89));
+    const Value shifted = add(mul(clamped, number(std::numbers::log2e)), number(kRounder));
+    const Value n = sub(shifted, number(kRounder));
+    const Value r = fused(n, number(-kLn2Low), sub(clamped, mul(n, number(kLn2High))));
+    return {polynomial(r, std::array{1., 0.999999707, 0.499991495, 0.166676362, 0.0418979299, 0.00829031476}),
+            code_.bind(bits(shifted) - bits(number(kRounder)))};
+  }
+
   // An operation that LLVM may neither reassociate nor assume to be finite.
   Value strict(Call::IntrinsicOp op, const Value& a, const Value& b) {
     const bool compares = op == Call::strict_lt || op == Call::strict_le || op == Call::strict_eq;
@@ -192,7 +202,7 @@ class FloatMath {
   Value from_bits(const Value& word) {
     return code_.bind(Halide::reinterpret(Halide::Float(32, lanes_), word));
   }
-  // Builds the float from its exponent field, so `power` must be from -126 to 127.
+  // Builds the float from its exponent field, so `power` must be from -126 to 128, which gives infinity.
   Value two_to_the(const Value& power) { return from_bits((power + 127) << 23); }
 
   // Horner's rule, with the coefficients given from the constant term up.
@@ -244,7 +254,7 @@ Value on_floats(const Expr& node, const Value& a, const Value& b, Sequence& code
           Halide::Int(32, lanes),
           Halide::reinterpret(Halide::UInt(16, lanes), hl::Cast::make(Halide::BFloat(16, lanes), a)));
     }
-    case Op::Sigmoid: return math.div(math.number(1), math.add(math.number(1), math.exp(math.negate(a))));
+    case Op::Sigmoid: return math.sigmoid(a);
     default: bug("no float code for an operation");
   }
 }

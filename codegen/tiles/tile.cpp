@@ -100,7 +100,7 @@ class TileEmitter {
     Stmt tile = hl::Block::make({paced_by_ < 0 ? prefetches() : hl::Evaluate::make(0),
                                  reduction_from(nest_.spatial_count),
                                  planned_.partials ? gathering_epilogue() : epilogue()});
-    if (needs_stand_ins(planned_)) tile = with_stand_in_operands(tile);
+
     for (size_t k = 0; k < accumulator_count(); ++k) {
       tile = with_register(accumulator_name(k), as_accumulated(identity), all_lanes_of(k), tile);
       if (carry_) tile = with_register(total_name(k), identity, all_lanes_of(k), tile);
@@ -262,7 +262,7 @@ class TileEmitter {
   Stmt prefetches() const {
     ValueEmitter values = new_emitter();
     for (const auto& [buffer, offset] : prefetches_of(planned_, buffers_, paced_by_))
-      values.emit_prefetch(buffer, values.simplified(offset));
+      values.emit_prefetch(buffer, values.simplified(offset), CacheLevel::First);
     return values.code().finish();
   }
 
@@ -364,7 +364,7 @@ class TileEmitter {
     for (int k = nest_.spatial_count; k < nest_.axis_count(); ++k) reduced.push_back(k);
     ValueEmitter values = new_emitter();
     if (planned_.sums_in_half) values.multiply_in_half();
-    if (needs_stand_ins(planned_)) values.call_stand_ins();
+    if (sums_by_stand_ins(planned_)) values.call_stand_ins();
     std::vector<Update> updates;
     for (const Copy& step : copies_along(reduced, {results_[0]})) {
       for (size_t result = 0; result < results_.size(); ++result) {
@@ -377,6 +377,8 @@ class TileEmitter {
       }
     }
 
+    for (const auto& [buffer, offset] : requests_ahead(planned_, buffers_))
+      values.emit_prefetch(buffer, values.simplified(offset), CacheLevel::Second);
     load_factors_together(updates, values);
     if (tiling_.matrix) {
       multiply_matrices(updates, values);
@@ -467,7 +469,8 @@ class TileEmitter {
 
 Stmt emit_tile(const PlannedNest& planned, const std::vector<Buffer>& buffers, const TileCase& which) {
   const auto version = [&](const TileBody& body) {
-    return TileEmitter(planned, buffers, body, which).emit();
+    const Stmt tile = TileEmitter(planned, buffers, body, which).emit();
+    return needs_stand_ins(planned) ? with_stand_in_operands(tile) : tile;
   };
   ValueEmitter values(buffers, which.ranges, planned.isa);
   const Expr is_interior = values.simplified(planned.is_interior);

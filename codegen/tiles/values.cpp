@@ -9,6 +9,7 @@
 #include "codegen/tiles/operations.h"
 #include "schedules/access.h"
 #include "schedules/grid.h"
+#include "schedules/summarize.h"
 #include "support/error.h"
 
 namespace hone {
@@ -243,6 +244,8 @@ Value ValueEmitter::emit_load(const Expr& expr, Lanes lanes) {
   const Value zero = hl::make_zero(element.with_lanes(width));
   const std::string buffer = buffer_variable(expr.id());
 
+  if (has_byte_permutes_ && width > 1 && is_byte_table(expr, buffers_))
+    return emit_look_up(element, buffer, index, code_);
   Value mask = width == 1 || spare_lanes_are_in_buffer(expr, lanes) ? Value() : lanes.mask();
   if (guard.type().is_vector()) mask = mask.defined() ? mask && guard : guard;
 
@@ -285,15 +288,15 @@ void ValueEmitter::emit_store(int buffer, const Expr& offset, const Value& value
 }
 
 // Halide's own prefetch is non-temporal, which was measured to be slower than none at long distances.
-void ValueEmitter::emit_prefetch(int buffer, const Expr& offset) {
+void ValueEmitter::emit_prefetch(int buffer, const Expr& offset, CacheLevel into) {
   constexpr int kForReading = 0;
-  constexpr int kIntoEveryLevel = 3;
+
   constexpr int kDataCache = 1;
   const Value bytes =
       Halide::cast(Halide::Int(64), emit_index(offset, {})) * buffers_[buffer].element_bytes();
   const Value address = offset_pointer(pointer_variable(buffer_variable(buffer)), bytes);
   code_.add(hl::Evaluate::make(hl::Call::make(Halide::Int(32), "llvm.prefetch.p0",
-                                              {address, kForReading, kIntoEveryLevel, kDataCache},
+                                              {address, kForReading, static_cast<int>(into), kDataCache},
                                               hl::Call::Extern)));
 }
 

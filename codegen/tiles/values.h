@@ -16,6 +16,9 @@ constexpr int kPartialLaneAxis = kTileAxisCount;
 // The function that gives the texel at (x, y) of a nest's image.
 constexpr const char* kReadTexel = "read_texel";
 
+// As LLVM numbers a prefetch's locality.
+enum class CacheLevel : uint8_t { First = 3, Second = 2 };
+
 // The lanes that a piece of code works on: `active` of `width`.
 struct Lanes {
   int width = 1;
@@ -33,7 +36,10 @@ class ValueEmitter {
   // `ranges` bounds each axis, by number, for simplifying and for proving loads in range. `buffers` must
   // outlive the emitter.
   ValueEmitter(const std::vector<Buffer>& buffers, std::vector<Interval> ranges, const Isa& isa)
-      : buffers_(buffers), arch_(*isa.arch), simplify_(std::move(ranges)) {}
+      : buffers_(buffers),
+        arch_(*isa.arch),
+        has_byte_permutes_(isa.has_byte_permutes),
+        simplify_(std::move(ranges)) {}
 
   Sequence& code() { return code_; }
   Expr simplified(const Expr& expr) { return simplify_(expr); }
@@ -60,7 +66,7 @@ class ValueEmitter {
 
   // Writes the active lanes only. Offsets are in elements.
   void emit_store(int buffer, const Expr& offset, const Value& value, Lanes lanes);
-  void emit_prefetch(int buffer, const Expr& offset);
+  void emit_prefetch(int buffer, const Expr& offset, CacheLevel into);
 
  private:
   Value compute(const Expr& expr, Lanes lanes);
@@ -82,6 +88,7 @@ class ValueEmitter {
 
   const std::vector<Buffer>& buffers_;
   const Architecture& arch_;
+  bool has_byte_permutes_;
 
   bool multiplies_in_half_ = false;
   bool calls_stand_ins_ = false;

@@ -94,10 +94,14 @@ struct Isa {
   ByteDots byte_dots = ByteDots::None;
   bool has_bfloat_dots = false;      // Two products of bfloats, added to each float lane.
   bool has_matrix_products = false;  // For both kinds of dots; see schedules/matrix_products.h.
+  bool has_byte_permutes = false;    // Across two whole vectors, as AVX-512 VBMI's.
   HalfMath half_math = HalfMath::None;
   std::string_view halide_features;       // Each after a hyphen.
   std::string_view halide_dot_features;   // More of them, only for kernels that have dot products.
   std::string_view halide_half_features;  // And for those that have halves.
+  // For kernels whose last steps Clang takes; see codegen/cpu/kernel.cpp.
+  std::string_view clang_flags;
+  bool has_dots_only_by_clang = false;
   Execution execution = Execution::Threads;
   GpuProfile gpu = {};
 };

@@ -2,11 +2,37 @@
 
 #include <algorithm>
 
+#include <cstring>
+#include <optional>
 #include "rpc/runner/shared_object.h"
 #include "rpc/runner/stopwatch.h"
 
 namespace hone {
 namespace {
+
+// Copies of a kernel's packed constants, one after another. They are made when they are first needed.
+class WeightRing {
+ public:
+  WeightRing(std::shared_ptr<GuardedBuffer> packed, int copies)
+      : packed_(std::move(packed)), copies_(copies) {}
+
+  void fill() {
+    if (ring_) return;
+    ring_.emplace(packed_->bytes() * copies_);
+    for (int k = 0; k < copies_; ++k) std::memcpy(next(), packed_->data(), packed_->bytes());
+  }
+
+  char* next() {
+    turn_ = (turn_ + 1) % copies_;
+    return ring_->data() + turn_ * packed_->bytes();
+  }
+
+ private:
+  std::shared_ptr<GuardedBuffer> packed_;
+  int copies_;
+  int turn_ = 0;
+  std::optional<GuardedBuffer> ring_;
+};
 
 class Candidate : public Code {
  public:
@@ -19,9 +45,21 @@ class Candidate : public Code {
     std::vector<void*> buffers = tensors->narrow_pointers();
     buffers.insert(buffers.end(), {packed->data(), scratch->data()});
     object_->find<hone_kernel>("kernel_pack")(pool_, buffers.data());
-    const auto run = [object = object_, kernel = object_->find<hone_kernel>("kernel_run"), pool = pool_,
-                      buffers] { kernel(pool, buffers.data()); };
-    BoundKernel bound = cpu_kernel(tensors, run, scratch, packed);
+    const auto run = [object = object_, kernel = object_->find<hone_kernel>("kernel_run"),
+                      pool = pool_](const std::vector<void*>& given) { kernel(pool, given.data()); };
+    BoundKernel bound = cpu_kernel(tensors, [=] { run(buffers); }, scratch, packed);
+    if (request.packed_copies > 1) {
+      bound.time = [=,
+                    ring = std::make_shared<WeightRing>(packed, request.packed_copies)](int calls) mutable {
+        ring->fill();
+        return ms_taken_by([&] {
+          for (int call = 0; call < calls; ++call) {
+            buffers[buffers.size() - 2] = ring->next();
+            run(buffers);
+          }
+        });
+      };
+    }
     bound.run_once = [tensors, run_once = bound.run_once] {
       tensors->narrow_outputs();
       CheckResult result = run_once();

@@ -115,13 +115,14 @@ class ModelLibrary : public Code {
  public:
   explicit ModelLibrary(Instance instance) : uncreated_(std::move(instance)) {}
 
-  BoundKernel bind(const AddKernel& /*request*/, std::shared_ptr<TaskTensors> tensors) override {
+  BoundKernel bind(const AddKernel& request, std::shared_ptr<TaskTensors> tensors) override {
     Instance instance = uncreated_;
     instance.require(fits(*instance.find<const hone_model_info*()>("info")(), *tensors) ? HONE_OK
                                                                                         : HONE_BAD_ARGUMENT);
-    const auto arena =
-        std::make_shared<GuardedBuffer>(instance.find<uint64_t(int32_t)>("arena_bytes")(instance.threads()));
-    instance.create<void*, uint64_t>(arena, arena->data(), arena->bytes());
+    const auto arena = std::make_shared<GuardedBuffer>(
+        request.takes_own_arena ? 0 : instance.find<uint64_t(int32_t)>("arena_bytes")(instance.threads()));
+    instance.create<void*, uint64_t>(arena, request.takes_own_arena ? nullptr : arena->data(),
+                                     arena->bytes());
 
     void* const* inputs = tensors->pointers().data();
     void* const* outputs = inputs + tensors->input_count();

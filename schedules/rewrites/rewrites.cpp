@@ -8,7 +8,10 @@
 
 #include "ir/builder.h"
 #include "ir/limits.h"
+#include "ir/targets/target.h"
 #include "schedules/rewrites/dots.h"
+#include "schedules/rewrites/operand_copies.h"
+#include "schedules/rewrites/tables.h"
 #include "schedules/rewrites/winograd.h"
 
 namespace hone {
@@ -58,6 +61,14 @@ int RewrittenTask::add(Tensor helper, const std::string& stage, const std::strin
   return static_cast<int>(stages.size()) - 1;
 }
 
+Shape padded_strides(const Shape& shape, size_t rows) {
+  const int64_t line = kCacheLineBytes / bytes_of(DType::F32);
+  Shape strides = dense_strides(shape);
+  strides[rows] = (ceil_div(strides[rows], line) | 1) * line;
+  for (size_t dim = rows; dim-- > 0;) strides[dim] = strides[dim + 1] * shape[dim + 1];
+  return strides;
+}
+
 RewrittenTask apply_rewrites(const Task& task, const Structure& requested) {
   RewrittenTask result{.task = {.precision = task.precision}};
   std::vector<int> positions;
@@ -80,6 +91,13 @@ RewrittenTask apply_rewrites(const Task& task, const Structure& requested) {
       } else if (auto paired = with_dot_operands(tensor, form.dot, key, result)) {
         tensor = *std::move(paired);
         result.applied[key].dot = form.dot;
+      } else if (auto copying =
+                     form.copies_operand ? with_copied_operand(tensor, key, result) : std::nullopt) {
+        tensor = *std::move(copying);
+        result.applied[key].copies_operand = true;
+      } else if (auto looking = form.table ? with_table(tensor, key, result) : std::nullopt) {
+        tensor = *std::move(looking);
+        result.applied[key].table = true;
       }
       tensor.role = role;
       tensor.strides = strides;

@@ -9,70 +9,13 @@
 #include "ir/limits.h"
 #include "ir/simplify.h"
 #include "ir/work.h"
+#include "schedules/rewrites/winograd_transforms.h"
 
 namespace hone {
 namespace {
 
 constexpr int kTaps = 3;
 constexpr int64_t kLeastChannels = 8;  // With fewer, the transforms cost more than they save.
-
-using Matrix = std::vector<std::vector<double>>;
-
-// The matrices B', G and A' of winograd.h, from interpolation at 0, 1, -1 (and 2, -2) and infinity.
-struct Transforms {
-  Matrix data;
-  Matrix weights;
-  Matrix out;
-};
-
-Transforms transforms_for(int tile) {
-  if (tile == 2) {
-    return {{{1, 0, -1, 0}, {0, 1, 1, 0}, {0, -1, 1, 0}, {0, 1, 0, -1}},
-            {{1, 0, 0}, {0.5, 0.5, 0.5}, {0.5, -0.5, 0.5}, {0, 0, 1}},
-            {{1, 1, 1, 0}, {0, 1, -1, -1}}};
-  }
-  return {{{4, 0, -5, 0, 1, 0},
-           {0, -4, -4, 1, 1, 0},
-           {0, 4, -4, -1, 1, 0},
-           {0, -2, -1, 2, 1, 0},
-           {0, 2, -1, -2, 1, 0},
-           {0, 4, 0, -5, 0, 1}},
-          {{1. / 4, 0, 0},
-           {-1. / 6, -1. / 6, -1. / 6},
-           {-1. / 6, 1. / 6, -1. / 6},
-           {1. / 24, 1. / 12, 1. / 6},
-           {1. / 24, -1. / 12, 1. / 6},
-           {0, 0, 1}},
-          {{1, 1, 1, 1, 1, 0}, {0, 1, -1, 2, -2, 0}, {0, 1, 1, 4, 4, 0}, {0, 1, -1, 8, -8, 1}}};
-}
-
-// Row number `row` of matrix * values. Once a tile fixes the row, the selects vanish.
-Expr times(const Matrix& matrix, const Expr& row, const std::function<Expr(int)>& value_at) {
-  std::vector<Expr> values;
-  for (int k = 0; k < std::ssize(matrix[0]); ++k) values.push_back(value_at(k));
-  std::optional<Expr> chosen;
-  for (int r = 0; r < std::ssize(matrix); ++r) {
-    std::optional<Expr> sum;
-    // Plain terms first, so that each product can fuse with an addition.
-    for (const bool plain : {true, false}) {
-      for (size_t k = 0; k < values.size(); ++k) {
-        const double factor = matrix[r][k];
-        if (factor == 0 || (factor == 1) != plain) continue;
-        const Expr term = plain ? values[k] : values[k] * factor;
-        sum = !sum ? term : (factor == -1 ? *sum - values[k] : *sum + term);
-      }
-    }
-    chosen = chosen ? select(equal(row, r), sum.value_or(0.0), *chosen) : sum;
-  }
-  return chosen.value_or(0.0);
-}
-
-// Element (row, column) of matrix * values * matrix'.
-Expr times_both_ways(const Matrix& matrix, const Expr& row, const Expr& column,
-                     const std::function<Expr(int, int)>& value_at) {
-  return times(matrix, row,
-               [&](int i) { return times(matrix, column, [&](int j) { return value_at(i, j); }); });
-}
 
 struct Window {
   int position;  // A spatial axis,
@@ -163,7 +106,7 @@ class Transformer {
   }
 
   Tensor build() {
-    const Transforms matrices = transforms_for(tile_);
+    const WinogradTransforms matrices = winograd_transforms(tile_);
     const Window y = found_.windows[0];
     const Window x = found_.windows[1];
     const std::vector<int> tiles{y.position, x.position};
@@ -227,6 +170,9 @@ class Transformer {
     for (const int number : summed) keep(number, reduced);
     Tensor helper = make_stage(stage_.name, spatial, substitute(body, renumbered),
                                summed.empty() ? Reduce::None : Reduce::Sum, reduced);
+    // A product's rows are the tiles, which often lie a power of two apart.
+    if (kept[1] != std::vector{found_.windows[0].tap, found_.windows[1].tap})
+      helper.strides = padded_strides(helper.shape, kept[0].size() + 1);
     return read(into_.add(std::move(helper), key_, suffix), DType::F32, indices);
   }
 
@@ -245,7 +191,8 @@ bool fits_winograd(const Task& task, const Tensor& stage) {
 }
 
 std::optional<Tensor> winograd(const Tensor& stage, int tile, const std::string& key, RewrittenTask& into) {
-  std::optional<Match> found = tile == 2 || tile == 4 ? match(into.task, stage) : std::nullopt;
+  std::optional<Match> found =
+      std::ranges::count(kWinogradTiles, tile) > 0 ? match(into.task, stage) : std::nullopt;
   if (!found) return std::nullopt;
   return Transformer(stage, *std::move(found), tile, key, into).build();
 }

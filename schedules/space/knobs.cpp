@@ -7,6 +7,7 @@
 #include "schedules/grid.h"
 #include "schedules/loops.h"
 #include "schedules/matrix_products.h"
+#include "schedules/prefetch.h"
 #include "schedules/rewrites/border.h"
 #include "support/error.h"
 
@@ -156,6 +157,7 @@ void make_canonical(Tiling& tiling, const Nest& nest) {
   const auto is_trivial = [&](int k) { return tiling.tile[k] == nest.axes[k].extent; };
   const auto real_loops = std::ranges::stable_partition(tiling.order, is_trivial).begin();
   std::sort(tiling.order.begin(), real_loops);
+  tiling.ahead = tiling.ahead && tiling.pack;
   tiling.matrix = tiling.matrix && paired_rows_axis(nest, tiling);
   tiling.data_image = tiling.data_image && imaged_data(nest, tiling) != nullptr;
   tiling.image = tiling.image && !tiling.data_image && imaged_access(nest, tiling) != nullptr;
@@ -187,7 +189,7 @@ std::vector<Knob> knobs_of(const Nest& nest, const Target& target) {
   }
   for (const Kind kind : {Kind::Shift, Kind::Pack, Kind::Matrix, Kind::Innermost}) knobs.push_back({kind});
   for (int k = 0; k < nest.spatial_count; ++k) knobs.push_back({Kind::Block, k});
-  for (const Kind kind : {Kind::Parallel, Kind::Prefetch}) knobs.push_back({kind});
+  for (const Kind kind : {Kind::Parallel, Kind::Prefetch, Kind::Ahead}) knobs.push_back({kind});
   return knobs;
 }
 
@@ -208,6 +210,7 @@ Values values_of(Knob knob, const Nest& nest, const Tiling& tiling, const Target
       return optional_flag(target.isa.gpu.texel_cycles > 0 && imaged_access(nest, tiling) != nullptr);
     case Kind::DataImage:
       return optional_flag(target.isa.gpu.texel_cycles > 0 && imaged_data(nest, tiling) != nullptr);
+    case Kind::Ahead: return optional_flag(tiling.pack && weight_stream_of(nest, tiling));
     case Kind::Share: return share_counts(nest, tiling, target);
     case Kind::Matrix: return optional_flag(target.isa.has_matrix_products && paired_rows_axis(nest, tiling));
     case Kind::Prefetch: return streams_data(nest, target) ? Values{0, 1, 2, 4, 8, 16} : Values{0};
@@ -230,6 +233,7 @@ int64_t value_of(Knob knob, const Tiling& tiling) {
     case Kind::Local: return tiling.local ? 1 : 0;
     case Kind::Image: return tiling.image ? 1 : 0;
     case Kind::DataImage: return tiling.data_image ? 1 : 0;
+    case Kind::Ahead: return tiling.ahead ? 1 : 0;
     case Kind::Share: return tiling.share;
     case Kind::Matrix: return tiling.matrix ? 1 : 0;
   }
@@ -267,6 +271,7 @@ Tiling with_knob(Tiling tiling, Knob knob, int64_t value, const Nest& nest, cons
     case Kind::Local: tiling.local = value != 0; break;
     case Kind::Image: tiling.image = value != 0; break;
     case Kind::DataImage: tiling.data_image = value != 0; break;
+    case Kind::Ahead: tiling.ahead = value != 0; break;
     case Kind::Share: tiling.share = number; break;
     case Kind::Matrix: tiling.matrix = value != 0; break;
   }

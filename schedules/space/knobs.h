@@ -23,6 +23,7 @@ struct Knob {
     Pack,
     Parallel,
     Prefetch,
+    Ahead,
     Matrix,
     Group,
     Local,

@@ -18,6 +18,7 @@ constexpr size_t kMaxLoweredKept = 512;
 // bounded for any task.
 constexpr size_t kMaxNestsTiledForDefault = 64;
 
+constexpr size_t kMaxAlgorithmsForDefault = 4;
 constexpr size_t kOneMutationInStructure = 12;
 constexpr size_t kMaxChangesInSample = 3;
 constexpr size_t kFineness = 1U << 20U;  // The resolution of a random fraction.
@@ -55,9 +56,9 @@ bool has_same_loops(const Nest& a, const Nest& b) {
          std::ranges::equal(a.axes, b.axes, {}, &Axis::extent, &Axis::extent);
 }
 
-int largest_winograd_tile(const Program& program) {
+int largest_winograd_tile(const Structure& structure) {
   int largest = 0;
-  for (const auto& [stage, form] : program.structure) largest = std::max(largest, form.winograd);
+  for (const auto& [stage, form] : structure) largest = std::max(largest, form.winograd);
   return largest;
 }
 
@@ -98,8 +99,8 @@ const StructureChanges& Space::changes_from(const Structure& structure) {
 // are listed twice, for twice the chance.
 Structure Space::changed_at_random(const Structure& structure, Rng& rng) {
   const StructureChanges& changes = changes_from(structure);
-  std::vector kinds{&changes.placements, &changes.placements, &changes.streams,
-                    &changes.splits,     &changes.winograd,   &changes.dots};
+  std::vector kinds{&changes.placements, &changes.placements, &changes.streams, &changes.splits,
+                    &changes.winograd,   &changes.dots,       &changes.copies,  &changes.tables};
   std::erase_if(kinds, [](const std::vector<Structure>* kind) { return kind->empty(); });
   const std::vector<Structure>& kind = *kinds[random_below(kinds.size(), rng)];
   return kind[random_below(kind.size(), rng)];
@@ -120,12 +121,14 @@ bool Space::fits(const Program& program) const {
 bool Space::allows(const Program& program) const {
   constexpr int kWrongOutputsToRuleOut = 2;
   return fits(program) && std::ranges::none_of(wrong_outputs_by_winograd_tile_, [&](const auto& entry) {
-           return entry.second >= kWrongOutputsToRuleOut && entry.first <= largest_winograd_tile(program);
+           return entry.second >= kWrongOutputsToRuleOut &&
+                  entry.first <= largest_winograd_tile(program.structure);
          });
 }
 
 void Space::note_wrong_output(const Program& program) {
-  if (const int tile = largest_winograd_tile(program); tile > 0) ++wrong_outputs_by_winograd_tile_[tile];
+  if (const int tile = largest_winograd_tile(program.structure); tile > 0)
+    ++wrong_outputs_by_winograd_tile_[tile];
 }
 
 // A schedule that fits the SRAM beats one that does not; of two that do not, the smaller wins. Then cost
@@ -138,11 +141,13 @@ bool Space::is_better(const ScheduledTask& a, const ScheduledTask& b) const {
   return rank(a) < rank(b);
 }
 
-// Dot forms are settled first and greedily: each stage in turn takes its cheapest, given those before it.
-// Then cheapest_near() tries the other changes of structure. If only one stage has forms, it does so from
-// each of them.
+// Tables are taken where they fit. Dot forms are then settled greedily: each stage in turn takes its
+// cheapest, given those before it. Then cheapest_near() tries the other changes of structure. If only one
+// stage has forms, it does so from each of them, and likewise from the most promising other algorithm.
 ScheduledTask Space::default_schedule() {
   Structure start;
+  for (const Structure& requested : std::vector(changes_from({}).tables))
+    start.insert(requested.begin(), requested.end());
   std::vector<Structure> forms;
   for (std::set<std::string> decided;;) {
     if (!forms.empty())
@@ -157,6 +162,7 @@ ScheduledTask Space::default_schedule() {
   if (forms.empty() ||
       std::ranges::count_if(start, [](const auto& stage) { return stage.second.dot != DotForm::None; }) > 1)
     forms = {start};
+  if (std::optional<Structure> other = promising_algorithm(start)) forms.push_back(*std::move(other));
   ScheduledTask best = cheapest_near(forms[0]);
   for (const Structure& form : std::span(forms).subspan(1)) {
     if (ScheduledTask other = cheapest_near(form); is_better(other, best)) best = std::move(other);
@@ -164,8 +170,29 @@ ScheduledTask Space::default_schedule() {
   return best;
 }
 
-// The best of `start` and the structures that are one change from it. Changes do not add up, and Winograd is
-// not among them.
+// Winograd's largest tile rounds too much to be used unverified, and so does any on a GPU or on 16-bit
+// floats.
+std::optional<Structure> Space::promising_algorithm(const Structure& start) {
+  constexpr int kLargestDefaultTile = 4;
+  constexpr double kMostDearer = 1.3;  // Its stages have yet to be placed.
+  const ScheduledTask direct = cheapest_with(start);
+  const StructureChanges changes = changes_from(direct.program->structure);
+  std::vector<Structure> algorithms = changes.copies;
+  if (task_.precision == Precision::Fp32 && target_.isa.execution == Execution::Threads)
+    std::ranges::copy_if(changes.winograd, std::back_inserter(algorithms), [](const Structure& each) {
+      return largest_winograd_tile(each) <= kLargestDefaultTile;
+    });
+
+  std::optional<Structure> best;
+  double least = kMostDearer * total_cost(direct);
+  for (const Structure& requested : algorithms | std::views::take(kMaxAlgorithmsForDefault)) {
+    if (const double cost = total_cost(cheapest_with(requested)); cost < least)
+      std::tie(least, best) = std::pair(cost, requested);
+  }
+  return best;
+}
+
+// The best of `start` and the structures that are one change of placement or one split from it.
 ScheduledTask Space::cheapest_near(const Structure& start) {
   ScheduledTask best = cheapest_with(start);
   const StructureChanges changes = changes_from(best.program->structure);

@@ -80,6 +80,7 @@ class Space {
 
   Lowered& lowered(const Structure& requested);
   ScheduledTask cheapest_with(const Structure& requested);
+  std::optional<Structure> promising_algorithm(const Structure& start);
   ScheduledTask cheapest_near(const Structure& start);
   const StructureChanges& changes_from(const Structure& structure);
   Structure changed_at_random(const Structure& structure, Rng& rng);

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "schedules/rewrites/dots.h"
+#include "schedules/rewrites/operand_copies.h"
+#include "schedules/rewrites/tables.h"
 #include "schedules/rewrites/winograd.h"
 
 namespace hone {
@@ -29,6 +31,15 @@ bool is_read_by_reduction(const Task& task, int tensor) {
   });
 }
 
+// Whether the tensor could be a table, and no reader a longer one.
+bool ends_table(const Task& task, int tensor) {
+  return could_tabulate(task, task.tensors[tensor]) &&
+         std::ranges::none_of(task.tensors, [&](const Tensor& reader) {
+           return std::ranges::count(find_all(reader.body, Op::Read), tensor, &Expr::id) > 0 &&
+                  could_tabulate(task, reader);
+         });
+}
+
 // Bands every stored temporary that can be, under this leader. There is one request for each height of band
 // that divides the leader's rows.
 void add_bands(const Nest& leader, const Program& program, const Structure& base,
@@ -51,11 +62,15 @@ void add_bands(const Nest& leader, const Program& program, const Structure& base
 Structure with_algorithm(const Structure& base, const std::string& stage, StageForm algorithm) {
   Structure requested;
   for (const auto& [key, form] : base) {
-    if (form.winograd != 0 || form.split != 0 || form.dot != DotForm::None) requested[key] = form;
+    if (form.has_algorithm()) requested[key] = form;
   }
   algorithm.placement = Placement::Inline;
   algorithm.merge = true;
   requested[stage] = algorithm;
+  for (const auto& [key, form] : Structure(requested)) {
+    if (form.copies_operand)
+      requested[key + "_operand"] = {.merge = true};  // By rule, a copy would be inlined.
+  }
   return requested;
 }
 
@@ -64,7 +79,7 @@ Structure with_algorithm(const Structure& base, const std::string& stage, StageF
 void add_algorithms(const Task& task, const Tensor& stage, const std::string& key, const Structure& base,
                     const Target& target, StructureChanges& changes) {
   if (fits_winograd(task, stage)) {
-    for (const int tile : {0, 2, 4}) {
+    for (const int tile : {0, 2, 4, 6}) {
       if (tile != base.at(key).winograd)
         changes.winograd.push_back(with_algorithm(base, key, {.winograd = tile}));
     }
@@ -72,6 +87,9 @@ void add_algorithms(const Task& task, const Tensor& stage, const std::string& ke
   for (const DotForm form : dot_forms_for(task, stage, target.isa)) {
     if (form != base.at(key).dot) changes.dots.push_back(with_algorithm(base, key, {.dot = form}));
   }
+  if (could_copy_operand(task, stage))
+    changes.copies.push_back(with_algorithm(base, key, {.copies_operand = !base.at(key).copies_operand}));
+
   // A split is offered where there are too few outputs to occupy the processor, or the reduction is long.
   const int64_t outputs = element_count(stage.shape);
   const int64_t steps = stage.iterations() / outputs;
@@ -102,6 +120,8 @@ StructureChanges changes_of(const Task& task, const Program& program, const Targ
     const Tensor& stage = task.tensors[stages[number]];
     if (!base.contains(key)) continue;
     if (stage.reduce != Reduce::None) add_algorithms(task, stage, key, base, target, changes);
+    if (ends_table(task, stages[number]))
+      changes.tables.push_back(with_algorithm(base, key, {.table = !base.at(key).table}));
     const bool feeds_reduction = is_read_by_reduction(task, stages[number]) && stage.body.op() != Op::Read;
     if (base.at(key).placement == Placement::Inline && (is_worth_storing(stage) || feeds_reduction)) {
       changes.placements.push_back(placed(key, Placement::Stored));

@@ -13,8 +13,10 @@ struct StructureChanges {
   std::vector<Structure> placements;  // Inlining, merging, and bands for a part of the task.
   std::vector<Structure> streams;     // Bands under the last stage, for all others.
   std::vector<Structure> splits;
-  std::vector<Structure> dots;      // Any form that the target has is better than none.
-  std::vector<Structure> winograd;  // Rounds differently, so it is never used unmeasured.
+  std::vector<Structure> dots;  // Any form that the target has is better than none.
+  std::vector<Structure> winograd;
+  std::vector<Structure> copies;
+  std::vector<Structure> tables;  // Any is better than none.
 };
 
 // `program` must be a lowering of `task`.

@@ -27,7 +27,11 @@ Tiling starting_tiling(const Nest& nest, int64_t vector_axis, const Target& targ
   std::ranges::copy(nest.summary.periods, tiling.tile.begin());
   if (target.isa.arch->launches_grids) tiling.group.assign(kGridDims, 1);
   tiling = with_knob(tiling, {Kind::VectorAxis}, vector_axis, nest, target);
-  return with_knob(tiling, {Kind::Pack}, values_of({Kind::Pack}, nest, tiling, target).back(), nest, target);
+  for (const Kind kind : {Kind::Pack, Kind::Ahead}) {
+    if (kind == Kind::Pack || !target.isa.arch->launches_grids)
+      tiling = with_knob(tiling, {kind}, values_of({kind}, nest, tiling, target).back(), nest, target);
+  }
+  return tiling;
 }
 
 // The two sides of a register tile only pay together, which turning one knob at a time would miss.

@@ -122,8 +122,21 @@ void Measurer::evict(std::list<Resident>::iterator which) {
   runner().call(drop);
 }
 
+// Beyond the size of a large cache, more would be no colder.
+int Measurer::packed_copies_of(const Kernel& kernel) const {
+  constexpr int64_t kMostBytes = int64_t{32} << 20;
+  constexpr int64_t kLeastColdBytes = int64_t{16} << 10;
+  constexpr int64_t kShareOfMemory = 32;
+  if (kernel->packed_bytes < kLeastColdBytes) return 1;
+  const int64_t bytes =
+      std::min({connection_.setup.model_weight_bytes, kMostBytes, usable_bytes_ / kShareOfMemory});
+  return static_cast<int>(std::max<int64_t>(bytes / kernel->packed_bytes, 1));
+}
+
 int64_t Measurer::bytes_of(const Kernel& kernel) const {
-  return kernel_bytes({kernel->packed_bytes, kernel->shared_scratch_bytes, kernel->thread_scratch_bytes},
+  const int copies = packed_copies_of(kernel);
+  return kernel_bytes({kernel->packed_bytes * (copies > 1 ? copies + 1 : 1), kernel->shared_scratch_bytes,
+                       kernel->thread_scratch_bytes},
                       threads_);
 }
 
@@ -192,7 +205,8 @@ int64_t Measurer::id_of(Resident& resident, const Kernel& kernel, const std::vec
                 .task = resident.id,
                 .code = id,
                 .packed_bytes = kernel->packed_bytes,
-                .scratch_bytes = kernel->shared_scratch_bytes + threads_ * kernel->thread_scratch_bytes},
+                .scratch_bytes = kernel->shared_scratch_bytes + threads_ * kernel->thread_scratch_bytes,
+                .packed_copies = packed_copies_of(kernel)},
       plain_timeout(*resident.test_case->task));
   resident.bytes += bytes_of(kernel);
   return resident.kernels[kernel] = id;

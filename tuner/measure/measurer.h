@@ -67,6 +67,8 @@ struct RunnerSetup {
   CoreChoice cores;  // With the threads.
   // Readies a fresh runner, as the back end needs it.
   std::function<void(RunnerClient&)> prepare = [](RunnerClient&) {};
+  int64_t model_weight_bytes =
+      0;  // What passes through the caches between two uses of a weight; 0 if they stay warm.
 };
 
 // How a measurer gets a runner, and another after each loss.
@@ -128,6 +130,7 @@ class Measurer {
   CheckResult admit(const TestCase& test_case);
   Resident& resident(const TestCase& test_case);
   int64_t id_of(Resident& resident, const Kernel& kernel, const std::vector<Kernel>& in_use = {});
+  int packed_copies_of(const Kernel& kernel) const;
   int64_t bytes_of(const Kernel& kernel) const;
   int64_t held_bytes() const;
   // Evicts other tasks, and if that is not enough the kernels of `current` that are not `in_use`. Throws

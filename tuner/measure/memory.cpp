@@ -21,10 +21,7 @@ int64_t stored_bytes(const Tensor& tensor) {
 
 int64_t whole_model_bytes(const Model& model) {
   const int64_t arena_bytes = std::ranges::max(plan_arena(model).scratch_offsets);
-  int64_t weight_bytes = 0;
-  for (const Memory& memory : model.memories)
-    weight_bytes += memory.kind == Memory::Kind::Constant ? memory.bytes : 0;
-  return model_bytes(model.signature, weight_bytes, arena_bytes);
+  return model_bytes(model.signature, weight_bytes_of(model), arena_bytes);
 }
 
 }  // namespace

@@ -87,7 +87,10 @@ class Tuning {
                  options.cache,
                  options.seed_settings},
         pool_(context_, programs.runners,
-              {isa_named(setting.target), {setting.threads, options.cores}, options.prepare_runner},
+              {isa_named(setting.target),
+               {setting.threads, options.cores},
+               options.prepare_runner,
+               options.model_weight_bytes},
               options.patience_seconds,
               [this] { return seconds_left() > 0 && !options_.limits.is_interrupted(); }) {
     std::map<std::string, size_t> by_key;

@@ -26,6 +26,7 @@ struct TuneOptions {
   uint64_t seed = 0;
   std::string cores;  // As a CoreChoice has them.
   std::function<void(RunnerClient&)> prepare_runner = RunnerSetup().prepare;
+  int64_t model_weight_bytes = 0;      // As a RunnerSetup has it.
   double patience_seconds = 180;       // With a device that is away, as for a reboot.
   std::vector<Setting> seed_settings;  // Whose best records are checked and timed here, before any search.
   SubjectKind subject_kind = SubjectKind::Task;
