@@ -6,6 +6,7 @@
 #include "schedules/access.h"
 #include "schedules/grid.h"
 #include "schedules/loops.h"
+#include "schedules/prefetch.h"
 #include "schedules/space/knobs.h"
 
 namespace hone {
@@ -15,6 +16,25 @@ namespace {
 template <typename... Number>
 void add(std::vector<float>& values, Number... numbers) {
   (values.push_back(static_cast<float>(numbers)), ...);
+}
+
+std::vector<float> task_features(const Program& program, const Target& target) {
+  StageForm most;
+  for (const auto& [stage, form] : program.structure) {
+    most.winograd = std::max(most.winograd, form.winograd);
+    most.split = std::max(most.split, form.split);
+    most.band_rows = std::max(most.band_rows, form.band_rows);
+  }
+  const auto share_of_l2 = [&](Storage storage) {
+    int64_t bytes = 0;
+    for (const Buffer& buffer : program.buffers) bytes += buffer.storage == storage ? buffer.bytes() : 0;
+    return static_cast<double>(bytes) / static_cast<double>(target.l2_bytes);
+  };
+  std::vector<float> values;
+  add(values, program.nests.size(), most.winograd, most.split, most.band_rows, target.threads,
+      target.isa.vector_registers, share_of_l2(Storage::Caller), share_of_l2(Storage::Scratch),
+      share_of_l2(Storage::Band));
+  return values;
 }
 
 void add_tile(std::vector<float>& values, const Nest& nest, const Tiling& tiling) {
@@ -37,7 +57,7 @@ void add_tile(std::vector<float>& values, const Nest& nest, const Tiling& tiling
   int64_t passes = 1;
   for (int k = nest.spatial_count; k < nest.axis_count(); ++k) passes *= loops_of(nest, tiling, k).tiles;
   add(values, passes, passes * size.steps, tiling.shift, tiling.pack, tiling.parallel, tiling.prefetch,
-      tiling.matrix);
+      tiling.matrix, tiling.ahead, weight_stream_of(nest, tiling).value_or(WeightStream()).uses_in_a_row);
 }
 
 void add_accesses(std::vector<float>& values, const Nest& nest, const Tiling& tiling) {
@@ -72,11 +92,15 @@ void add_estimate(std::vector<float>& values, const NestEstimate& estimate, cons
   add(values, traffic.tile_bytes / static_cast<double>(target.l1_bytes),
       traffic.inner_loop_bytes / static_cast<double>(target.l1_bytes),
       traffic.into_l1_bytes / std::max(traffic.into_l2_bytes, 1.0), traffic.stream_bytes, traffic.streams);
+  add(values, estimate.thrashes, estimate.cold_cycles / serial_cycles,
+      traffic.tile_bytes / static_cast<double>(target.l2_bytes),
+      traffic.inner_loop_bytes / static_cast<double>(target.l2_bytes), traffic.into_l2_bytes / serial_cycles);
 }
 
 }  // namespace
 
 Features features_of(const ScheduledTask& scheduled, const Target& target) {
+  constexpr double kLeastShare = 0.02;
   const Program& program = *scheduled.program;
   Features features;
   std::vector<NestEstimate> estimates;
@@ -84,34 +108,20 @@ Features features_of(const ScheduledTask& scheduled, const Target& target) {
     estimates.push_back(estimate_nest(program, program.nests[k], scheduled.tilings[k], target));
     features.prior_cycles += estimates.back().cycles;
   }
-  int winograd = 0;
-  int split = 0;
-  int64_t band_rows = 0;
-  for (const auto& [stage, form] : program.structure) {
-    winograd = std::max(winograd, form.winograd);
-    split = std::max(split, form.split);
-    band_rows = std::max(band_rows, form.band_rows);
+  const double most_cycles = std::ranges::max(estimates, {}, &NestEstimate::cycles).cycles;
+  const std::vector<float> of_task = task_features(program, target);
+  for (size_t k = 0; k < estimates.size(); ++k) {
+    if (estimates[k].cycles < kLeastShare * most_cycles) continue;
+    const Nest& nest = program.nests[k];
+    std::vector<float> values = of_task;
+    add(values, estimates[k].cycles, nest.bands, nest.leads_step, nest.word_parts,
+        nest.axis_count() - nest.spatial_count);
+    add_tile(values, nest, scheduled.tilings[k]);
+    add_accesses(values, nest, scheduled.tilings[k]);
+    if (target.isa.gpu.max_group_items > 0) add_grid(values, nest, scheduled.tilings[k], estimates[k]);
+    add_estimate(values, estimates[k], target);
+    features.nests.push_back({estimates[k].cycles, std::move(values)});
   }
-  int64_t caller_bytes = 0;
-  for (const Buffer& buffer : program.buffers)
-    caller_bytes += buffer.storage == Storage::Caller ? buffer.bytes() : 0;
-  add(features.values, features.prior_cycles, caller_bytes, program.nests.size(),
-      std::ranges::max_element(program.nests, {}, &Nest::word_parts)->word_parts, winograd, split, band_rows,
-      target.threads);
-
-  // The costliest nest is described in full, the next in brief.
-  const size_t main = std::ranges::max_element(estimates, {}, &NestEstimate::cycles) - estimates.begin();
-  add(features.values, estimates[main].cycles / features.prior_cycles);
-  add_tile(features.values, program.nests[main], scheduled.tilings[main]);
-  add_accesses(features.values, program.nests[main], scheduled.tilings[main]);
-  if (target.isa.gpu.max_group_items > 0)
-    add_grid(features.values, program.nests[main], scheduled.tilings[main], estimates[main]);
-  add_estimate(features.values, estimates[main], target);
-  estimates[main].cycles = 0;
-  const size_t next = std::ranges::max_element(estimates, {}, &NestEstimate::cycles) - estimates.begin();
-  const Tiling other = next == main ? Tiling() : scheduled.tilings[next];
-  add(features.values, estimates[next].cycles / features.prior_cycles, other.lanes, element_count(other.tile),
-      other.parallel, other.prefetch);
   return features;
 }
 

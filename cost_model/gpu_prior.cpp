@@ -26,7 +26,8 @@ constexpr double kGuardInstructions = 4;
 constexpr double kAddressInstructions = 1.5;  // For each load; half of them run beside the multiply-adds.
 constexpr double kScalarsForAddresses = 15;
 constexpr double kScalarsToRequantize =
-    3.5;                                     // For each 32-bit sum, as the results of a tile are interleaved.
+    3.5;  // For each 32-bit sum, as the results of a tile are interleaved.
+constexpr double kOpsForEachScalar = 10;
 constexpr double kLineCycles = 0.25;         // Where each load has a cost of its own.
 constexpr double kStagedLoadCost = 0.3;      // Of a load from local memory, in cache lines.
 constexpr int64_t kAlwaysAllowedItems = 64;  // Larger groups may be refused, which a default must not be.
@@ -105,8 +106,17 @@ double registers_of_item(const Nest& nest, const Tiling& tiling, const Target& t
   const DType summed = nest.term.dtype();
   const double words =
       real(size.accumulators * tiling.lanes * ceil_div(bytes_of(summed), bytes_of(DType::I32)));
-  const double in_epilogue =
-      nest.reduce != Reduce::None && !is_float(summed) ? words * kScalarsToRequantize : 0;
+  // A long epilogue keeps more of each result alive, and one that gathers an address for each load.
+  const bool requantizes = nest.reduce != Reduce::None && !is_float(summed);
+  double in_epilogue =
+      requantizes ? words * std::max(kScalarsToRequantize, nest.summary.value_ops / kOpsForEachScalar)
+                  : words;
+  const auto is_wide = [](const Access& access) { return access.element_bytes > bytes_of(DType::I32); };
+  if (std::ranges::any_of(nest.summary.accesses, is_wide)) in_epilogue *= 2;
+  for (const Access& access : nest.summary.accesses) {
+    if (!access.in_reduction && !access.is_store && access.irregular_axes != 0)
+      in_epilogue += 2 * vectors_touched(access, nest, tiling, false);
+  }
   double scalars = words * (carry_in(nest, tiling) ? 2 : 1);
   for (const Access& access : nest.summary.accesses) {
     if (!access.in_reduction) continue;
@@ -116,7 +126,8 @@ double registers_of_item(const Nest& nest, const Tiling& tiling, const Target& t
     if (access.element_bytes * access.word_parts < bytes_of(DType::I32) && !access.is_half)
       scalars += vectors_touched(access, nest, tiling, true);
     if (access.is_guarded)
-      scalars += in_step * (lane_pattern(access, tiling) == LanePattern::Broadcast ? real(size.steps) : 1);
+      scalars += in_step * (lane_pattern(access, tiling) == LanePattern::Broadcast ? real(size.steps) : 1) +
+                 real(size.steps);
     if (lane_pattern(access, tiling) == LanePattern::Gather) scalars += 2 * in_step * tiling.lanes;
     if (lane_pattern(access, tiling) == LanePattern::Broadcast) {
       scalars += in_step *
@@ -124,7 +135,9 @@ double registers_of_item(const Nest& nest, const Tiling& tiling, const Target& t
                  (is_reused ? 2 : 1);
     } else {
       // Loads of data are hoisted, each with its address.
-      const double in_flight = tiling.pack && access.is_packable ? std::min(in_step, 2.0) : in_step;
+      const double in_flight = tiling.pack && access.is_packable && tiling.vector_axis < nest.spatial_count
+                                   ? std::min(in_step, 2.0)
+                                   : in_step;
       scalars += (is_reused ? in_step + 2 : in_flight) * tiling.lanes;
     }
   }

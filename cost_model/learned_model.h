@@ -1,33 +1,35 @@
-// Gradient-boosted trees that learn what the prior misses, from the trials of all tasks on one device.
+// Learns what the prior misses, from the trials of all tasks on one device.
 #pragma once
 
-#include <cstdint>
 #include <map>
-#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "cost_model/features.h"
+#include "cost_model/trees.h"
 
 namespace hone {
 
-// The trees predict log(time / prior's cycles), less that quantity's median over the task. Taking the median
-// off removes the unit and whatever the prior misses for the task as a whole, so all tasks can train one
-// model, and with no trees the ranking is the prior's. Calls into xgboost throw Failure if it fails.
+// Trees correct each nest's cycles by a factor, and a candidate's time is the sum over its nests. They are
+// fitted to the order of pairs of one task's candidates. So no unit matters, all tasks can train one model,
+// and with no trees the ranking is the prior's.
 class LearnedModel {
  public:
-  // `time` may be in any unit that is the same within a task: only ratios within a task are learned. It must
-  // be positive. Predictions change only at a later refresh().
+  // What it learns adds to `start`.
+  explicit LearnedModel(Trees start = {}) : start_(std::move(start)) {}
+
+  // `time` may be in any unit that is the same within a task, and must be positive. Predictions change only
+  // at a later refresh().
   void observe(const std::string& task_key, Features features, double time);
 
   // Trains anew if enough has been observed since the last time to be worth it.
   void refresh();
 
-  // The logarithm of each candidate's time, up to a constant for its task. Until trained, this is the prior.
+  // The logarithm of each candidate's time, up to a constant for its task.
   std::vector<double> predict(std::span<const Features> candidates) const;
 
-  bool is_trained() const { return booster_ != nullptr; }
+  const Trees& learned() const { return learned_; }
 
  private:
   struct Sample {
@@ -37,10 +39,14 @@ class LearnedModel {
 
   void train();
 
+  Trees start_;
+  Trees learned_;
   std::map<std::string, std::vector<Sample>> samples_;
   int64_t observed_ = 0;
   int64_t observed_when_trained_ = 0;
-  std::shared_ptr<void> booster_;
 };
+
+// Those that tools/train-cost-model made for the target's architecture; none if it has not been run for that.
+Trees shipped_trees(const Target& target);
 
 }  // namespace hone

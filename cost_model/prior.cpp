@@ -24,7 +24,7 @@ constexpr double kTileCycles = 6;
 constexpr double kBlockCycles = 30;
 constexpr double kGuardInstructions = 4;
 
-constexpr double kL2BytesPerCycle = 40;
+constexpr double kL2BytesPerCycle = 28;
 constexpr double kMemoryBytesPerCycle = 7;
 constexpr double kColdBytesPerCycle = 6;  // Of weights, which the other layers have pushed out of the caches.
 constexpr int64_t kCacheWayBytes = 4096;
@@ -76,6 +76,7 @@ struct TileWork {
   double loads = 0;
   double guarded_loads = 0;
   double stores = 0;
+  bool thrashes = false;
 };
 
 TileWork work_in_tile(const Nest& nest, const Tiling& tiling, const Target& target, bool in_reduction) {
@@ -83,8 +84,10 @@ TileWork work_in_tile(const Nest& nest, const Tiling& tiling, const Target& targ
   for (const Access& access : nest.summary.accesses) {
     if (access.in_reduction != in_reduction) continue;
     const double vectors = vectors_touched(access, nest, tiling, in_reduction);
-    (access.is_store ? work.stores : work.loads) += vectors * cost_of_one(access, nest, tiling, target) *
-                                                    (thrashes(access, nest, tiling, target) ? 3 : 1);
+    const bool misses = thrashes(access, nest, tiling, target);
+    work.thrashes = work.thrashes || misses;
+    (access.is_store ? work.stores : work.loads) +=
+        vectors * cost_of_one(access, nest, tiling, target) * (misses ? 3 : 1);
     work.guarded_loads += access.is_guarded ? vectors : 0;
   }
   return work;
@@ -110,11 +113,13 @@ void estimate_core(const Nest& nest, const Tiling& tiling, const Target& target,
   for (int k = 0; k < nest.axis_count(); ++k)
     (k < nest.spatial_count ? tiles : passes) *= passes_along(nest, tiling, k);
 
+  estimate.passes = passes;
   if (nest.reduce != Reduce::None) {
     const TileWork work = work_in_tile(nest, tiling, target, true);
     estimate.spilled_registers =
         std::max(0.0, registers_needed(nest, tiling, target, size) - target.isa.vector_registers);
     const double spills = 2 * estimate.spilled_registers * real(size.steps);
+    estimate.thrashes = work.thrashes;
     estimate.loads_per_pass = work.loads + spills;
     estimate.ops_per_pass = nest.summary.term_ops * real(size.accumulators * size.steps);
     // One instruction does two steps, and a shuffle puts two steps of two rows in a vector.
@@ -191,12 +196,15 @@ NestEstimate estimate_on_cpu(const Program& program, const Nest& nest, const Til
                            std::max(traffic.into_l2_bytes - (weights ? real(weights->bytes) : 0), 0.0) /
                            kMemoryBytesPerCycle;
 
-  // Large unrolled bodies outgrow the cache of decoded instructions.
+  // Large unrolled bodies outgrow the cache of decoded instructions, though a loop of many passes hardly
+  // minds what is around it.
   const double decoding = 1 + 0.1 * std::pow(code_size(nest, tiling) / kDecodedInstructionsCached, 2);
   const double unpacking = weights && !tiling.pack ? 1.03 : 1;  // Then they are many short streams.
   const double prefetching = (tiling.prefetch > 0 ? 1.02 : 1) * (tiling.ahead ? 1.01 : 1);
   const double computing =
-      (estimate.reduction_cycles + estimate.epilogue_cycles) * decoding * unpacking * prefetching;
+      (estimate.reduction_cycles * (1 + (decoding - 1) * std::clamp(8 / estimate.passes, 0.2, 1.0)) +
+       estimate.epilogue_cycles * decoding) *
+      unpacking * prefetching;
   const double core =
       std::max(computing, estimate.cache_cycles) + 0.2 * std::min(computing, estimate.cache_cycles);
   auto tiles = real(nest.bands);

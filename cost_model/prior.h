@@ -12,6 +12,8 @@ namespace hone {
 struct NestEstimate {
   double loads_per_pass = 0;  // In one pass of the unrolled reduction.
   double ops_per_pass = 0;    // Arithmetic instructions, likewise.
+  double passes = 1;          // In a tile.
+  bool thrashes = false;      // Whether a tile's rows evict each other from the L1.
   double spilled_registers = 0;
   double border_share = 0;  // The fraction of the tiles that test guards.
   double parts = 1;         // That threads can share.

@@ -238,12 +238,12 @@ struct AddKernel {
   int library_index = 0;     // For a library of tasks.
   int64_t packed_bytes = 0;  // For a candidate.
   int64_t scratch_bytes = 0;
-  // For a candidate on a CPU: timed calls take their packed constants from so many copies in turn, and so
-  // find them as far from the core as a model's are.
-  int packed_copies = 1;
+  // For a candidate on a CPU. Unless this is 0, timed calls take their packed constants from one part after
+  // another of so many bytes, and so find them as far from the core as a model's are.
+  int64_t cold_bytes = 0;
   bool takes_own_arena = false;  // For a model, as in most applications. Then its arena cannot be read.
   static auto fields(auto& m) {
-    return std::tie(m.id, m.task, m.code, m.library_index, m.packed_bytes, m.scratch_bytes, m.packed_copies,
+    return std::tie(m.id, m.task, m.code, m.library_index, m.packed_bytes, m.scratch_bytes, m.cold_bytes,
                     m.takes_own_arena);
   }
 };

@@ -24,3 +24,6 @@ target_link_libraries(trial-overhead PRIVATE hone_backends)
 
 add_executable(shader-cycles bench/shader_cycles.cpp)
 target_link_libraries(shader-cycles PRIVATE hone_backends)
+
+add_executable(fit-trees bench/fit_trees.cpp)
+target_link_libraries(fit-trees PRIVATE hone_tuner)

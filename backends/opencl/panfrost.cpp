@@ -51,9 +51,8 @@ std::vector<std::string> command_for(const MesaGpu& gpu, const std::string& list
 
 // A listing does not name its kernel, so each is built as the only one.
 std::string with_only(std::string source, const std::string& kernel) {
-  RE2::GlobalReplace(&source, "__kernel void", "static inline void");
-  RE2::Replace(&source, fmt::format(R"(static inline void {}\()", kernel),
-               fmt::format("__kernel void {}(", kernel));
+  RE2::Replace(&source, fmt::format(R"(__kernel void {}\()", kernel), fmt::format("kernel void {}(", kernel));
+  RE2::GlobalReplace(&source, R"((?s)__kernel void .*?\n\}\n)", "");
   return source;
 }
 

@@ -10,6 +10,7 @@
 #include <thread>
 #include <utility>
 
+#include <cstring>
 #include "ir/affine.h"
 #include "ir/builder.h"
 #include "ir/evaluation/scalar.h"
@@ -22,6 +23,12 @@ constexpr int64_t kLongEnoughStrip = 64;  // A longer axis is no better a choice
 constexpr int64_t kStepsWorthAThread = int64_t{1} << 20;
 // Bounds the table of offsets to 16 MiB for each thread.
 constexpr int64_t kMostListedSteps = int64_t{1} << 20;
+
+Scalar float_at(const char* place) {
+  float value = 0;
+  std::memcpy(&value, place, sizeof value);
+  return {.real = value};
+}
 
 // Steps the axes from `begin` to `end` like an odometer; false once they are back at zero.
 bool advance(Shape& point, const Tensor& stage, size_t begin, size_t end) {
@@ -60,15 +67,20 @@ class StripEvaluator {
   const std::vector<Scalar>& strip(const Shape& point, int64_t count) {
     point_ = point;
     count_ = count;
+    if (stage_.reduce == Reduce::None) {
+      ++stamp_;
+      const Node& result = evaluate(root_);
+      totals_.resize(count);
+      for (int64_t k = 0; k < count; ++k) totals_[k] = result.at(k);
+      return totals_;
+    }
     totals_.assign(count, value_of(identity_of(stage_.reduce, stage_.dtype)));
     if (!product_steps_.empty() && sum_products()) return totals_;
     do {
       ++stamp_;
       const Node& term = evaluate(root_);
       for (int64_t k = 0; k < count; ++k)
-        totals_[k] = stage_.reduce == Reduce::None
-                         ? term.at(k)
-                         : accumulate(stage_.reduce, stage_.dtype, totals_[k], term.at(k));
+        totals_[k] = accumulate(stage_.reduce, stage_.dtype, totals_[k], term.at(k));
     } while (advance(point_, stage_, stage_.shape.size(), stage_.axes.size()));
     return totals_;
   }
@@ -107,8 +119,8 @@ class StripEvaluator {
     Node& node = nodes_[number];
     if (std::exchange(node.stamp, stamp_) == stamp_) return node;
     const auto fill = [&](const auto& element) {
-      for (int64_t k = 0; k < std::min<int64_t>(count_, std::ssize(node.values)); ++k)
-        node.values[k] = element(k);
+      const int64_t count = std::min<int64_t>(count_, std::ssize(node.values));
+      for (int64_t k = 0; k < count; ++k) node.values[k] = element(k);
     };
     const Op op = node.expr.op();
     const DType dtype = node.expr.dtype();
@@ -126,16 +138,33 @@ class StripEvaluator {
       const int64_t size = bytes_of(dtype);
       fill([&](int64_t k) {
         const int64_t place = (a.at(k).integer + (point_[along_] + k) * node.stride) * size;
-        return place >= 0 && place < std::ssize(node.bytes) ? load_scalar(dtype, &node.bytes[place])
-                                                            : Scalar();
+        if (place < 0 || place >= std::ssize(node.bytes)) return Scalar();
+        return is_float(dtype) ? float_at(&node.bytes[place]) : load_scalar(dtype, &node.bytes[place]);
       });
+    } else if (op == Op::Select && a.values.size() == 1) {
+      const Node& taken = evaluate(node.args[a.at(0).integer != 0 ? 1 : 2]);
+      fill([&](int64_t k) { return taken.at(k); });
     } else if (op == Op::Select) {
       fill([&](int64_t k) { return evaluate(node.args[a.at(k).integer != 0 ? 1 : 2]).at(k); });
     } else if (op == Op::Cast) {
       fill([&](int64_t k) { return convert(operands, dtype, a.at(k)); });
     } else {
       const Node& b = evaluate(node.args.back());
-      fill([&](int64_t k) { return operate(op, operands, a.at(k), b.at(k)); });
+      // Transforming weights is little else than these three, so they are spared a call for each element.
+      const auto on_floats = [&](auto function) {
+        fill([&](int64_t k) {
+          return Scalar{.real = static_cast<float>(function(a.at(k).real, b.at(k).real))};
+        });
+      };
+      if (is_float(dtype) && op == Op::Add) {
+        on_floats(std::plus());
+      } else if (is_float(dtype) && op == Op::Sub) {
+        on_floats(std::minus());
+      } else if (is_float(dtype) && op == Op::Mul) {
+        on_floats(std::multiplies());
+      } else {
+        fill([&](int64_t k) { return operate(op, operands, a.at(k), b.at(k)); });
+      }
     }
     return node;
   }

@@ -121,7 +121,11 @@ Scalar load_scalar(DType dtype, const void* element) {
 
 void store_scalar(DType dtype, Scalar value, void* element) {
   const auto single = static_cast<float>(value.real);
-  std::memcpy(element, is_float(dtype) ? static_cast<const void*>(&single) : &value.integer, bytes_of(dtype));
+  if (is_float(dtype)) {
+    std::memcpy(element, &single, sizeof single);
+  } else {
+    std::memcpy(element, &value.integer, bytes_of(dtype));
+  }
 }
 
 Scalar convert(DType from, DType to, Scalar value) {

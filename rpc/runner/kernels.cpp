@@ -3,41 +3,17 @@
 #include <algorithm>
 
 #include <cstring>
-#include <optional>
+#include <utility>
 #include "rpc/runner/shared_object.h"
 #include "rpc/runner/stopwatch.h"
 
 namespace hone {
 namespace {
 
-// Copies of a kernel's packed constants, one after another. They are made when they are first needed.
-class WeightRing {
- public:
-  WeightRing(std::shared_ptr<GuardedBuffer> packed, int copies)
-      : packed_(std::move(packed)), copies_(copies) {}
-
-  void fill() {
-    if (ring_) return;
-    ring_.emplace(packed_->bytes() * copies_);
-    for (int k = 0; k < copies_; ++k) std::memcpy(next(), packed_->data(), packed_->bytes());
-  }
-
-  char* next() {
-    turn_ = (turn_ + 1) % copies_;
-    return ring_->data() + turn_ * packed_->bytes();
-  }
-
- private:
-  std::shared_ptr<GuardedBuffer> packed_;
-  int copies_;
-  int turn_ = 0;
-  std::optional<GuardedBuffer> ring_;
-};
-
 class Candidate : public Code {
  public:
-  Candidate(const std::string& bytes, hone_pool* pool)
-      : object_(std::make_shared<SharedObject>(bytes)), pool_(pool) {}
+  Candidate(const std::string& bytes, hone_pool* pool, ColdWeights& cold)
+      : object_(std::make_shared<SharedObject>(bytes)), pool_(pool), cold_(cold) {}
 
   BoundKernel bind(const AddKernel& request, std::shared_ptr<TaskTensors> tensors) override {
     const auto packed = std::make_shared<GuardedBuffer>(request.packed_bytes);
@@ -48,13 +24,12 @@ class Candidate : public Code {
     const auto run = [object = object_, kernel = object_->find<hone_kernel>("kernel_run"),
                       pool = pool_](const std::vector<void*>& given) { kernel(pool, given.data()); };
     BoundKernel bound = cpu_kernel(tensors, [=] { run(buffers); }, scratch, packed);
-    if (request.packed_copies > 1) {
-      bound.time = [=,
-                    ring = std::make_shared<WeightRing>(packed, request.packed_copies)](int calls) mutable {
-        ring->fill();
+    if (request.cold_bytes >= request.packed_bytes && request.cold_bytes > 0) {
+      cold_.reserve(request.cold_bytes);
+      bound.time = [run, buffers, &cold = cold_, bytes = request.packed_bytes](int calls) mutable {
         return ms_taken_by([&] {
           for (int call = 0; call < calls; ++call) {
-            buffers[buffers.size() - 2] = ring->next();
+            buffers[buffers.size() - 2] = cold.next(bytes);
             run(buffers);
           }
         });
@@ -72,9 +47,21 @@ class Candidate : public Code {
  private:
   std::shared_ptr<SharedObject> object_;
   hone_pool* pool_;
+  ColdWeights& cold_;
 };
 
 }  // namespace
+
+// No kernel branches on its constants, so any will do that are not denormal. As floats, these bytes are
+// 0.0115.
+void ColdWeights::reserve(int64_t bytes) {
+  if (!ring_ || ring_->bytes() < bytes) std::memset(ring_.emplace(bytes).data(), 0x3C, bytes);
+}
+
+char* ColdWeights::next(int64_t bytes) {
+  if (used_bytes_ + bytes > ring_->bytes()) used_bytes_ = 0;
+  return ring_->data() + std::exchange(used_bytes_, used_bytes_ + bytes);
+}
 
 std::string fault_in(std::initializer_list<const GuardedBuffer*> own_memory) {
   const bool strayed = std::ranges::any_of(own_memory, [](const GuardedBuffer* memory) {
@@ -99,8 +86,8 @@ BoundKernel cpu_kernel(std::shared_ptr<TaskTensors> tensors, const std::function
   return {std::move(tensors), run_once, time};
 }
 
-std::unique_ptr<Code> load_candidate(const std::string& shared_object, hone_pool* pool) {
-  return std::make_unique<Candidate>(shared_object, pool);
+std::unique_ptr<Code> load_candidate(const std::string& shared_object, hone_pool* pool, ColdWeights& cold) {
+  return std::make_unique<Candidate>(shared_object, pool, cold);
 }
 
 }  // namespace hone

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include <optional>
 #include "rpc/protocol.h"
 #include "rpc/runner/tensors.h"
 #include "runtime/pool.h"
@@ -43,7 +44,19 @@ class Code {
   virtual BoundKernel bind(const AddKernel& request, std::shared_ptr<TaskTensors> tensors) = 0;
 };
 
-// `pool` must outlive it.
-std::unique_ptr<Code> load_candidate(const std::string& shared_object, hone_pool* pool);
+// What stands in for the packed constants of all candidates; see AddKernel::cold_bytes.
+class ColdWeights {
+ public:
+  void reserve(int64_t bytes);
+  // The part that was used longest ago. `bytes` must have been reserved.
+  char* next(int64_t bytes);
+
+ private:
+  std::optional<GuardedBuffer> ring_;
+  int64_t used_bytes_ = 0;
+};
+
+// `pool` and `cold` must outlive it.
+std::unique_ptr<Code> load_candidate(const std::string& shared_object, hone_pool* pool, ColdWeights& cold);
 
 }  // namespace hone

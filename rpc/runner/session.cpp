@@ -145,8 +145,8 @@ Nothing Session::handle(const AddCode& request) {
     codes_[request.id] = load_library(
         request, {threads_, gpu_ ? std::optional(gpu_->report().name) : std::nullopt, &messages_});
   } else {
-    codes_[request.id] =
-        gpu_ ? gpu_candidates_->load(decode<GpuCode>(request.bytes)) : load_candidate(request.bytes, pool());
+    codes_[request.id] = gpu_ ? gpu_candidates_->load(decode<GpuCode>(request.bytes))
+                              : load_candidate(request.bytes, pool(), cold_weights_);
   }
   return {};
 }

@@ -54,6 +54,7 @@ class Session {
   // use.
   int threads_ = 1;
   std::unique_ptr<hone_pool, decltype(&hone_pool_destroy)> pool_{nullptr, hone_pool_destroy};
+  ColdWeights cold_weights_;
   Messages messages_;  // Of compiled libraries.
   std::unique_ptr<Gpu> gpu_;
   std::unique_ptr<GpuCandidates> gpu_candidates_;

@@ -285,8 +285,9 @@ double code_size(const Nest& nest, const Tiling& tiling) {
   double per_step = nest.summary.term_ops;
   double per_result = nest.summary.value_ops;
   for (const Access& access : nest.summary.accesses) {
-    const double each = lane_pattern(access, tiling) == LanePattern::Gather ? 2.0 * tiling.lanes
-                                                                            : (access.is_guarded ? 1 : 0.5);
+    const double each = lane_pattern(access, tiling) == LanePattern::Gather
+                            ? (access.is_byte_table ? 1.0 : 2.0) * tiling.lanes
+                            : (access.is_guarded ? 1 : 0.5);
     (access.in_reduction ? per_step : per_result) += access.count * each;
   }
   double reduction = per_step * static_cast<double>(size.accumulators * size.steps);

@@ -8,6 +8,7 @@
 
 #include "cost_model/statistics.h"
 #include "ir/text/task_parser.h"
+#include "tuner/measure/device.h"
 #include "tuner/search/history.h"
 
 namespace hone {
@@ -25,6 +26,8 @@ void report(const Log& seen, const Log& unseen) {
   double trials = 0;
   double of_model = 0;
   double of_prior = 0;
+  double of_shipped = 0;
+  const LearnedModel shipped(shipped_trees(target_of(setting)));
   for (const Subject& subject : unseen.subjects(setting)) {
     const std::vector<Trial> known = seen.trials(subject.key, setting);
     std::vector<Trial> fresh = unseen.trials(subject.key, setting);
@@ -42,11 +45,12 @@ void report(const Log& seen, const Log& unseen) {
     const auto count = static_cast<double>(times.size());
     trials += count;
     of_model += count * rank_correlation(model.predict(features), times).value_or(0);
+    of_shipped += count * rank_correlation(shipped.predict(features), times).value_or(0);
     of_prior += count * rank_correlation(LearnedModel().predict(features), times).value_or(0);
   }
-  fmt::print(R"({{"trials": {}, "model": {}, "prior": {}}})"
+  fmt::print(R"({{"trials": {}, "model": {}, "prior": {}, "shipped": {}}})"
              "\n",
-             trials, of_model / trials, of_prior / trials);
+             trials, of_model / trials, of_prior / trials, of_shipped / trials);
 }
 
 }  // namespace

@@ -19,6 +19,8 @@ using std::chrono::milliseconds;
 // Other tasks stay on the device between rounds while all takes at most this, and half of the usable memory.
 constexpr int64_t kResidentBytes = int64_t{768} << 20;
 
+constexpr int64_t kMostColdBytes = int64_t{96} << 20;  // Past the size of any cache, more would be no colder.
+constexpr int64_t kShareForColdBytes = 32;
 constexpr int kMostAttempts = 6;
 constexpr double kMsToWakeCores = 20;
 
@@ -54,6 +56,9 @@ Measurer::Measurer(Connection connection)
       device_(runner_->device()),
       usable_bytes_(usable_bytes({device_.free_memory_bytes, device_.thread_bytes}, threads_,
                                  connection_.setup.isa.arch->has_own_memory)) {
+  cold_bytes_ =
+      std::min({connection_.setup.model_weight_bytes, kMostColdBytes, usable_bytes_ / kShareForColdBytes});
+  usable_bytes_ -= cold_bytes_;
   connection_.setup.prepare(*runner_);
 }
 
@@ -122,21 +127,8 @@ void Measurer::evict(std::list<Resident>::iterator which) {
   runner().call(drop);
 }
 
-// Beyond the size of a large cache, more would be no colder.
-int Measurer::packed_copies_of(const Kernel& kernel) const {
-  constexpr int64_t kMostBytes = int64_t{32} << 20;
-  constexpr int64_t kLeastColdBytes = int64_t{16} << 10;
-  constexpr int64_t kShareOfMemory = 32;
-  if (kernel->packed_bytes < kLeastColdBytes) return 1;
-  const int64_t bytes =
-      std::min({connection_.setup.model_weight_bytes, kMostBytes, usable_bytes_ / kShareOfMemory});
-  return static_cast<int>(std::max<int64_t>(bytes / kernel->packed_bytes, 1));
-}
-
 int64_t Measurer::bytes_of(const Kernel& kernel) const {
-  const int copies = packed_copies_of(kernel);
-  return kernel_bytes({kernel->packed_bytes * (copies > 1 ? copies + 1 : 1), kernel->shared_scratch_bytes,
-                       kernel->thread_scratch_bytes},
+  return kernel_bytes({kernel->packed_bytes, kernel->shared_scratch_bytes, kernel->thread_scratch_bytes},
                       threads_);
 }
 
@@ -206,7 +198,7 @@ int64_t Measurer::id_of(Resident& resident, const Kernel& kernel, const std::vec
                 .code = id,
                 .packed_bytes = kernel->packed_bytes,
                 .scratch_bytes = kernel->shared_scratch_bytes + threads_ * kernel->thread_scratch_bytes,
-                .packed_copies = packed_copies_of(kernel)},
+                .cold_bytes = cold_bytes_},
       plain_timeout(*resident.test_case->task));
   resident.bytes += bytes_of(kernel);
   return resident.kernels[kernel] = id;

@@ -130,7 +130,7 @@ class Measurer {
   CheckResult admit(const TestCase& test_case);
   Resident& resident(const TestCase& test_case);
   int64_t id_of(Resident& resident, const Kernel& kernel, const std::vector<Kernel>& in_use = {});
-  int packed_copies_of(const Kernel& kernel) const;
+
   int64_t bytes_of(const Kernel& kernel) const;
   int64_t held_bytes() const;
   // Evicts other tasks, and if that is not enough the kernels of `current` that are not `in_use`. Throws
@@ -148,6 +148,7 @@ class Measurer {
   std::list<Resident> residents_;  // The most recently used first.
   int64_t next_id_ = 1;
   int64_t usable_bytes_;
+  int64_t cold_bytes_ = 0;
   int64_t loaded_code_bytes_ = 0;  // Since the runner started.
 };
 
