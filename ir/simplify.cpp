@@ -39,7 +39,6 @@ Expr Simplifier::operator()(const Expr& expr) {
   return done_.emplace(expr, simplify_node(expr.with_args(std::move(args)))).first->second;
 }
 
-// The operands are already simplified.
 Expr Simplifier::simplify_node(const Expr& node) {
   if (node.op() == Op::Load && node.arg(1) == boolean(false)) return literal(node.dtype(), 0);
   if (node.op() == Op::Select && node.arg(1) == node.arg(2)) return node.arg(1);

@@ -18,8 +18,10 @@ class Simplifier {
   Expr operator()(const Expr& expr);
   Bounds& bounds() { return bounds_; }
 
- private:
+  // For one whose operands are simplified already.
   Expr simplify_node(const Expr& node);
+
+ private:
   Expr simplify_division(const Expr& node, int64_t divisor);
 
   Bounds bounds_;

@@ -7,6 +7,7 @@
 
 #include "ir/builder.h"
 #include "ir/simplify.h"
+#include "ir/specialize.h"
 #include "schedules/rewrites/tables.h"
 
 namespace hone {
@@ -49,20 +50,23 @@ Counts count_over_period(const Nest& nest, const Expr& expr, const Shape& period
   for (int k = 0; k < nest.axis_count(); ++k)
     ranges[k] = indices_of(ceil_div(nest.axes[k].extent, periods[k]));
   Simplifier simplify(ranges);
+  Specializer specialize(simplify);
   std::unordered_set<Expr, ExprHasher> seen;
   Counts counts;
+  const auto count = [&](const auto& self, const Expr& node) -> void {
+    if (!node.reads_data() || !seen.insert(node).second) return;
+    const bool only_pads = node.op() == Op::Select && !node.arg(0).reads_data();
+    counts.ops += only_pads ? 0 : instructions_for(node);
+    counts.loads += node.op() == Op::Load ? 1 : 0;
+    for (const Expr& arg : node.args()) self(self, arg);
+  };
   const int64_t elements = element_count(periods);
   for (int64_t element = 0; element < elements; ++element) {
-    Indices at = first_axes(kBandAxis + 1);
+    Indices at;
     int64_t rest = element;
     for (int k = 0; k < nest.axis_count(); rest /= periods[k], ++k)
-      at[k] = axis(k) * periods[k] + rest % periods[k];
-    visit(simplify(substitute(expr, at)), [&](const Expr& node) {
-      if (!node.reads_data() || !seen.insert(node).second) return;
-      const bool only_pads = node.op() == Op::Select && !node.arg(0).reads_data();
-      counts.ops += only_pads ? 0 : instructions_for(node);
-      counts.loads += node.op() == Op::Load ? 1 : 0;
-    });
+      at.push_back(axis(k) * periods[k] + rest % periods[k]);
+    count(count, specialize(expr, at));
   }
   return {counts.ops / static_cast<double>(elements), counts.loads / static_cast<double>(elements)};
 }

@@ -6,6 +6,10 @@ target_compile_options(hone_tools PRIVATE -O1)
 
 add_executable(hone cli/command_line.cpp cli/main.cpp)
 target_link_libraries(hone PRIVATE hone_tools CLI11::CLI11)
+# A fifth of a search went to the C library's allocator. Sanitizers bring their own.
+if(NOT HONE_SANITIZERS)
+  target_link_libraries(hone PRIVATE ${MIMALLOC_LIBRARY})
+endif()
 target_compile_definitions(hone_tools PUBLIC HONE_VERSION="${PROJECT_VERSION}")
 target_compile_options(hone PRIVATE -O1)
 add_dependencies(hone hone-agent runners hone_api)

@@ -17,8 +17,9 @@ namespace {
 
 // To build the whole model, and to time it.
 constexpr double kSecondsForWholeModel = 8;
+constexpr double kBytesPackedInSecond = 8e6;  // For all the ways to build it.
 constexpr double kRunsForWholeModel = 12;
-constexpr double kShareForGroups = 0.3;
+constexpr double kShareForGroups = 0.2;
 
 // Their records count only once they have been checked and timed here, so any of the back end's may serve.
 std::vector<Setting> seed_settings_for(const Backend& backend, const TuneRequest& request, const Log& log,
@@ -182,7 +183,10 @@ TuneResult NativeBackend::tune(const TuneRequest& request, const Listener& liste
   if (setting.device.is_estimated) workload.model.reset();  // Nothing can time it whole.
   if (request.shard.count > 1) keep_shard(request.shard, workload, groups);
   if (workload.model && limits.seconds) {
-    search.limits.seconds = *limits.seconds - std::min(kSecondsForWholeModel, *limits.seconds / 10);
+    const double packing_seconds =
+        static_cast<double>(weight_bytes_of(*workload.model)) / kBytesPackedInSecond;
+    search.limits.seconds = *limits.seconds - std::min(kSecondsForWholeModel, *limits.seconds / 10) -
+                            std::min(packing_seconds, *limits.seconds / 10);
     search.runs_kept = kRunsForWholeModel;
   }
 

@@ -249,14 +249,18 @@ class TileEmitter {
     return {buffers_, std::move(ranges), planned_.isa};
   }
 
-  // The expression in one copy, with Op::Reduced standing for this accumulator.
-  Expr at(const Expr& expr, const Copy& copy, size_t accumulator, ValueEmitter& values) const {
-    return values.simplified(rewrite(expr, [&](const Expr& node) -> std::optional<Expr> {
-      if (node.op() == Op::Reduced) return reduced_leaf(node.dtype(), accumulator);
-      if (node.op() != Op::Axis || node.id() >= nest_.axis_count()) return std::nullopt;
-      const Expr position = copy.position[node.id()];
-      return node.id() == tiling_.vector_axis ? axis(copy.lanes.axis_number) + position : position;
-    }));
+  Expr at(const Expr& expr, const Copy& copy, ValueEmitter& values) const {
+    std::vector<Expr> positions(copy.position.begin(), copy.position.end());
+    if (const int k = tiling_.vector_axis; k >= 0) positions[k] = axis(copy.lanes.axis_number) + positions[k];
+    return values.specialized(expr, positions);
+  }
+
+  // The epilogue, with Op::Reduced standing for this result's.
+  Expr value_of_result(size_t result) const {
+    if (nest_.reduce == Reduce::None) return body_.value;
+    return rewrite(body_.value, [&](const Expr& node) {
+      return node.op() == Op::Reduced ? std::optional(reduced_leaf(node.dtype(), result)) : std::nullopt;
+    });
   }
 
   Stmt prefetches() const {
@@ -373,7 +377,7 @@ class TileEmitter {
         if (!reduces_lanes_) copy.lanes = lanes_in_reduction(results_[result].lanes);
         const size_t vector = reduces_lanes_ ? step.position[tiling_.vector_axis] / tiling_.lanes : 0;
         updates.push_back(
-            {result * accumulators_per_result_ + vector, at(body_.term, copy, 0, values), copy.lanes});
+            {result * accumulators_per_result_ + vector, at(body_.term, copy, values), copy.lanes});
       }
     }
 
@@ -439,13 +443,15 @@ class TileEmitter {
 
   Stmt epilogue() const {
     ValueEmitter values = new_emitter();
+    if (planned_.isa.execution == Execution::Threads && element_count(nest_.summary.periods) > 1)
+      values.guard_by_selects();
     for (size_t result = 0; result < stored_results_; ++result) {
       const Copy& copy = results_[result];
       if (nest_.reduce != Reduce::None) {
         values.define(reduced_leaf(body_.term.dtype(), result), reduced_value(result, values.code()));
       }
-      const Value value = values.emit(at(body_.value, copy, result, values), copy.lanes);
-      values.emit_store(nest_.buffer, at(planned_.offset, copy, result, values), value, copy.lanes);
+      const Value value = values.emit(at(value_of_result(result), copy, values), copy.lanes);
+      values.emit_store(nest_.buffer, at(planned_.offset, copy, values), value, copy.lanes);
     }
     return values.code().finish();
   }

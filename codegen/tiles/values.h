@@ -5,6 +5,7 @@
 
 #include "codegen/tiles/halide_ir.h"
 #include "ir/simplify.h"
+#include "ir/specialize.h"
 #include "schedules/plan.h"
 
 namespace hone {
@@ -41,8 +42,12 @@ class ValueEmitter {
         has_byte_permutes_(isa.has_byte_permutes),
         simplify_(std::move(ranges)) {}
 
+  ValueEmitter(const ValueEmitter&) = delete;
+  ValueEmitter& operator=(const ValueEmitter&) = delete;
+
   Sequence& code() { return code_; }
   Expr simplified(const Expr& expr) { return simplify_(expr); }
+  Expr specialized(const Expr& expr, std::span<const Expr> values) { return specialize_(expr, values); }
 
   // Gives a leaf, such as an Op::Reduced, its value.
   void define(const Expr& leaf, const Value& value) { known_[leaf] = value; }
@@ -53,6 +58,10 @@ class ValueEmitter {
 
   // From here on, a product that is fused with an addition is computed in half precision.
   void multiply_in_half() { multiplies_in_half_ = true; }
+
+  // From here on, a vector whose guard fails is loaded from the start of its buffer and dropped. Dozens of
+  // branches take LLVM far longer.
+  void guard_by_selects() { guards_by_selects_ = true; }
 
   // From here on, dot products are those of instructions.h.
   void call_stand_ins() { calls_stand_ins_ = true; }
@@ -92,7 +101,9 @@ class ValueEmitter {
 
   bool multiplies_in_half_ = false;
   bool calls_stand_ins_ = false;
+  bool guards_by_selects_ = false;
   Simplifier simplify_;
+  Specializer specialize_{simplify_};
   ExprMap<Value> known_;
   ExprMap<std::pair<Expr, int>> lane_of_;  // For a scalar load: the first of its run, and its lane there.
   int run_length_ = 1;

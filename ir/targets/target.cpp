@@ -12,13 +12,14 @@
 namespace hone {
 namespace {
 
-constexpr Architecture kX86{.halide_target = "x86-64-linux",
+constexpr Architecture kX86{.generator = 2,
+                            .halide_target = "x86-64-linux",
                             .clang_flags = "--target=x86_64-linux-gnu",
                             .high_product = HighProduct::EvenLanes,
                             .has_pair_dots = true,
                             .has_huge_pages = true};
 
-constexpr Architecture kArm64{.generator = 2,
+constexpr Architecture kArm64{.generator = 3,
                               .halide_target = "arm-64-linux",
                               .clang_flags = "--target=aarch64-linux-gnu -mno-outline-atomics",
                               .platform = Platform::Linux,
@@ -27,6 +28,7 @@ constexpr Architecture kArm64{.generator = 2,
                               .has_widening_products = true,
                               .lacks_halide_dots = true};
 constexpr Architecture kArmv7{
+    .generator = 2,
     .halide_target = "arm-32-linux",
     .clang_flags =
         "--target=armv7a-linux-gnueabihf -meabi gnu -fno-unwind-tables -fno-asynchronous-unwind-tables",
@@ -55,7 +57,7 @@ constexpr Architecture kArmv7Android = on_android(
     "--target=armv7a-linux-androideabi21 -meabi gnu -fno-unwind-tables -fno-asynchronous-unwind-tables");
 
 // Its vectors are those that Halide's printer of OpenCL C gets right.
-constexpr Architecture kOpenClDevice{.generator = 2,
+constexpr Architecture kOpenClDevice{.generator = 3,
                                      .has_math_library = true,
                                      .has_irregular_vectors = false,
                                      .mixes_vector_widths = false,

@@ -20,6 +20,8 @@ constexpr size_t kMaxNestsTiledForDefault = 64;
 
 constexpr size_t kMaxAlgorithmsForDefault = 4;
 constexpr size_t kOneMutationInStructure = 12;
+constexpr double kLoweringsForEachSample = 1.0 / 32;
+constexpr double kLoweringsForEachMutation = 1.0 / 200;
 constexpr size_t kMaxChangesInSample = 3;
 constexpr size_t kFineness = 1U << 20U;  // The resolution of a random fraction.
 // Varying a nest with less of the work than this would only spend trials on kernels that are as good as
@@ -103,7 +105,11 @@ Structure Space::changed_at_random(const Structure& structure, Rng& rng) {
                     &changes.winograd,   &changes.dots,       &changes.copies,  &changes.tables};
   std::erase_if(kinds, [](const std::vector<Structure>* kind) { return kind->empty(); });
   const std::vector<Structure>& kind = *kinds[random_below(kinds.size(), rng)];
-  return kind[random_below(kind.size(), rng)];
+  const Structure& requested = kind[random_below(kind.size(), rng)];
+  if (lowered_.contains(requested)) return requested;
+  if (lowerings_allowed_ < 1) return structure;
+  --lowerings_allowed_;
+  return requested;
 }
 
 double Space::total_cost(const ScheduledTask& scheduled) const {
@@ -227,6 +233,7 @@ ScheduledTask Space::apply(const Schedule& schedule) {
 }
 
 ScheduledTask Space::sample(Rng& rng) {
+  lowerings_allowed_ += kLoweringsForEachSample;
   const std::vector<Structure> dots = changes_from({}).dots;
   ScheduledTask sampled{lowered(dots.empty() ? Structure() : dots[random_below(dots.size(), rng)]).program};
   for (size_t left = random_below(kMaxChangesInSample + 1, rng); left > 0; --left) {
@@ -245,6 +252,7 @@ ScheduledTask Space::sample(Rng& rng) {
 // starts from its cheapest. So the child differs from its parent in little but that change.
 ScheduledTask Space::mutate(const ScheduledTask& parent, Rng& rng) {
   const std::vector<Nest>& nests = parent.program->nests;
+  lowerings_allowed_ += kLoweringsForEachMutation;
   if (random_below(kOneMutationInStructure, rng) == 0) {
     ScheduledTask child = cheapest_with(changed_at_random(parent.program->structure, rng));
     for (size_t k = 0; k < child.tilings.size(); ++k) {

@@ -90,6 +90,8 @@ class Space {
   Target target_;
   NestCost cost_;
   std::map<Structure, Lowered> lowered_;  // Under both the requested and the realised structure.
+  double lowerings_allowed_ =
+      8;  // At random. Each takes as long as hundreds of tilings, so they are rationed.
   std::map<int, int> wrong_outputs_by_winograd_tile_;
 };
 

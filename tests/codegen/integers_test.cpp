@@ -86,6 +86,8 @@ TEST(DotProducts, UseEachTargetsInstruction) {
        {std::tuple("x86-64-vnni", "i8", "i8", "vpdpbusd"), std::tuple("x86-64-vnni", "u8", "u8", "vpdpbusd"),
         std::tuple("x86-64-vnni", "u8", "i16", "vpdpwssd"), std::tuple("x86-64-avx2", "u8", "i8", "vpmaddwd"),
         std::tuple("arm64-dot", "u8", "i8", "sdot"), std::tuple("arm64-dot", "u8", "u8", "udot"),
+        std::tuple("x86-64-cascadelake", "u8", "i8", "vpdpbusd"),
+        std::tuple("x86-64-avx2-vnni", "u8", "i8", "{vex}\tvpdpbusd"),
         std::tuple("arm64-i8mm", "i8", "i8", "smmla"), std::tuple("arm64-i8mm", "u8", "i8", "usmmla"),
         std::tuple("arm64-i8mm", "i8", "u8", "usdot"), std::tuple("arm64", "i8", "i8", "smlal")}) {
     const Task task = task_of({.data = data, .weights = weights, .channels = 32, .filters = 32});

@@ -199,7 +199,7 @@ void expect_family_matches(const Task& task, const std::string& field, int count
 }
 
 TEST(Families, WinogradIsRightWithNoAndUnevenPaddingOnPoisonedScratch) {
-  for (const char* tile : {"winograd=2", "winograd=4"}) {
+  for (const char* tile : {"winograd=2", "winograd=4", "winograd=6"}) {
     expect_family_matches(convolution_task({.height = 11, .channels = 10, .filters = 24}), tile, 2);
     expect_family_matches(convolution_task({.batch = 2, .height = 6, .pad_before = 1, .pad_after = 2}), tile,
                           2);
@@ -211,6 +211,50 @@ TEST(Families, WinogradIsNotOfferedForStridesOrDilation) {
     const Program program = lower(convolution_task(conv), {{"s1", {.winograd = 2}}});
     EXPECT_EQ(program.structure.at("s1").winograd, 0);
   }
+}
+
+TEST(Families, CopiedOperandsAreRight) {
+  expect_family_matches(parse_task(R"(task t {
+    input q: f32[19, 3, 10]
+    input k: f32[21, 3, 10]
+    output scores[i: 19, h: 3, j: 21] = sum(d: 10) q[i, h, d] * k[j, h, d] })"),
+                        " copy", 6);
+}
+
+TEST(Families, WeightsAheadAreRight) {
+  expect_family_matches(convolution_task({.height = 6, .width = 7, .channels = 30, .filters = 37}), " ahead",
+                        6);
+}
+
+TEST(Families, TablesAreExactOnEveryCpuAndAreTheDefault) {
+  for (const char* type : {"u8", "i8"}) {
+    const Task task = parse_task(fmt::format(R"(task t {{
+      input x: {0}[5, 77]
+      const curve: u8[256]
+      const scale: f32[] in [0.3, 0.6]
+      let bent[i: 5, j: 77] = curve[i32(u8(x[i, j]))]
+      output y[i: 5, j: 77] = {0}(round(f32(x[i, j]) * f32(bent[i, j]) * scale[] / 100.0)) }})",
+                                             type));
+    Rng rng(5);
+    for (const Isa& isa : runnable_isas()) {
+      Space space(task, {isa}, prior_cycles);
+      const ScheduledTask scheduled = space.default_schedule();
+      EXPECT_THAT(to_text(scheduled.schedule()), testing::HasSubstr("table"));
+      EXPECT_TRUE(matches_evaluator(task, scheduled, {isa}));
+      EXPECT_TRUE(matches_evaluator(task, space.mutate(scheduled, rng), {isa}));
+      EXPECT_EQ(disassemble(compile_kernel(plan_kernel(scheduled, isa))).find("2b\t") != std::string::npos,
+                isa.has_byte_permutes)
+          << "vpermi2b or vpermt2b on " << isa.name;
+    }
+  }
+}
+
+TEST(Families, NoTableStandsForAChainThatAlsoDependsOnItsPlace) {
+  const Task task = parse_task(R"(task t {
+    input x: u8[5, 77]
+    const scale: f32[77]
+    output y[i: 5, j: 77] = u8(round(tanh(f32(x[i, j]) * scale[j]) * 100.0 + 100.0)) })");
+  EXPECT_FALSE(lower(task, {{"s0", {.table = true}}}).structure.at("s0").table);
 }
 
 TEST(Families, BandsAreRight) {

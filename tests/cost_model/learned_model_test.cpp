@@ -4,6 +4,8 @@
 
 #include "cost_model/prior.h"
 #include "cost_model/statistics.h"
+#include "ir/text/task_parser.h"
+#include "schedules/lower.h"
 #include "support/random_task.h"
 
 namespace hone {
@@ -39,6 +41,39 @@ TEST(LearnedModel, CarriesWhatThePriorMissesToAnotherTask) {
   model.refresh();
   EXPECT_LT(before, 0.7);
   EXPECT_GT(rank_correlation(model.predict(unseen.features), unseen.times).value_or(0), 0.9);
+}
+
+// xgboost refuses rows of another length than it was trained on, so this also finds trees that are outdated.
+TEST(LearnedModel, StartsFromShippedTreesOnX86Alone) {
+  const Simulated some = simulate({.height = 30, .filters = 32, .taps = 1});
+  const auto predictions_for = [&](const char* target) {
+    return LearnedModel(shipped_trees({isa_named(target)})).predict(some.features);
+  };
+  EXPECT_NE(predictions_for("x86-64-avx2"), LearnedModel().predict(some.features));
+  EXPECT_EQ(predictions_for("arm64"), LearnedModel().predict(some.features));
+}
+
+TEST(Prior, KnowsThatRowsOfOneCacheSetEvictEachOther) {
+  const auto thrashes = [](int depth) {
+    const Program program =
+        lower(parse_task(fmt::format("task t {{ input x: f32[56, {0}] const w: f32[{0}, 64] output y[i: 56, "
+                                     "j: 64] = sum(k: {0}) x[i, k] * w[k, j] }}",
+                                     depth)),
+              {});
+    const Tiling tiling{
+        .vector_axis = 1, .lanes = 16, .tile = {14, 32, 1}, .block = {0, 0}, .order = {1, 0}, .pack = true};
+    return estimate_nest(program, program.nests[0], tiling, {isa_named("x86-64-avx512")}).thrashes;
+  };
+  EXPECT_TRUE(thrashes(1024));
+  EXPECT_FALSE(thrashes(1040));
+}
+
+TEST(Prior, HasARowForEachKindOfCore) {
+  for (const auto& [model, row] :
+       {std::pair("Cortex-A55 of Cortex-A76 + Cortex-A55", "in-order"), std::pair("cortex-a53", "in-order"),
+        std::pair("Cortex-A76 of Cortex-A76 + Cortex-A55", "big"), std::pair("Cortex-A57", "big"),
+        std::pair("Cortex-X2", "wide"), std::pair("AMD EPYC", "big")})
+    EXPECT_EQ(core_profile_for(model).name, row) << model;
 }
 
 TEST(Statistics, GiveValuesWorkedOutByHand) {

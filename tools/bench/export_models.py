@@ -1,11 +1,13 @@
 """Exports the models that people benchmark to ONNX, in float32 and in int8.
 
-Needs `tools/setup --frameworks`. The weights come from huggingface.co, but YOLO11n's are random.
+Run it with build/frameworks/bin/python, after `tools/setup --frameworks`.
+The weights come from huggingface.co, but YOLO11n's are random.
 """
 
 import argparse
 import shutil
 import tempfile
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,7 +18,7 @@ import onnx
 import timm
 import torch
 import transformers
-import ultralytics
+
 from huggingface_hub import hf_hub_download
 from onnxruntime import quantization
 from onnxruntime.tools.onnx_model_utils import fix_output_shapes, make_input_shape_fixed
@@ -56,6 +58,9 @@ def export_minilm(file: Path) -> None:
 
 
 def export_yolo(file: Path) -> None:
+    os.environ |= {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "false"}  # It reads them as it is imported.
+    import ultralytics
+
     torch.manual_seed(0)
     with tempfile.TemporaryDirectory() as scratch:
         model = ultralytics.YOLO("yolo11n.yaml")

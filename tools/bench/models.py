@@ -66,7 +66,9 @@ def correct_peers(
     return [each for each in options.peers if each not in left_out], left_out
 
 
-def bind_peers(runtimes: list[str], model: Path, inputs: list[Array], threads: int, scratch: Path) -> dict[str, Bound]:
+def bind_peers(
+    runtimes: list[str], model: Path, inputs: list[Array], threads: int, scratch: Path
+) -> dict[str, Bound]:
     with silenced():
         return {k: v for each in runtimes for k, v in RUNTIMES[each](model, inputs, threads, scratch).items()}
 
@@ -74,7 +76,9 @@ def bind_peers(runtimes: list[str], model: Path, inputs: list[Array], threads: i
 def empty_call_ms(options: argparse.Namespace, scratch: Path) -> dict[str, float]:
     """What calling each contender from Python costs."""
     writer = TfliteWriter()
-    (scratch / "empty.tflite").write_bytes(writer.finish([writer.operator("NEG", [writer.input([1, 1])], [1, 1])]))
+    (scratch / "empty.tflite").write_bytes(
+        writer.finish([writer.operator("NEG", [writer.input([1, 1])], [1, 1])])
+    )
     write_onnx(scratch / "empty.onnx", "(float[1,1] x) => (float[1,1] y) { y = Neg (x) }", opset=17)
     hone("compile", scratch / "empty.onnx", "-o", scratch / "empty")
     inputs = [np.zeros((1, 1), np.float32)]
@@ -92,7 +96,9 @@ def builds_of(model: Path, options: argparse.Namespace, scratch: Path) -> dict[s
     if options.tune:
         log = options.logs / f"{model.stem}-{options.threads}-{options.tune}.db"
         folders["tuned"] = scratch / f"{model.stem}-tuned"
-        hone("compile", *flags, "--log", tuned_log(log, *flags, "--time", options.tune), "-o", folders["tuned"])
+        hone(
+            "compile", *flags, "--log", tuned_log(log, *flags, "--time", options.tune), "-o", folders["tuned"]
+        )
     return folders
 
 
@@ -116,14 +122,18 @@ def time_model(model: Path, options: argparse.Namespace, empty_ms: dict[str, flo
         for name, samples in time_in_turns(calls, options.rounds, options.threads, LEAST_TURN_MS).items()
     }
     peer = min(peers, key=lambda name: median(times[name]))
-    ratios = {name: median(a / b for a, b in zip(times[peer], times[name], strict=True)) for name in libraries}
+    ratios = {
+        name: median(a / b for a, b in zip(times[peer], times[name], strict=True)) for name in libraries
+    }
     return Result(model.name, {name: median(each) for name, each in times.items()}, ratios, peer, left_out)
 
 
 def line_for(result: Result) -> str:
     own = "".join(f"{result.ms[name]:>10.3f}{ratio:>6.2f}x" for name, ratio in result.ratios.items())
     peers = sorted((ms, name) for name, ms in result.ms.items() if name not in result.ratios)
-    remarks = [f"{name} {ms:.3f}" for ms, name in peers] + [f"{k} {why}" for k, why in result.left_out.items()]
+    remarks = [f"{name} {ms:.3f}" for ms, name in peers] + [
+        f"{k} {why}" for k, why in result.left_out.items()
+    ]
     return f"{result.model:<40}{own}  {'; '.join(remarks)}"
 
 
@@ -139,7 +149,9 @@ def main() -> None:
     parser.add_argument("--validate", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--json", type=Path, help="a file to which each model's result is added as a line")
     options = parser.parse_args()
-    print(f"{'measured, ms':<40}{'untuned':>17}{'tuned' if options.tune else '':>{17 * bool(options.tune)}}  peers")
+    print(
+        f"{'measured, ms':<40}{'untuned':>17}{'tuned' if options.tune else '':>{17 * bool(options.tune)}}  peers"
+    )
     results = []
     with tempfile.TemporaryDirectory() as scratch:
         empty_ms = empty_call_ms(options, Path(scratch))

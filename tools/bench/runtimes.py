@@ -111,16 +111,25 @@ def ncnn(model: Path, inputs: list[Array], threads: int, scratch: Path) -> dict[
     # pnnx writes beside its input. Its Python package would import PyTorch.
     (scratch / "ncnn.onnx").write_bytes(model.read_bytes())
     (pnnx,) = Path(library.__file__).parents[1].glob("pnnx/pnnx")
-    shapes = ",".join(str(list(x.shape)).replace(" ", "") + ("i64" if x.dtype.kind == "i" else "") for x in inputs)
-    subprocess.run([pnnx, "ncnn.onnx", f"inputshape={shapes}", "fp16=0"], cwd=scratch, check=True, capture_output=True)
+    shapes = ",".join(
+        str(list(x.shape)).replace(" ", "") + ("i64" if x.dtype.kind == "i" else "") for x in inputs
+    )
+    subprocess.run(
+        [pnnx, "ncnn.onnx", f"inputshape={shapes}", "fp16=0"], cwd=scratch, check=True, capture_output=True
+    )
 
     network = library.Net()
     network.opt.num_threads = threads
     for narrow in ("fp16_packed", "fp16_storage", "fp16_arithmetic", "bf16_storage"):
         setattr(network.opt, f"use_{narrow}", False)
-    if network.load_param(str(scratch / "ncnn.ncnn.param")) or network.load_model(str(scratch / "ncnn.ncnn.bin")):
+    if network.load_param(str(scratch / "ncnn.ncnn.param")) or network.load_model(
+        str(scratch / "ncnn.ncnn.bin")
+    ):
         raise RuntimeError("it lacks a layer")
-    given = [library.Mat(np.ascontiguousarray(x[0], np.float32 if x.dtype.kind == "f" else np.int32)).clone() for x in inputs]
+    given = [
+        library.Mat(np.ascontiguousarray(x[0], np.float32 if x.dtype.kind == "f" else np.int32)).clone()
+        for x in inputs
+    ]
 
     def run() -> list[Any]:
         extractor = network.create_extractor()

@@ -41,7 +41,9 @@ class Layers:
         self.nodes.append(f"t{k} = Transpose <perm = [0, 3, 1, 2]> (x{k})")
         if is_quantized:
             self.constants[f"w{k}"] = np.clip(np.round(w * 50), -127, 127).astype(np.int8)
-            self.nodes.append(f"y{k} = QLinearConv {window} (t{k}, scale, middle, w{k}, scale, zero, scale, middle)")
+            self.nodes.append(
+                f"y{k} = QLinearConv {window} (t{k}, scale, middle, w{k}, scale, zero, scale, middle)"
+            )
         else:
             self.constants[f"w{k}"] = w
             self.nodes += [f"a{k} = Conv {window} (t{k}, w{k})", self.random.choice(ENDINGS).format(k=k)]
@@ -67,7 +69,12 @@ class Layers:
         for k in range(LAYERS):
             self.random.choices([self.convolution, self.product, self.attention], [16, 5, 2])[0](k)
         outputs = ", ".join(f"z{k}" for k in range(LAYERS))
-        write_onnx(file, f"({', '.join(self.inputs)}) => ({outputs}) {{ {' '.join(self.nodes)} }}", 21, **self.constants)
+        write_onnx(
+            file,
+            f"({', '.join(self.inputs)}) => ({outputs}) {{ {' '.join(self.nodes)} }}",
+            21,
+            **self.constants,
+        )
 
 
 if __name__ == "__main__":

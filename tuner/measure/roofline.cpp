@@ -4,6 +4,7 @@
 
 #include "ir/work.h"
 #include "schedules/rewrites/dots.h"
+#include "schedules/rewrites/winograd.h"
 #include "tuner/measure/device.h"
 
 namespace hone {
@@ -14,7 +15,12 @@ double float_operations(const Task& task, const Setting& setting) {
   const Isa isa = isa_named(setting.target);
   const bool has_dots = std::ranges::any_of(
       task.tensors, [&](const Tensor& stage) { return !dot_forms_for(task, stage, isa).empty(); });
-  return static_cast<double>(flops_of(task)) / (has_dots && isa.byte_dots != ByteDots::None ? 4 : 1);
+  auto flops = static_cast<double>(flops_of(task));
+  // Or such a layer would seem to run past the peak, which every other would then be held to.
+  constexpr double kSavedByWinograd = 0.75;
+  for (const Tensor& stage : task.tensors)
+    flops -= fits_winograd(task, stage) ? kSavedByWinograd * 2 * static_cast<double>(stage.iterations()) : 0;
+  return flops / (has_dots && isa.byte_dots != ByteDots::None ? 4 : 1);
 }
 
 double streamed_bytes(const Task& task, const Setting& setting) {
