@@ -27,6 +27,9 @@ target_link_libraries(hone-tests PRIVATE hone_tools hone_backends hone_runner GT
 target_compile_definitions(hone-tests PRIVATE HONE_BIN="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}"
                                               HONE_TESTS="${CMAKE_CURRENT_SOURCE_DIR}"
                                               HONE_RUNNERS="${PROJECT_SOURCE_DIR}/build/bin/runners")
+if(NOT HONE_SANITIZERS)
+  target_link_libraries(hone-tests PRIVATE ${MIMALLOC_LIBRARY})
+endif()
 hone_precompile(hone-tests <gmock/gmock.h>)
 add_dependencies(hone-tests hone faulty-worker)
 

@@ -443,8 +443,6 @@ class TileEmitter {
 
   Stmt epilogue() const {
     ValueEmitter values = new_emitter();
-    if (planned_.isa.execution == Execution::Threads && element_count(nest_.summary.periods) > 1)
-      values.guard_by_selects();
     for (size_t result = 0; result < stored_results_; ++result) {
       const Copy& copy = results_[result];
       if (nest_.reduce != Reduce::None) {

@@ -249,14 +249,8 @@ Value ValueEmitter::emit_load(const Expr& expr, Lanes lanes) {
   Value mask = width == 1 || spare_lanes_are_in_buffer(expr, lanes) ? Value() : lanes.mask();
   if (guard.type().is_vector()) mask = mask.defined() ? mask && guard : guard;
 
-  const auto* steps = index.as<hl::Ramp>();
-  if (guards_by_selects_ && guard.type().is_scalar() && !hl::is_const_one(guard) && !mask.defined() &&
-      steps != nullptr && hl::is_const_one(steps->stride) && buffers_[expr.id()].elements >= width &&
-      expr.dtype() != DType::Bool)
-    return hl::Select::make(
-        guard, load(element, buffer, ramp(code_.bind(hl::Select::make(guard, steps->base, 0)), 1, width)),
-        zero);
   Value loaded = load(element, buffer, index, mask);
+  const auto* steps = index.as<hl::Ramp>();
   const int64_t stride = steps == nullptr ? 0 : hl::as_const_int(steps->stride).value_or(0);
   if (mask.defined()) {
     loaded = hl::Select::make(mask, loaded, zero);

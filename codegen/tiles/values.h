@@ -59,10 +59,6 @@ class ValueEmitter {
   // From here on, a product that is fused with an addition is computed in half precision.
   void multiply_in_half() { multiplies_in_half_ = true; }
 
-  // From here on, a vector whose guard fails is loaded from the start of its buffer and dropped. Dozens of
-  // branches take LLVM far longer.
-  void guard_by_selects() { guards_by_selects_ = true; }
-
   // From here on, dot products are those of instructions.h.
   void call_stand_ins() { calls_stand_ins_ = true; }
 
@@ -101,7 +97,7 @@ class ValueEmitter {
 
   bool multiplies_in_half_ = false;
   bool calls_stand_ins_ = false;
-  bool guards_by_selects_ = false;
+
   Simplifier simplify_;
   Specializer specialize_{simplify_};
   ExprMap<Value> known_;

@@ -78,8 +78,8 @@ TEST_P(SampledSchedules, PassOclgrind) {
     };
     // Oclgrind 21.10 takes any texel at a computed place for unwritten. So that check gets the same tiles
     // without images.
-    if (std::ranges::any_of(scheduled.tilings, &Tiling::image)) expect_clean(false);
-    for (Tiling& tiling : scheduled.tilings) tiling.image = false;
+    if (to_text(scheduled.schedule()).find("image") != std::string::npos) expect_clean(false);
+    for (Tiling& tiling : scheduled.tilings) tiling.image = tiling.data_image = false;
     expect_clean(true);
   }
 }
