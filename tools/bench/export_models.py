@@ -5,9 +5,9 @@ The weights come from huggingface.co, but YOLO11n's are random.
 """
 
 import argparse
+import os
 import shutil
 import tempfile
-import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,6 @@ import onnx
 import timm
 import torch
 import transformers
-
 from huggingface_hub import hf_hub_download
 from onnxruntime import quantization
 from onnxruntime.tools.onnx_model_utils import fix_output_shapes, make_input_shape_fixed

@@ -32,6 +32,7 @@ QUANTIZED_PEER_TOLERANCE = 0.5
 @dataclass
 class Result:
     model: str
+    threads: int
     ms: dict[str, float]  # The median of each contender.
     ratios: dict[str, float]  # Each of Hone's builds against the fastest peer.
     peer: str
@@ -125,7 +126,8 @@ def time_model(model: Path, options: argparse.Namespace, empty_ms: dict[str, flo
     ratios = {
         name: median(a / b for a, b in zip(times[peer], times[name], strict=True)) for name in libraries
     }
-    return Result(model.name, {name: median(each) for name, each in times.items()}, ratios, peer, left_out)
+    ms = {name: median(each) for name, each in times.items()}
+    return Result(model.name, options.threads, ms, ratios, peer, left_out)
 
 
 def line_for(result: Result) -> str:
@@ -149,9 +151,8 @@ def main() -> None:
     parser.add_argument("--validate", action=argparse.BooleanOptionalAction, default=True)
     parser.add_argument("--json", type=Path, help="a file to which each model's result is added as a line")
     options = parser.parse_args()
-    print(
-        f"{'measured, ms':<40}{'untuned':>17}{'tuned' if options.tune else '':>{17 * bool(options.tune)}}  peers"
-    )
+    builds = "".join(f"{name:>17}" for name in ["untuned", *(["tuned"] if options.tune else [])])
+    print(f"{'measured, ms':<40}{builds}  peers")
     results = []
     with tempfile.TemporaryDirectory() as scratch:
         empty_ms = empty_call_ms(options, Path(scratch))
@@ -160,7 +161,7 @@ def main() -> None:
             print(line_for(results[-1]), flush=True)
             if options.json:
                 with options.json.open("a") as file:
-                    print(json.dumps({"threads": options.threads, **asdict(results[-1])}), file=file)
+                    print(json.dumps(asdict(results[-1])), file=file)
     for build in results[0].ratios:
         ratios = [result.ratios[build] for result in results]
         print(f"{build}: geometric mean {geometric_mean(ratios):.2f}; least {min(ratios):.2f}")

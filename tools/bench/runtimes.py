@@ -147,7 +147,7 @@ RUNTIMES: dict[str, Runtime] = {each.__name__: each for each in (onnxruntime, li
 def silenced() -> Iterator[None]:
     """Some runtimes print as they load."""
     kept = [os.dup(stream) for stream in (1, 2)]
-    with open(os.devnull, "w") as nowhere:
+    with Path(os.devnull).open("w") as nowhere:
         for stream in (1, 2):
             os.dup2(nowhere.fileno(), stream)
         try:
