@@ -27,17 +27,17 @@ constexpr Architecture kArm64{.generator = 3,
                               .high_product = HighProduct::Rounding,
                               .has_widening_products = true,
                               .lacks_halide_dots = true};
-constexpr Architecture kArmv7{
-    .generator = 2,
-    .halide_target = "arm-32-linux",
-    .clang_flags =
-        "--target=armv7a-linux-gnueabihf -meabi gnu -fno-unwind-tables -fno-asynchronous-unwind-tables",
-    .platform = Platform::Linux,
-    .calls_helpers = true,
-    .pointer_bytes = 4,
-    .factors_in_load = 2,
-    .high_product = HighProduct::Rounding,
-    .has_widening_products = true};
+constexpr Architecture kArmv7{.generator = 2,
+                              .halide_target = "arm-32-linux",
+                              .clang_flags =
+                                  "--target=armv7a-linux-gnueabihf -mfpu=neon -meabi gnu "
+                                  "-fno-unwind-tables -fno-asynchronous-unwind-tables",
+                              .platform = Platform::Linux,
+                              .calls_helpers = true,
+                              .pointer_bytes = 4,
+                              .factors_in_load = 2,
+                              .high_product = HighProduct::Rounding,
+                              .has_widening_products = true};
 
 // Android's registers and calling conventions on Arm differ from Linux's.
 constexpr Architecture on_android(Architecture arch, std::string_view halide_target,
@@ -52,9 +52,10 @@ constexpr Architecture on_android(Architecture arch, std::string_view halide_tar
 
 constexpr Architecture kArm64Android =
     on_android(kArm64, "arm-64-android", "--target=aarch64-linux-android21 -mno-outline-atomics");
-constexpr Architecture kArmv7Android = on_android(
-    kArmv7, "arm-32-android",
-    "--target=armv7a-linux-androideabi21 -meabi gnu -fno-unwind-tables -fno-asynchronous-unwind-tables");
+constexpr Architecture kArmv7Android =
+    on_android(kArmv7, "arm-32-android",
+               "--target=armv7a-linux-androideabi21 -mfloat-abi=softfp -mfpu=neon -meabi gnu "
+               "-fno-unwind-tables -fno-asynchronous-unwind-tables");
 
 // Its vectors are those that Halide's printer of OpenCL C gets right.
 constexpr Architecture kOpenClDevice{.generator = 3,
