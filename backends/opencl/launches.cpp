@@ -9,7 +9,7 @@ namespace {
 
 GpuImage image_of(const KernelPlan& plan, const PlannedNest& planned) {
   const Buffer& buffer = plan.buffers[planned.image.value()];
-  const Place source = place_of(plan, plan.buffers[planned.image_source.value_or(*planned.image)]);
+  const BufferPlace source = place_of(plan, plan.buffers[planned.image_source.value_or(*planned.image)]);
   const int type = buffer.is_halved() ? HONE_CL_HALF_FLOAT
                                       : (is_float(buffer.dtype) ? HONE_CL_FLOAT : HONE_CL_SIGNED_INT32);
   return {type, source.offset_bytes, buffer.image_width, buffer.elements / kTexelLanes / buffer.image_width,

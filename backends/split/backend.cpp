@@ -13,7 +13,6 @@
 #include "backends/programs.h"
 #include "backends/split/library.h"
 #include "backends/split/plan.h"
-#include "ir/targets/target_names.h"
 #include "rpc/client.h"
 #include "support/error.h"
 #include "support/output.h"
@@ -40,7 +39,7 @@ Sides sides_of(const Query& query) {
   Destination& cpu = sides.cpu.destination;
   Destination& gpu = sides.gpu.destination;
   RE2::FullMatch(query.destination.target, two_targets(), &cpu.target, &gpu.target);
-  if (parse_target(cpu.target).is_gpu) std::swap(cpu.target, gpu.target);
+  if (opencl_backend().is_named_by(cpu)) std::swap(cpu.target, gpu.target);
   if (!cpu_backend().is_named_by(cpu) || !opencl_backend().is_named_by(gpu))
     throw InputError(
         "--target {}: a model is split between a CPU and a GPU, as in cpu+opencl or arm64-dot+mali-g52",

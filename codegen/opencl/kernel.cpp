@@ -151,7 +151,7 @@ std::string opencl_alignment(bool is_aligned) {
                      is_aligned ? "then" : "otherwise");
 }
 
-Place place_of(const KernelPlan& plan, const Buffer& buffer) {
+BufferPlace place_of(const KernelPlan& plan, const Buffer& buffer) {
   if (buffer.storage == Storage::Caller) return {buffer.position, 0};
   return {plan.caller_buffers + (buffer.storage == Storage::Packed ? 0 : 1), buffer.position};
 }

@@ -16,11 +16,11 @@ constexpr int64_t kOpenClAlignmentBytes = 16;
 std::string opencl_alignment(bool is_aligned);
 
 // Where a buffer of global memory lies, among the places of compile_opencl().
-struct Place {
+struct BufferPlace {
   int64_t number = 0;
   int64_t offset_bytes = 0;
 };
-Place place_of(const KernelPlan& plan, const Buffer& buffer);
+BufferPlace place_of(const KernelPlan& plan, const Buffer& buffer);
 
 // The trips of the loops around a whole tile's innermost step, outermost first.
 std::vector<int64_t> loop_trips(const PlannedNest& planned);

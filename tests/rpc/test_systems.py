@@ -32,8 +32,8 @@ def model():
 @pytest.mark.parametrize(
     ("system", "machine", "target"),
     [
-        ("glibc2.17-arm64", "aarch64", "arm64-dot"),
-        ("musl-arm64", "aarch64", "arm64-dot"),
+        ("glibc2.17-arm64", "aarch64", "arm64-i8mm"),
+        ("musl-arm64", "aarch64", "arm64-i8mm"),
         ("musl-armv7", "armv7", "armv7"),
         ("uclibc-armv7", "armv7", "armv7"),
         ("debian11-armv7", "aarch64", "armv7"),  # As 32-bit Raspberry Pi OS on a Pi 4.

@@ -62,7 +62,7 @@ def test_arm_code_is_right_under_emulation_and_marked_so(target, tmp_path, refus
         on = ["--device", agent.address]
         tuned = hone("tune", model, *on, "--device-name", "board", "--log", "t.db", "--trials", 8)
         assert (tuned["target"], tuned["basis"], tuned["failed_trials"]) == (
-            {"arm64": "arm64-dot"}.get(target, target),
+            {"arm64": "arm64-i8mm"}.get(target, target),
             "emulated",
             0,
         )

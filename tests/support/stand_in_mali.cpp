@@ -25,7 +25,7 @@ namespace {
 constexpr size_t kMostInFlight = 40;
 constexpr cl_ulong kWatchdogNs = 500'000'000;
 
-std::map<cl_event, cl_ulong> ns_of_launches;
+std::map<cl_event, cl_ulong> ns_of_launches;  // A copy takes no time.
 std::set<cl_program> compiled_programs;
 
 size_t setting(const char* name, size_t usual = 0) {
@@ -83,7 +83,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
 cl_int clWaitForEvents(cl_uint count, const cl_event* events) {
   cl_int code = REAL(clWaitForEvents)(count, events);
   for (cl_uint k = 0; k < count; ++k) {
-    if (ns_of_launches.at(events[k]) > kWatchdogNs) code = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
+    if (ns_of_launches[events[k]] > kWatchdogNs) code = CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST;
   }
   return code;
 }

@@ -299,8 +299,8 @@ def test_the_operator_table_in_the_docs_is_current():
     )
 
 
-@pytest.mark.parametrize(("side", "is_copied"), [(300, False), (400, True), (720, True), (730, False)])
-def test_weights_that_about_fill_the_l2_are_copied_beside_the_arena(side, is_copied):
+@pytest.mark.parametrize(("side", "is_copied"), [(150, False), (1100, True)])
+def test_weights_that_outgrow_half_the_l2_are_copied_beside_the_arena(side, is_copied):
     w, x = weights(side, side), weights(1, side)
     graph = f"(float[1,{side}] x) => (y) {{ a = MatMul (x, w) y = Softmax (a) }}"
     hone("compile", write_onnx("m.onnx", graph, w=w), "-o", f"out{side}")
