@@ -100,6 +100,12 @@ double instructions_for(const Access& access, const Nest& nest, const Tiling& ti
   }
 }
 
+double passes_of(const Nest& nest, const Tiling& tiling) {
+  double passes = 1;
+  for (int k = nest.spatial_count; k < nest.axis_count(); ++k) passes *= passes_along(nest, tiling, k);
+  return passes;
+}
+
 // In vectors of the profile. A broadcast operand takes one scalar register, unless several are loaded
 // together. An operand that later steps use again stays in registers meanwhile.
 double registers_of_item(const Nest& nest, const Tiling& tiling, const Target& target, const TileSize& size) {
@@ -111,6 +117,8 @@ double registers_of_item(const Nest& nest, const Tiling& tiling, const Target& t
   double in_epilogue =
       requantizes ? words * std::max(kScalarsToRequantize, nest.summary.value_ops / kOpsForEachScalar)
                   : words;
+  // With no loop between them, the epilogue's loads are hoisted above the steps of the sum.
+  if (requantizes && passes_of(nest, tiling) == 1) in_epilogue += real(size.steps);
   const auto is_wide = [](const Access& access) { return access.element_bytes > bytes_of(DType::I32); };
   if (std::ranges::any_of(nest.summary.accesses, is_wide)) in_epilogue *= 2;
   for (const Access& access : nest.summary.accesses) {
@@ -157,10 +165,8 @@ NestEstimate estimate_on_gpu(const Nest& nest, const Tiling& tiling, const Targe
   for (int dim = 0; dim < kGridDims; ++dim)
     estimate.parts *= real(ceil_div(grid.items.at(dim), grid.group.at(dim)));
   const double warps = estimate.parts * real(ceil_div(group_items, gpu.warp_items));
-  double passes = 1;
-  for (int k = nest.spatial_count; k < nest.axis_count(); ++k) passes *= passes_along(nest, tiling, k);
+  const double passes = passes_of(nest, tiling) / std::max(tiling.share, 1);
 
-  passes /= std::max(tiling.share, 1);
   estimate.registers = registers_of_item(nest, tiling, target, size);
   estimate.spilled_registers = std::max(0.0, estimate.registers - target.isa.vector_registers);
   const Shape warp_tiles = tiles_among(gpu.warp_items, nest, tiling, grid);

@@ -134,7 +134,7 @@ class TileEmitter {
       Shape position = results_[k].position;
       position[rows] ^= 1;
       mates_.push_back(std::ranges::find(results_, position, &Copy::position) - results_.begin());
-      if (mates_[k] == results_.size()) results_.push_back(Copy(results_[k]));
+      if (mates_[k] == results_.size()) results_.push_back(results_[k]);
     }
     for (size_t k = 0; k < stored_results_; ++k) {
       if (mates_[k] >= stored_results_) mates_.push_back(k);
