@@ -113,14 +113,15 @@ double registers_of_item(const Nest& nest, const Tiling& tiling, const Target& t
   const double words =
       real(size.accumulators * tiling.lanes * ceil_div(bytes_of(summed), bytes_of(DType::I32)));
   // A long epilogue keeps more of each result alive, and one that gathers an address for each load.
-  const bool requantizes = nest.reduce != Reduce::None && !is_float(summed);
+  const auto is_wide = [](const Access& access) { return access.element_bytes > bytes_of(DType::I32); };
+  const bool has_wide_integers = std::ranges::any_of(nest.summary.accesses, is_wide);
+  const bool requantizes = has_wide_integers || (nest.reduce != Reduce::None && !is_float(summed));
   double in_epilogue =
       requantizes ? words * std::max(kScalarsToRequantize, nest.summary.value_ops / kOpsForEachScalar)
                   : words;
   // With no loop between them, the epilogue's loads are hoisted above the steps of the sum.
   if (requantizes && passes_of(nest, tiling) == 1) in_epilogue += real(size.steps);
-  const auto is_wide = [](const Access& access) { return access.element_bytes > bytes_of(DType::I32); };
-  if (std::ranges::any_of(nest.summary.accesses, is_wide)) in_epilogue *= 2;
+  if (has_wide_integers) in_epilogue *= 2;
   for (const Access& access : nest.summary.accesses) {
     if (!access.in_reduction && !access.is_store && access.irregular_axes != 0)
       in_epilogue += 2 * vectors_touched(access, nest, tiling, false);
