@@ -1,8 +1,10 @@
 #include "driver/comparison.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <map>
+#include <ranges>
 
 #include "ir/evaluation/exactness.h"
 #include "ir/evaluation/graph_evaluator.h"
@@ -52,6 +54,14 @@ bool has_overflow(const Tensor& stage, std::string_view values) {
   return false;
 }
 
+// Outputs of different shapes do not agree at all.
+Agreement agreement_of(const RunOutput& got, const RunOutput& wanted, Tensor tensor, Tolerance tolerance) {
+  if (got.shape != wanted.shape)
+    return {.max_error = FLT_MAX, .relative_error = FLT_MAX, .rms_error = FLT_MAX, .cosine = 0};
+  tensor.shape = got.shape;
+  return agreement_of(got.elements, wanted.elements, tensor, tolerance);
+}
+
 // One walk through the graph. With more evaluators than the exact one, it finds what float32 can reach.
 class Walk {
  public:
@@ -66,17 +76,23 @@ class Walk {
     std::vector<Bytes> inputs;
     for (const std::string& input : question.inputs)
       inputs.push_back(std::make_shared<const std::string>(input));
-    evaluators_.emplace_back(graph, inputs);
+    evaluators_.emplace_back(graph, inputs, Jitter::None, question.sizes);
     // A quantized model is held to its steps, unless the inputs are all ties.
     const bool is_quantized = std::ranges::any_of(
         graph.nodes, [](const Node& node) { return node.tensor.quantization.has_value(); });
     if (!uses_jitter || (is_quantized && !question.is_stress)) return;
     for (const Jitter jitter : {Jitter::OneWay, Jitter::OtherWay})
-      evaluators_.emplace_back(graph, inputs, jitter);
+      evaluators_.emplace_back(graph, inputs, jitter, question.sizes);
   }
 
-  Comparison run(const std::vector<std::string>& outputs) {
-    for (const int position : evaluators_[0].stages()) {
+  Comparison run(const std::vector<RunOutput>& outputs) {
+    const std::vector<int> stages = evaluators_[0].stages();
+    double all_work = 0;
+    for (const int position : stages) all_work += static_cast<double>(graph_.tensor(position).iterations());
+    double work_done = 0;
+    for (const int position : stages) {
+      question_.on_progress(work_done / all_work);
+      work_done += static_cast<double>(graph_.tensor(position).iterations());
       evaluate(position);
       if (graph_.tensor(position).role == Role::Output) {
         add_output(position, outputs[result_.outputs.size()]);
@@ -91,14 +107,27 @@ class Walk {
   void evaluate(int position) {
     const Tensor& stage = graph_.tensor(position);
     values_.clear();
+    const Node& node = graph_.nodes[position];
     for (GraphEvaluator& evaluator : evaluators_) values_.push_back(evaluator.evaluate(position));
-    is_inexact_[position] = rounds_freely(stage) || std::ranges::any_of(operands_of(stage), [&](int operand) {
-                              return is_inexact_[operand];
-                            });
+    is_inexact_[position] =
+        rounds_freely(stage) || (node.call && !node.call->bodies.empty()) ||
+        std::ranges::any_of(operands_of(node), [&](int operand) { return is_inexact_[operand]; });
     has_overflowed_ = has_overflowed_ || (question_.is_stress && has_overflow(stage, *values_[0]));
+    const auto next_shape = graph_.output_shapes.find(static_cast<int>(result_.outputs.size()));
+    if (next_shape != graph_.output_shapes.end() && next_shape->second == position) shapes_ = values_;
   }
 
-  TensorCheck judge(int position, std::string_view got, std::string_view wanted,
+  // The current stage by one evaluator, cut to its true shape if it is an output that has one.
+  RunOutput evaluated(int position, size_t number) const {
+    const Tensor& stage = graph_.tensor(position);
+    RunOutput own{stage.shape, *values_[number]};
+    for (size_t dim = 0; dim < stage.open_dims.size(); ++dim)
+      own.shape[dim] = load_scalar(DType::I32, &(*shapes_[number])[dim * bytes_of(DType::I32)]).integer;
+    own.elements.resize(element_count(own.shape) * bytes_of(stage.dtype));
+    return own;
+  }
+
+  TensorCheck judge(int position, const RunOutput& got, const RunOutput& wanted,
                     bool may_be_a_step_off) const {
     Tensor stage = graph_.tensor(position);
     // As where the scale is only known in the run.
@@ -106,23 +135,23 @@ class Walk {
     TensorCheck check{position, agreement_of(got, wanted, stage, {share_, may_be_a_step_off ? 1 : 0})};
     if (check.agreement.passed) return check;
     // By both measures, so that one element that flips at a threshold excuses no other.
-    const auto explains = [&](const Bytes& jittered) {
-      const Agreement moved = agreement_of(*jittered, *values_[0], stage, {});
+    const auto explains = [&](size_t number) {
+      const Agreement moved = agreement_of(evaluated(position, number), evaluated(position, 0), stage, {});
       return check.agreement.max_error <= kTimesJitter * moved.max_error &&
              check.agreement.rms_error <= kTimesJitter * moved.rms_error;
     };
     check.agreement.passed = check.is_ill_conditioned =
-        has_overflowed_ || std::ranges::any_of(std::span(values_).subspan(1), explains);
+        has_overflowed_ || std::ranges::any_of(std::views::iota(size_t{1}, values_.size()), explains);
     return check;
   }
 
-  TensorCheck against_evaluator(int position, std::string_view got) {
-    const TensorCheck check = judge(position, got, *values_[0], is_inexact_[position]);
+  TensorCheck against_evaluator(int position, const RunOutput& got) {
+    const TensorCheck check = judge(position, got, evaluated(position, 0), is_inexact_[position]);
     if (!check.agreement.passed && !result_.first_departure) result_.first_departure = check;
     return check;
   }
 
-  void add_output(int position, std::string_view got) {
+  void add_output(int position, const RunOutput& got) {
     const TensorCheck own = against_evaluator(position, got);
     result_.outputs.push_back(question_.expected.empty()
                                   ? own
@@ -135,7 +164,7 @@ class Walk {
         is_inexact_[position] && !is_float(stage.dtype) && (stage.quantization || is_narrow(stage.dtype));
     std::optional<std::string> got = compares_layers_ || may_flip ? inner_.take(stage) : std::nullopt;
     if (!got) return;
-    result_.layers.push_back(against_evaluator(position, *got));
+    result_.layers.push_back(against_evaluator(position, {stage.shape, *got}));
     if (!may_flip || !result_.layers.back().agreement.passed) return;
     // Floats near a tie may be quantized either way, and later layers would magnify that step. So the
     // evaluators go on from the library's choice.
@@ -152,6 +181,7 @@ class Walk {
   std::vector<bool> is_inexact_;            // For each node, whether floats that round freely lead to it.
   std::vector<GraphEvaluator> evaluators_;  // The exact one first.
   std::vector<Bytes> values_;               // Of the current stage, by each.
+  std::vector<Bytes> shapes_;               // Of the next output, by each.
   bool has_overflowed_ = false;
   Comparison result_;
 };
@@ -165,8 +195,8 @@ bool all_pass(const std::vector<TensorCheck>& checks) {
 Comparison compare(CompiledFolder& folder, const ListedTask& entry, const Graph& graph,
                    const Question& question) {
   const Precision precision = entry.task.value().precision;
-  folder.bind(entry, question.inputs);
-  const std::vector<std::string> got = folder.run();
+  folder.bind(entry, question.inputs, question.sizes);
+  const std::vector<RunOutput> got = folder.run();
 
   Comparison quick;
   if (question.expected.empty() || question.wants_layers) {

@@ -13,10 +13,13 @@ namespace hone {
 
 struct Question {
   std::vector<std::string> inputs;
-  std::vector<std::string> expected;  // In place of the evaluator's outputs, if there are any.
+  NamedSizes sizes;
+  std::vector<RunOutput> expected;  // In place of the evaluator's outputs, if there are any.
   bool wants_layers = false;
   // The inputs were made up to be hard, so the model may well overflow on them, or meet many ties.
   bool is_stress = false;
+  // Told now and then which share of the evaluator's work is done.
+  std::function<void(double)> on_progress = [](double) {};
 };
 
 struct TensorCheck {

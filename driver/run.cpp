@@ -4,7 +4,8 @@
 
 #include "backends/native/compiled_folder.h"
 #include "frontend/arrays/npy.h"
-#include "frontend/arrays/tensor_files.h"
+
+#include "driver/run_inputs.h"
 #include "support/output.h"
 
 namespace hone {
@@ -25,12 +26,15 @@ RunResult run(const RunRequest& request, const Listener& listener) {
   CompiledFolder folder(request.library, listener);
   const ListedTask entry = folder.only_entry();
   const Task& task = entry.task.value();
-  folder.bind(entry, read_tensor_files(request.inputs, task.at(task.inputs()), "it takes"));
+  RunInputs inputs = read_run_inputs(request.inputs, task, folder.manifest());
+  folder.bind(entry, std::move(inputs.storage), inputs.sizes);
 
   RunResult result;
-  const std::vector<std::string> outputs = folder.run();
-  for (size_t k = 0; k < outputs.size(); ++k)
-    write_tensor(task.tensors[task.outputs()[k]], outputs[k], request.output_folder, result.outputs);
+  for (const RunOutput& output : folder.run()) {
+    Tensor tensor = task.tensors[task.outputs()[result.outputs.size()]];
+    tensor.shape = output.shape;
+    write_tensor(tensor, output.elements, request.output_folder, result.outputs);
+  }
   if (!request.writes_layers) return result;
 
   const std::vector<CompiledStep>& steps = folder.manifest().steps;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/comparison.h"
+#include "driver/run_inputs.h"
 #include "frontend/arrays/tensor_files.h"
 #include "frontend/input.h"
 #include "tuner/verify/test_inputs.h"
@@ -31,7 +32,7 @@ void require_same_tensors(const Graph& graph, const Task& compiled, const Valida
 class Validation {
  public:
   Validation(const ValidateRequest& request, const Listener& listener)
-      : request_(request), folder_(request.library, listener) {}
+      : request_(request), listener_(listener), folder_(request.library, listener) {}
 
   ValidateResult run() && {
     result_.is_model = folder_.manifest().signature.has_value();
@@ -52,10 +53,12 @@ class Validation {
     ImportOptions import{request_.source.shapes, request_.source.signature.empty()
                                                      ? manifest.chosen_signature
                                                      : request_.source.signature};
+    import.flags = request_.source.flags == ModelFlags() ? manifest.flags : request_.source.flags;
     const Task& signature = entry.task.value();
     for (const Tensor& input :
-         request_.source.shapes.empty() ? signature.at(signature.inputs()) : std::vector<Tensor>())
-      import.shapes[input.name] = input.shape;
+         request_.source.shapes.empty() ? signature.at(signature.inputs()) : std::vector<Tensor>()) {
+      if (input.open_dims.empty()) import.shapes[input.name] = input.shape;
+    }
     check(entry, load_graph(request_.source.file, import));
   }
 
@@ -85,6 +88,11 @@ class Validation {
     const AddTask noise = noise_for(task, expressions, graph.inputs, request_.seed);
     const Question usual{.inputs = inputs_of(noise, task), .wants_layers = request_.checks_layers};
     ask(entry, graph, usual, "");
+    // The usual sizes are the largest, which leave no padding to go wrong.
+    Question smaller = usual;
+    for (const auto& [name, range] : folder_.manifest().sizes)
+      smaller.sizes[name] = std::max(range.lo, range.hi * 2 / 3);
+    if (!smaller.sizes.empty()) ask(entry, graph, smaller, "smaller");
     // Halves would overflow. And a fault that noise shows is in no need of more proof.
     if (task.precision != Precision::Fp32 || !result_.passed) return;
     for (const Stress stress : {Stress::Bright, Stress::Flat}) {
@@ -96,18 +104,24 @@ class Validation {
   Question question_from_files(const Task& task) const {
     if (request_.inputs.empty() && !task.inputs().empty())
       throw InputError("--expected needs the --inputs that give those outputs");
-    Question question{.inputs = read_tensor_files(request_.inputs, task.at(task.inputs()), "it takes"),
-                      .wants_layers = request_.checks_layers};
+    RunInputs inputs = read_run_inputs(request_.inputs, task, folder_.manifest());
+    Question question{
+        .inputs = std::move(inputs.storage), .sizes = inputs.sizes, .wants_layers = request_.checks_layers};
+    if (request_.expected.empty()) return question;
     std::vector<Tensor> outputs = task.at(task.outputs());
     for (Tensor& output : outputs) output.strides.clear();
-    if (!request_.expected.empty())
-      question.expected = read_tensor_files(request_.expected, outputs, "it gives");
+    TensorFiles expected = read_open_tensor_files(request_.expected, outputs, "it gives");
+    for (size_t k = 0; k < outputs.size(); ++k)
+      question.expected.push_back({expected.shapes[k], std::move(expected.contents[k])});
     return question;
   }
 
   // `stress` names the inputs, unless they are the usual ones.
-  void ask(const ListedTask& entry, const Graph& graph, const Question& question, std::string_view stress) {
+  void ask(const ListedTask& entry, const Graph& graph, Question question, std::string_view stress) {
     using Kind = CheckedTensor::Kind;
+    question.on_progress = [&](double share) {
+      listener_.on_evaluating(stress.empty() ? "the inputs" : fmt::format("{} inputs", stress), share);
+    };
     const Comparison comparison = compare(folder_, entry, graph, question);
     const auto add = [&](Kind kind, int task, const TensorCheck& check) {
       result_.tensors.push_back({kind, graph.tensor(check.position).name, task, std::string(stress),
@@ -139,6 +153,7 @@ class Validation {
   }
 
   const ValidateRequest& request_;
+  const Listener& listener_;
   CompiledFolder folder_;
   ValidateResult result_;
 };

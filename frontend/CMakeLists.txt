@@ -8,3 +8,5 @@ hone_folder(frontend
   PRIVATE ICU::uc PkgConfig::re2 PkgConfig::zip ${ONNX_PROTO_LIBRARY} PkgConfig::protobuf)
 target_include_directories(hone_frontend SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(hone_frontend PRIVATE ONNX_ML ONNX_NAMESPACE=onnx)
+# Hone never sets a locale, and this spares linking FlatBuffers.
+set_source_files_properties(tflite/selection.cpp PROPERTIES COMPILE_DEFINITIONS FLATBUFFERS_LOCALE_INDEPENDENT=0)

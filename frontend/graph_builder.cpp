@@ -19,9 +19,7 @@ constexpr int64_t kMostGrowthFolded = 16;
 
 std::vector<Scalar> elements_of(const Value& value, std::string_view what) {
   require(value.is_constant(),
-          "{} is computed from the model's inputs, and data-dependent shapes are not supported; make it a "
-          "constant",
-          what);
+          "{} is computed from the model's inputs, which is not supported here; make it a constant", what);
   require(value.elements() <= kElementsAlwaysFolded * kMostGrowthFolded, "{} has too many elements", what);
   const std::string& bytes = *value.graph->node(value).data;
   std::vector<Scalar> elements;
@@ -108,8 +106,17 @@ std::vector<float> Value::reals(std::string_view what) const {
   return values;
 }
 
+void GraphBuilder::notice(std::string text) {
+  if (std::ranges::count(root_.graph_.notices, text) == 0) root_.graph_.notices.push_back(std::move(text));
+}
+
+int GraphBuilder::add_layer(Layer layer) {
+  layer.number = static_cast<int>(layers().size());
+  return root_.graph_.layers.emplace_back(std::move(layer)).number;
+}
+
 Value GraphBuilder::add(Node node) {
-  require(graph_.size() < kMaxModelStages, "the model has over {} stages, Hone's limit; split it",
+  require(root_.nodes_++ < kMaxModelStages, "the model has over {} stages, Hone's limit; split it",
           kMaxModelStages);
   node.layer = layer_;
   const Tensor& tensor = graph_.nodes.emplace_back(std::move(node)).tensor;
@@ -122,19 +129,21 @@ Value GraphBuilder::add_copy(const Value& value) {
 }
 
 void GraphBuilder::reserve_constant(int64_t bytes) {
-  constant_bytes_ += bytes;
-  require(constant_bytes_ <= kMaxConstantBytes, "the model's constants take over {} GiB, Hone's limit",
+  root_.constant_bytes_ += bytes;
+  require(root_.constant_bytes_ <= kMaxConstantBytes, "the model's constants take over {} GiB, Hone's limit",
           kMaxConstantBytes >> 30);
 }
 
-Value GraphBuilder::input(std::string name, DType dtype, Shape shape, std::string alias) {
+Value GraphBuilder::input(std::string name, DType dtype, Shape shape, std::string alias,
+                          std::vector<std::string> open_dims) {
   validate_shape(name, with_ones_for_zeros(shape));
   graph_.inputs.push_back(graph_.size());
   const Value added = add({{.name = std::move(name),
                             .role = Role::Activation,
                             .dtype = dtype,
                             .shape = shape,
-                            .alias = std::move(alias)}});
+                            .alias = std::move(alias),
+                            .open_dims = std::move(open_dims)}});
   return added.elements() > 0 ? added : constant(dtype, std::move(shape), {});
 }
 
@@ -147,6 +156,14 @@ Value GraphBuilder::constant(DType dtype, Shape shape, std::string bytes) {
   reserve_constant(std::ssize(bytes));
   return add({{.role = Role::Constant, .dtype = dtype, .shape = std::move(shape)},
               std::make_shared<const std::string>(std::move(bytes))});
+}
+
+Value GraphBuilder::reinterpreted(const Value& constant, DType dtype, Shape shape) {
+  validate_shape("a constant", shape);
+  require(constant.is_constant() &&
+              element_count(shape) * bytes_of(dtype) == constant.elements() * bytes_of(constant.dtype),
+          "its weights are no constant, or not of the size that it states");
+  return add({{.role = Role::Constant, .dtype = dtype, .shape = std::move(shape)}, node(constant).data});
 }
 
 Value GraphBuilder::reals(Shape shape, const std::vector<float>& values) {
@@ -167,7 +184,18 @@ Value GraphBuilder::reduce(Reduce kind, const Shape& shape, const Shape& reduced
     if (std::ranges::count(shape, 0) > 0) return constant(dtype, shape, {});
     return compute(shape, [&](const Indices&) { return identity_of(kind, dtype); });
   }
-  Tensor stage = checked_stage(kind, shape, reduced, body);
+  validate_shape("its result", shape);
+  validate_shape("its reduction", reduced);
+  Expr element = body(first_axes(shape.size() + reduced.size()));
+  std::vector<int> counts = follow_counts(kind, shape, reduced, element);
+  return add_stage(checked_stage(kind, shape, reduced, [&](const Indices&) { return element; }),
+                   std::move(counts));
+}
+
+Value GraphBuilder::add_stage(Tensor stage, std::vector<int> counts) {
+  if (!counts.empty()) return add({.tensor = std::move(stage), .counts = std::move(counts)});
+  if (const std::optional<Value> sizes = folded_sizes(stage)) return *sizes;
+  const Shape shape = stage.shape;
   const std::vector<int> operands = operands_of(stage);
   for (const int operand : operands)
     require(element_count(graph_.tensor(operand).shape) > 0, "it reads from a tensor that has no elements");
@@ -194,6 +222,9 @@ Value GraphBuilder::concatenate(const std::vector<Value>& parts, int dim) {
 
   std::vector<Value> copies;
   copies.reserve(parts.size());
+  const bool lists_sizes = std::ranges::all_of(
+      parts, [&](const Value& part) { return part.is_constant() || size_lists_.contains(part.position); });
+  if (lists_sizes) return compute(shape, [&](const Indices& at) { return pick_among(parts, dim, 0, at); });
   for (const Value& part : parts) copies.push_back(add_copy(part));
   // The choice is not simplified, so that each part's place can be read from its indices.
   Tensor whole = checked_stage(Reduce::None, shape, {},
@@ -208,8 +239,11 @@ void GraphBuilder::name(const Value& value, const std::string& name) {
 }
 
 void GraphBuilder::output(std::string name, const Value& value, std::string alias) {
-  graph_.outputs.push_back(add_copy(value).position);
+  const bool is_open = outer_ == nullptr && (value.is_counted() || value.elements() == 0);
+  graph_.outputs.push_back(add_copy(is_open ? packed_output(value) : value).position);
   Node& added = graph_.nodes.back();
+  for (int dim = 0; is_open && dim < value.rank(); ++dim)
+    added.tensor.open_dims.emplace_back(value.extent(dim).count || value.shape[dim] == 0 ? "?" : "");
   added.tensor.name = std::move(name);
   added.tensor.alias = std::move(alias);
   added.tensor.role = Role::Output;
@@ -218,7 +252,19 @@ void GraphBuilder::output(std::string name, const Value& value, std::string alia
 }
 
 Graph GraphBuilder::finish() {
+  if (outer_ != nullptr) return std::move(graph_);
   require(!graph_.outputs.empty(), "the model has no output");
+  for (const auto& [name, capacity] : capacities_)
+    require(capacities_used_.contains(name), "--capacity: it has no node '{}' whose size depends on the data",
+            name);
+  layer_ = -1;
+  GraphCall keeping{.kind = GraphCall::Kind::Keep};
+  std::vector<Value> values;
+  for (const auto& [state, next] : kept_) {
+    keeping.states.push_back(state);
+    values.push_back(next);
+  }
+  if (!values.empty()) call(std::move(keeping), values, {{.dtype = DType::Bool}});
   return std::move(graph_);
 }
 

@@ -4,6 +4,7 @@
 
 #include <re2/re2.h>
 
+#include "frontend/foreign_files.h"
 #include "frontend/onnx/import.h"
 #include "frontend/passes/extract.h"
 #include "frontend/text_file.h"
@@ -34,6 +35,7 @@ bool is_model_file(const std::filesystem::path& file) {
 Graph load_graph(const std::filesystem::path& file, const ImportOptions& options) {
   if (!options.signature.empty() && !is_tflite_file(file))
     throw InputError("--signature is for TFLite files; leave it out");
+  refuse_foreign_file(file);
   std::string bytes = read_input_file(file, kMaxModelFileBytes);
   refuse_lfs_pointer(bytes, file.string());
   return concerning(file.string(), [&] {
@@ -48,10 +50,15 @@ Workload load_workload(const std::filesystem::path& file, const ImportOptions& o
     Graph graph = load_graph(file, options);
     Workload workload = concerning(file.string(), [&] { return extract_tasks(std::move(graph)); });
     workload.model->chosen_signature = options.signature;
+    workload.model->flags = options.flags;
     return workload;
   }
-  if (!options.shapes.empty() || !options.signature.empty())
-    throw InputError("--shape and --signature are for models, and {} is a task list", file.string());
+  if (!options.shapes.empty() || !options.signature.empty() || options.flags != ModelFlags())
+    throw InputError(
+        "--shape, --dim, --capacity, --state, --from, --to and --signature are for models, and {} is a task "
+        "list",
+        file.string());
+  refuse_foreign_file(file);
   return {tasks_from_bytes(read_input_file(file, kMaxTaskFileBytes), file.string())};
 }
 

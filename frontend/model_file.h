@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "ir/edition.h"
+#include "ir/model_flags.h"
 #include "ir/task.h"
 #include "support/error.h"
 
@@ -18,21 +19,9 @@ using InputShapes = std::map<std::string, Shape>;
 struct ImportOptions {
   InputShapes shapes;
   std::string signature;  // Of a TFLite file; empty means its first subgraph.
-  // Whether all weights are to go into one library, so that too many are refused before they are read.
-  bool is_for_library = false;
+  ModelFlags flags;
   Edition edition = Edition::Latest;
 };
-
-// An input as the file declares it. --shape may call it by its name or by its alias.
-struct DeclaredInput {
-  std::string name;
-  std::optional<Shape> shape;  // Absent if even the rank is open. An open extent is below 0.
-  std::string alias;
-};
-
-// The shape of each input. Throws InputError, with the --shape to pass, if one stays open or contradicts the
-// model.
-std::vector<Shape> resolve_shapes(const std::vector<DeclaredInput>& inputs, InputShapes given);
 
 // Takes the layers that the importer cannot lower. Unless there are none, throws one InputError that lists
 // them by operator, so that the user learns of all at once.
@@ -50,5 +39,8 @@ auto concerning(std::string_view subject, const Action& action) {
 
 // Converts the bytes of little-endian IEEE halves to the bytes of as many floats.
 std::string widen_halves(std::string_view bytes);
+
+// The same from integers of 2 or 4 bits, the first in the lowest, to so many bytes. There must be enough.
+std::string widen_integers(std::string_view bytes, int bits, bool is_signed, int64_t count);
 
 }  // namespace hone

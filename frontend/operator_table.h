@@ -24,12 +24,12 @@ struct OperatorInfo {
   std::string limits;  // Where it falls short of its specification.
 };
 
-// Maps an operator's name to its lowering, the function that adds its stages to the graph. `Call` is what a
+// Maps an operator's name to its lowering, the function that adds its stages to the graph. `Use` is what a
 // lowering sees of one use of its operator.
-template <typename Call>
+template <typename Use, typename Outputs = Results>
 class OperatorTable {
  public:
-  using Lowering = std::function<Results(Call&)>;
+  using Lowering = std::function<Outputs(Use&)>;
 
   // The operators that are added from now on are listed under this heading.
   void begin_family(std::string family) { family_ = std::move(family); }
@@ -41,10 +41,10 @@ class OperatorTable {
 
   // Puts a special case before the lowering of an operator that is already in the table. Where `attempt`
   // gives nothing, that lowering runs.
-  void try_first(const std::string& name, std::function<std::optional<Value>(Call&)> attempt) {
-    lowerings_[name] = [attempt = std::move(attempt), usual = lowerings_.at(name)](Call& call) {
+  void try_first(const std::string& name, std::function<std::optional<Value>(Use&)> attempt) {
+    lowerings_[name] = [attempt = std::move(attempt), usual = lowerings_.at(name)](Use& call) {
       const std::optional<Value> result = attempt(call);
-      return result ? Results(*result) : usual(call);
+      return result ? Outputs(*result) : usual(call);
     };
   }
 

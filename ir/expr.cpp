@@ -47,6 +47,10 @@ constexpr auto kSpelledOps = std::to_array<OpInfo>({
     {Op::Cos, "cos", 1, 0, 20},
     {Op::Atan, "atan", 1, 0, 20},
     {Op::Fmod, "fmod", 2, 0, 100},
+    {Op::BitAnd, "bit_and", 2, 0, 1},
+    {Op::BitOr, "bit_or", 2, 0, 1},
+    {Op::BitXor, "bit_xor", 2, 0, 1},
+    {Op::NibbleDot, "nibble_dot", 2, 0, 2},
 });
 
 // With sharing, a tree's size can double at each level, and would overflow an int.
@@ -59,7 +63,7 @@ bool is_logic(Op op) {
   return op >= Op::And && op <= Op::Not;
 }
 bool is_float_function(Op op) {
-  return op >= Op::Floor;
+  return op >= Op::Floor && op <= Op::Fmod;
 }
 
 // An i32 literal is what a number without a point parses to, so it may stand for any number type that holds
@@ -93,7 +97,8 @@ std::span<const OpInfo> spelled_ops() {
 }
 
 const OpInfo& info_of(Op op) {
-  return kSpelledOps.at(static_cast<size_t>(op) - static_cast<size_t>(Op::Select));
+  return kSpelledOps.at(static_cast<size_t>(op) - static_cast<size_t>(Op::Select) -
+                        (op > Op::BfloatBits ? 1 : 0));
 }
 
 Expr::Expr(int64_t value)
@@ -177,13 +182,13 @@ Expr apply(Op op, std::vector<Expr> args) {
     require(first.dtype() == DType::Bool, op, "a condition (bool)", first);
   } else if (is_float_function(op)) {
     require(is_float(operand), op, "f32", first);
-  } else if (op >= Op::FixedMul && op <= Op::ShiftRight) {
+  } else if ((op >= Op::FixedMul && op <= Op::ShiftRight) || op == Op::NibbleDot) {
     const bool takes_i64 = op == Op::ShiftRight;
     require(operand == DType::I32 || (takes_i64 && operand == DType::I64), op,
             takes_i64 ? "i32 or i64" : "i32", first);
   } else if (op != Op::Equal && op != Op::NotEqual) {
     require(operand != DType::Bool, op, "numbers", first);
-    require(op != Op::Mod || !is_float(operand), op, "integers", first);
+    require((op != Op::Mod && op < Op::BitAnd) || !is_float(operand), op, "integers", first);
   }
 
   // The text form has no negative numbers, so negating one must give a literal for it to round-trip.
@@ -232,12 +237,17 @@ Expr rewrite(const Expr& root, const std::function<std::optional<Expr>(const Exp
 }
 
 Expr rewrite_reads(const Expr& root, const std::function<Expr(const Expr&)>& replace) {
-  return rewrite(root, [&](const Expr& node) -> std::optional<Expr> {
-    if (node.op() != Op::Read) return std::nullopt;
-    std::vector<Expr> indices;
-    for (const Expr& index : node.args()) indices.push_back(rewrite_reads(index, replace));
-    return replace(node.with_args(std::move(indices)));
-  });
+  ExprMap<Expr> replaced;
+  const auto walk = [&](const auto& self, const Expr& expr) -> Expr {
+    return rewrite(expr, [&](const Expr& node) -> std::optional<Expr> {
+      if (node.op() != Op::Read) return std::nullopt;
+      if (const auto known = replaced.find(node); known != replaced.end()) return known->second;
+      std::vector<Expr> indices;
+      for (const Expr& index : node.args()) indices.push_back(self(self, index));
+      return replaced.emplace(node, replace(node.with_args(std::move(indices)))).first->second;
+    });
+  };
+  return walk(walk, root);
 }
 
 Expr substitute(const Expr& root, std::span<const Expr> values) {

@@ -17,8 +17,8 @@
 namespace hone {
 
 // The order matters: code tests for ranges of it, such as the comparisons from Less to NotEqual and the float
-// functions from Floor on, and info_of() indexes a table by it. The values order the terms of an index, and
-// so are part of every task's key: a new operation goes last.
+// functions from Floor to Fmod, and info_of() indexes a table by it. The values order the terms of an index,
+// and so are part of every task's key: a new operation goes last.
 // clang-format off
 enum class Op : uint8_t {
   Literal,
@@ -35,6 +35,7 @@ Cast, Select,
   Less, LessEqual, Equal, NotEqual, And, Or, Not,
   Floor, Ceil, Round, Sqrt, Exp, Log, Tanh, FastTanh, Erf, Sigmoid, Sin, Cos, Atan, Fmod,
   BfloatBits,  // In schedules only: the 16 bits of the nearest bfloat, as an i32.
+  BitAnd, BitOr, BitXor, NibbleDot,
 };
 // clang-format on
 
@@ -47,7 +48,7 @@ struct OpInfo {
   int flops;       // What one use on floats counts for.
 };
 
-// The operations that the task language spells out: all from Select to Fmod.
+// The operations that the task language spells out: all from Select on, but BfloatBits.
 std::span<const OpInfo> spelled_ops();
 // `op` must be a spelled operation.
 const OpInfo& info_of(Op op);
@@ -188,6 +189,19 @@ inline Expr shift_round(const Expr& a, const Expr& bits) {
 }
 inline Expr shift_right(const Expr& a, const Expr& bits) {
   return apply(Op::ShiftRight, {a, bits});
+}
+
+inline Expr bit_and(const Expr& a, const Expr& b) {
+  return apply(Op::BitAnd, {a, b});
+}
+inline Expr bit_xor(const Expr& a, const Expr& b) {
+  return apply(Op::BitXor, {a, b});
+}
+
+// Over the four bytes of two i32: the sum of the low 4 bits of each of the first, times the second's as an
+// i8.
+inline Expr nibble_dot(const Expr& nibbles, const Expr& bytes) {
+  return apply(Op::NibbleDot, {nibbles, bytes});
 }
 
 // Calls `visitor` once for each distinct node, operands first.

@@ -15,11 +15,24 @@ std::vector<int> operands_of(const Tensor& stage) {
   return operands;
 }
 
+std::vector<int> operands_of(const Node& node) {
+  return node.call ? node.call->operands : operands_of(node.tensor);
+}
+
+bool is_root(const Node& node) {
+  return node.tensor.role == Role::Output || (node.call && (node.call->kind == GraphCall::Kind::Keep ||
+                                                            node.call->routine.routine == Routine::Require));
+}
+
+// A later result of a call counts as a reader of the first, which does the work.
 std::vector<std::vector<int>> readers_in(const Graph& graph) {
   std::vector<std::vector<int>> readers(graph.nodes.size());
   for (int position = graph.size() - 1; position >= 0; --position) {
-    if (readers[position].empty() && graph.tensor(position).role != Role::Output) continue;
-    for (const int operand : operands_of(graph.tensor(position))) readers[operand].push_back(position);
+    const Node& node = graph.nodes[position];
+    if (readers[position].empty() && !is_root(node)) continue;
+    const bool is_later_result = node.call && node.call->first_result != position;
+    for (const int operand : is_later_result ? std::vector{node.call->first_result} : operands_of(node))
+      readers[operand].push_back(position);
   }
   for (std::vector<int>& each : readers) std::ranges::reverse(each);
   return readers;

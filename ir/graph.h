@@ -3,14 +3,21 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "ir/edition.h"
+#include "ir/routine.h"
 #include "ir/task.h"
 
 namespace hone {
+
+struct GraphCall;
+
+// How a stage that only copies an operand of a call must lie in memory. Its order is always the model's.
+enum class Port : uint8_t { None, Dense, Strided };
 
 // An input, a constant or a stage, with what ties it to the model's file.
 struct Node {
@@ -24,6 +31,15 @@ struct Node {
 
   // It only picks among stages that nothing else reads, and which together tile it.
   bool is_concatenation = false;
+
+  // Empty, or for each of the model's dimensions the i32[] that says how much of it is in use, or else -1.
+  // The shape is then a capacity, and the elements past a count may hold anything.
+  std::vector<int> counts;
+
+  Port port = Port::None;
+  // To the passes, a result of a call and a state are inputs.
+  std::shared_ptr<const GraphCall> call;
+  std::optional<State> state;
 };
 
 struct Graph {
@@ -33,6 +49,7 @@ struct Graph {
   // In the model's order. Each output is a stage of its own that nothing reads.
   std::vector<int> inputs;
   std::vector<int> outputs;
+  std::map<int, int> output_shapes;  // By the number of an output with open dimensions: its i32[rank].
   Edition edition = Edition::Latest;
   std::vector<std::string> notices;  // For the user: what the importer chose or left out.
 
@@ -40,10 +57,42 @@ struct Graph {
   int size() const { return static_cast<int>(nodes.size()); }
 };
 
-// The distinct tensors that a stage reads, in the order in which it first does.
-std::vector<int> operands_of(const Tensor& stage);
+// Work other than a stage's. Its results are nodes in a row, and its operands are ports or constants.
+struct GraphCall {
+  enum class Kind : uint8_t {
+    Routine,
+    // Takes a bool[], the inputs of the body for true, and those of the body for false. Gives that body's
+    // outputs.
+    Branch,
+    // Takes the most turns as an i32[], the carried tensors, the scanned ones, and the rest of the body's
+    // inputs. The first that is carried is a bool[], without which there is no further turn. The body takes
+    // the turn in place of the first, and of a scanned tensor the slice of that number. It gives the carried
+    // tensors and then slices to stack. The results are the turns taken, the carried tensors and the stacks.
+    Loop,
+    // Takes the values that `states` have after the run. It is the last of its graph.
+    Keep,
+  };
+  Kind kind = Kind::Routine;
+  RoutineCall routine;
+  std::vector<Graph> bodies;  // They have no layers of their own, nor states.
+  size_t carried = 0;
+  size_t scanned = 0;
+  std::vector<int> states;
 
-// For each node, the stages that read it, rising. Stages that no output needs are left out.
+  std::vector<int> operands;
+  int first_result = 0;
+  int result_count = 0;
+};
+
+// The distinct tensors that a stage reads, in the order in which it first does; or a call's operands.
+std::vector<int> operands_of(const Tensor& stage);
+std::vector<int> operands_of(const Node& node);
+
+// Whether a run computes it though nothing reads it: an output, a check, or what updates the states.
+bool is_root(const Node& node);
+
+// For each node, the stages that read it, rising; for a call, its first result. Stages that no output needs
+// are left out.
 std::vector<std::vector<int>> readers_in(const Graph& graph);
 
 // Lets go of the data of constants that nothing needs any more, as after folding. They must stay unread.

@@ -2,11 +2,14 @@
 
 #include <algorithm>
 
+#include "support/error.h"
+
 namespace hone {
 
 Model placed_on(Model model, std::string_view processor) {
   model.partitions = {{std::string(processor)}};
   if (processor == kCpu && model.signature.precision == Precision::Fp32) return model;
+  require_kernels_only(model, "OpenCL", "use --target cpu");
   std::vector<Step> arrivals;
   const auto count = static_cast<int>(model.memories.size());
   for (int own = 0; own < count; ++own) {
@@ -57,6 +60,39 @@ Passage passage_of(const Model& model, const Step& crossing) {
   if (model.memories[from].kind == Memory::Kind::Input)
     return {static_cast<size_t>(model.memories[from].number), to};
   return {model.signature.inputs().size() + model.memories[to].number, from};
+}
+
+bool has_only_kernels(const Model& model) {
+  return steps_of_kind(model, Step::Kind::Routine).empty() &&
+         std::ranges::count(model.memories, Memory::Kind::State, &Memory::kind) == 0;
+}
+
+void require_kernels_only(const Model& model, std::string_view flag, std::string_view remedy) {
+  if (has_only_kernels(model)) return;
+  std::string cause = "a state or a range of sizes";
+  for (const size_t number : steps_of_kind(model, Step::Kind::Routine)) {
+    for (const Layer& layer : model.steps[number].layers)
+      cause = fmt::format("node '{}' ({})", layer.name, layer.op);
+  }
+
+  throw InputError("the model has {}, and {} takes only kernels of fixed sizes in a row; {}", cause, flag,
+                   remedy);
+}
+
+std::vector<size_t> public_steps(const Model& model) {
+  std::vector<size_t> numbers;
+  for (size_t number = 0; number < model.steps.size(); ++number) {
+    if (model.steps[number].kind != Step::Kind::Crossing) numbers.push_back(number);
+  }
+  return numbers;
+}
+
+std::vector<State> sizes_of(const Model& model) {
+  std::vector<State> sizes;
+  for (const Memory& memory : model.memories) {
+    if (memory.state.kind == State::Kind::Size) sizes.push_back(memory.state);
+  }
+  return sizes;
 }
 
 }  // namespace hone

@@ -48,7 +48,7 @@ Offloads offloads_of(const Workload& workload, std::string_view target) {
     for (const Layer& layer : step.layers) {
       if (model.layers[layer.number].work == Layer::Work::AtRunning)
         offloads.operators[layer.number] = {layer, partition_of(model, number).processor,
-                                            workload.tasks[step.task].index, kernels};
+                                            step.is_kernel() ? workload.tasks[step.task].index : 0, kernels};
     }
   }
   return offloads;

@@ -47,6 +47,7 @@ Workload with_precision(Workload workload, Precision precision) {
   Model& model = *workload.model;
   if (model.is_quantized)
     throw InputError("the model is quantized, and its scales need float32; leave --precision out");
+  require_kernels_only(model, "half precision", "leave --precision out");
   model.signature.precision = precision;
   // The plan is in bytes, so each offset of a float tensor and the size of each memory that holds one is
   // halved.

@@ -77,6 +77,9 @@ struct Tensor {
 
   std::optional<Quantization> quantization;  // Of a model's tensor, for people. Code gets its scales as data.
   std::string alias;  // Of a model's input or output that has two names: its own, and its signature's.
+  // Of a model's input or output whose extents change from run to run, and for which `shape` has the most: a
+  // name for each such dimension, and an empty one for each other. Otherwise none at all.
+  std::vector<std::string> open_dims;
 
   int rank() const { return static_cast<int>(shape.size()); }
   bool is_input() const { return role == Role::Activation || role == Role::Constant; }

@@ -34,6 +34,7 @@ std::string to_text(const Json& json) {
 Json to_json(const Tensor& tensor) {
   Json described{{"name", tensor.name}, {"shape", tensor.shape}, {"dtype", long_name(tensor.dtype)}};
   if (!tensor.alias.empty()) described["alias"] = tensor.alias;
+  if (!tensor.open_dims.empty()) described["open_dims"] = tensor.open_dims;
   if (tensor.is_input()) described["role"] = tensor.role == Role::Constant ? "constant" : "activation";
   if (!tensor.strides.empty()) described["strides"] = tensor.strides;
   if (tensor.quantization && !is_float(tensor.dtype))

@@ -1,11 +1,11 @@
 // Listing and compiling Hone's own kernels: the requests, and what comes of them.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "ir/offloads.h"
 #include "ir/records.h"
 #include "requests/query.h"
@@ -64,6 +64,7 @@ struct CompileRequest {
   std::optional<std::string> prefix;  // Of files and symbols; "model" or "kernels" by default.
   CacheChoice cache;
   bool is_freestanding = false;
+  bool has_weights_file = false;
   bool emits_readable_code = false;
   bool is_naive = false;
   bool requires_tuned = false;  // If a task has no record, nothing is written.

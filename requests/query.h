@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/model_flags.h"
 #include "ir/task.h"
 #include "support/error.h"
 
@@ -18,6 +19,7 @@ struct Source {
   std::string file;
   std::map<std::string, Shape> shapes;  // By input; the empty name means the only one.
   std::string signature;
+  ModelFlags flags;
   std::string tasks;  // See parse_task_selection(). A model of which some tasks are chosen is a task list.
   std::optional<Precision> precision;
   int64_t sram_bytes = 0;
@@ -76,6 +78,8 @@ struct Listener {
   std::function<void(const std::string&)> on_notice = [](const auto&) {};
   // From here on there is work in flight that an interrupt should let finish.
   std::function<void()> on_search_start = [] {};
+  // Called often while a library is validated, with what is evaluated and which share of that is done.
+  std::function<void(const std::string&, double)> on_evaluating = [](const auto&, double) {};
   // Called often, with what is being done.
   std::function<void(const TuneReport&, const std::string& activity)> on_progress = [](const auto&,
                                                                                        const auto&) {};

@@ -45,7 +45,8 @@ enum class Call : uint8_t {
   UseGpu,
   RunPython,
   BuildForGpu,
-  TimeHandOvers
+  TimeHandOvers,
+  AddWeights
 };
 
 struct Request {
@@ -225,7 +226,26 @@ struct AddCode {
   std::string library_prefix;
   bool is_model = false;
   bool is_split = false;  // Whether that runs on both the threads and the GPU in use.
-  static auto fields(auto& m) { return std::tie(m.id, m.bytes, m.library_prefix, m.is_model, m.is_split); }
+  bool may_fault =
+      false;  // Whether a model has routines or states. It is then reset before each checked run.
+  bool has_weights_file = false;  // Whether it takes what AddWeights has sent since the last such model.
+  static auto fields(auto& m) {
+    return std::tie(m.id, m.bytes, m.library_prefix, m.is_model, m.is_split, m.may_fault, m.has_weights_file);
+  }
+};
+
+// The next part of a model's file of weights, which may be too large for one message.
+struct AddWeights {
+  static constexpr Call kCall = Call::AddWeights;
+  using Reply = Nothing;
+  std::string bytes;
+  static auto fields(auto& m) { return std::tie(m.bytes); }
+};
+
+struct NamedSize {
+  std::string name;
+  int64_t size = 0;
+  static auto fields(auto& m) { return std::tie(m.name, m.size); }
 };
 
 // Binds code to a task's tensors and packs the constants.
@@ -242,9 +262,10 @@ struct AddKernel {
   // another of so many bytes, and so find them as far from the core as a model's are.
   int64_t cold_bytes = 0;
   bool takes_own_arena = false;  // For a model, as in most applications. Then its arena cannot be read.
+  std::vector<NamedSize> sizes;  // For a model.
   static auto fields(auto& m) {
     return std::tie(m.id, m.task, m.code, m.library_index, m.packed_bytes, m.scratch_bytes, m.cold_bytes,
-                    m.takes_own_arena);
+                    m.takes_own_arena, m.sizes);
   }
 };
 
@@ -327,7 +348,8 @@ struct Time {
 
 struct Outputs {
   std::vector<std::string> data;
-  static auto fields(auto& m) { return std::tie(m.data); }
+  std::vector<int64_t> extents;  // Of a model that may fault: those of one output after another.
+  static auto fields(auto& m) { return std::tie(m.data, m.extents); }
 };
 
 // Runs a kernel once and gives its whole outputs. A touched guard zone is an error.

@@ -12,7 +12,10 @@ typedef enum hone_status {
   HONE_NO_RESOURCES = 3,    /* Memory or a thread could not be had. */
   HONE_NOT_PACKED = 4,      /* The task's constants have not been packed yet. */
   HONE_NO_OPENCL = 5,       /* There is no OpenCL driver, or no such device. */
-  HONE_OPENCL_FAILED = 6    /* The driver gave an error. */
+  HONE_OPENCL_FAILED = 6,   /* The driver gave an error. */
+  HONE_OVER_CAPACITY = 7,   /* A size that depends on the data is more than was compiled for. */
+  HONE_WRONG_SIZE = 8,      /* In this run, the sizes of tensors do not fit the model. */
+  HONE_NO_WEIGHTS = 9       /* The file of weights cannot be opened, or is another library's. */
 } hone_status;
 
 /* Told why a call of an OpenCL library fails; or, with HONE_OK, that it runs other than as it was tuned. */
@@ -34,7 +37,7 @@ typedef struct hone_tensor_info {
   int32_t dtype; /* A hone_dtype. */
   int32_t is_constant;
   int32_t rank;
-  const int64_t* shape;
+  const int64_t* shape;   /* Where an extent changes from run to run, the most that it can be. */
   const int64_t* strides; /* In elements. */
   int64_t bytes;          /* What the caller must provide. */
   /* Of a model's quantized tensor: q stands for (q - zero_point) * scale. Otherwise both are 0. */
@@ -51,6 +54,13 @@ typedef struct hone_task_info {
   const hone_tensor_info* const* outputs;
 } hone_task_info;
 
+/* A named dimension whose extent the caller sets. */
+typedef struct hone_size_info {
+  const char* name;
+  int64_t least;
+  int64_t most;
+} hone_size_info;
+
 typedef struct hone_model_info {
   int32_t input_count;
   int32_t output_count;
@@ -58,6 +68,8 @@ typedef struct hone_model_info {
   const hone_tensor_info* const* outputs;
   int32_t step_count;
   int32_t default_threads; /* For which its kernels were chosen. */
+  int32_t size_count;
+  const hone_size_info* sizes;
 } hone_model_info;
 
 #endif

@@ -17,6 +17,17 @@ void hone_return_arena(void* arena) {
   is_arena_taken = arena != static_arena;
 }
 
+const char* hone_map_weights(const hone_model_table* table, const char* file) {
+  (void)table;
+  (void)file;
+  return NULL;
+}
+
+void hone_unmap_weights(const hone_model_table* table, const char* weights) {
+  (void)table;
+  (void)weights;
+}
+
 /* Nothing is ever read through this pointer. */
 hone_pool* hone_pool_create(int32_t threads) {
   return threads == 1 ? (void*)&is_arena_taken : NULL;

@@ -25,8 +25,18 @@ int sem_destroy(hone_semaphore* semaphore);
 int sem_post(hone_semaphore* semaphore);
 int sem_wait(hone_semaphore* semaphore);
 
-/* For OpenCL only. */
+/* For a file of weights. The three zeros are the offset: on 32-bit Arm that is the first of them in some of
+   those libraries, and the other two in the rest. */
 typedef struct hone_file hone_file;
+enum { HONE_SEEK_END = 2, HONE_PROT_READ = 1, HONE_MAP_SHARED = 1 };
+void* mmap(void* start, size_t bytes, int protection, int flags, int descriptor, long zero, long second_zero,
+           long third_zero);
+int munmap(void* start, size_t bytes);
+int fseek(hone_file* file, long offset, int from);
+long ftell(hone_file* file);
+int fileno(hone_file* file);
+
+/* For that and for OpenCL. */
 enum { HONE_RTLD_LAZY = 1, HONE_STANDARD_ERROR = 2 };
 void* dlopen(const char* file, int flags);
 void* dlsym(void* library, const char* name);

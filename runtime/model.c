@@ -11,6 +11,8 @@ struct hone_model {
   hone_pool* pool;
   void* taken_arena;
   const char* weights;
+  const char* fault;                              /* That ended the latest run. */
+  int32_t skips_to;                               /* After a jump ahead: the next step that is to run. */
   _Alignas(HONE_ARENA_ALIGNMENT) void* buffers[]; /* The argument of the kernel being called. */
 };
 
@@ -26,8 +28,17 @@ uint64_t hone_model_arena_bytes(const hone_model_table* table, int32_t threads) 
   return most + HONE_ARENA_ALIGNMENT;
 }
 
+static int32_t* integers_at(const hone_model* model, uint64_t offset_bytes) {
+  return (void*)((char*)model + offset_bytes);
+}
+
 hone_status hone_model_create(const hone_model_table* table, int32_t threads, void* arena,
                               uint64_t arena_bytes, hone_model** created) {
+  return hone_model_create_from(table, NULL, threads, arena, arena_bytes, created);
+}
+
+hone_status hone_model_create_from(const hone_model_table* table, const char* weights_file, int32_t threads,
+                                   void* arena, uint64_t arena_bytes, hone_model** created) {
   if (created == NULL) return HONE_BAD_ARGUMENT;
   *created = NULL;
   const uint64_t needed_bytes = hone_model_arena_bytes(table, threads);
@@ -46,14 +57,24 @@ hone_status hone_model_create(const hone_model_table* table, int32_t threads, vo
   for (uint64_t k = 0; k < copied_bytes; ++k) start[k] = table->weights[k];
   char* rest = start + copied_bytes;
   hone_model* model = (void*)(rest + -(uintptr_t)rest % HONE_ARENA_ALIGNMENT);
-  model->table = table;
-  model->weights = copied_bytes > 0 ? start : table->weights;
-  model->taken_arena = arena != NULL ? NULL : start;
-  model->pool = hone_pool_create(threads > 0 ? threads : table->info.default_threads);
+  *model = (hone_model){.table = table,
+                        .taken_arena = arena != NULL ? NULL : start,
+                        .weights = copied_bytes > 0 ? start : table->weights};
+  if (table->fingerprint != NULL) model->weights = hone_map_weights(table, weights_file);
+  if (model->weights != NULL)
+    model->pool = hone_pool_create(threads > 0 ? threads : table->info.default_threads);
   if (model->pool == NULL) {
+    const hone_status lack = model->weights == NULL ? HONE_NO_WEIGHTS : HONE_NO_RESOURCES;
     hone_model_destroy(model);
-    return HONE_NO_RESOURCES;
+    return lack;
   }
+  for (int32_t k = 0; k < table->info.size_count; ++k)
+    *integers_at(model, table->size_offsets[k]) = (int32_t)table->info.sizes[k].most;
+  for (int32_t k = 0; k < table->info.output_count && table->shape_offsets != NULL; ++k) {
+    for (int32_t dim = 0; table->shape_offsets[k] != 0 && dim < table->info.outputs[k]->rank; ++dim)
+      integers_at(model, table->shape_offsets[k])[dim] = 0;
+  }
+  hone_model_reset(model);
   *created = model;
   return HONE_OK;
 }
@@ -61,7 +82,47 @@ hone_status hone_model_create(const hone_model_table* table, int32_t threads, vo
 void hone_model_destroy(hone_model* model) {
   if (model == NULL) return;
   hone_pool_destroy(model->pool);
+  if (model->table->fingerprint != NULL && model->weights != NULL)
+    hone_unmap_weights(model->table, model->weights);
   if (model->taken_arena != NULL) hone_return_arena(model->taken_arena);
+}
+
+void hone_model_reset(hone_model* model) {
+  for (int32_t k = 0; model != NULL && k < model->table->history_count; ++k) {
+    const hone_state state = model->table->histories[k];
+    char* own = (char*)model + state.offset_bytes;
+    for (size_t place = 0; state.initial == NULL && place < state.bytes; ++place) own[place] = 0;
+    if (state.initial != NULL) hone_copy_in(own, state.initial, (size_t)state.bytes, HONE_AS_IS);
+  }
+}
+
+static int is_same_text(const char* a, const char* b) {
+  while (*a != 0 && *a == *b) ++a, ++b;
+  return *a == *b;
+}
+
+hone_status hone_model_set_size(hone_model* model, const char* name, int64_t size) {
+  for (int32_t k = 0; model != NULL && name != NULL && k < model->table->info.size_count; ++k) {
+    const hone_size_info* known = &model->table->info.sizes[k];
+    if (!is_same_text(known->name, name) || size < known->least || size > known->most) continue;
+    *integers_at(model, model->table->size_offsets[k]) = (int32_t)size;
+    return HONE_OK;
+  }
+  return HONE_BAD_ARGUMENT;
+}
+
+hone_status hone_model_output_shape(const hone_model* model, int32_t output, int64_t* shape) {
+  if (model == NULL || shape == NULL || output < 0 || output >= model->table->info.output_count)
+    return HONE_BAD_ARGUMENT;
+  const hone_tensor_info* info = model->table->info.outputs[output];
+  const uint64_t offset = model->table->shape_offsets != NULL ? model->table->shape_offsets[output] : 0;
+  for (int32_t dim = 0; dim < info->rank; ++dim)
+    shape[dim] = offset != 0 ? integers_at(model, offset)[dim] : info->shape[dim];
+  return HONE_OK;
+}
+
+const char* hone_model_fault(const hone_model* model) {
+  return model != NULL ? model->fault : NULL;
 }
 
 /* A tensor without elements needs none. */
@@ -73,12 +134,15 @@ static int has_all_pointers(const void* const* pointers, const hone_tensor_info*
   return 1;
 }
 
-static char* base_of(hone_model* model, const void* const* inputs, void* const* outputs, int32_t base) {
+static char* base_of(hone_model* model, const void* const* inputs, void* const* outputs,
+                     const hone_argument* argument) {
   const hone_model_info* info = &model->table->info;
-  const int32_t output = base - info->input_count;
-  if (output < 0) return (char*)inputs[base];
+  const int32_t output = argument->base - info->input_count;
+  if (output < 0) return (char*)inputs[argument->base];
   if (output < info->output_count) return outputs[output];
-  return output == info->output_count ? (char*)model->weights : (char*)model;
+  if (output == info->output_count) return (char*)model->weights;
+  return output == info->output_count + 1 ? (char*)model
+                                          : *(char**)(void*)((char*)model + argument->pointer_offset_bytes);
 }
 
 int hone_model_can_run(const hone_model* model, const void* const* inputs, void* const* outputs,
@@ -98,12 +162,14 @@ void hone_model_bring_inputs(hone_model* model, const void* const* inputs) {
                  crossings[k].form);
 }
 
-void hone_model_run_step(hone_model* model, const void* const* inputs, void* const* outputs, int32_t number) {
+int32_t hone_model_run_step(hone_model* model, const void* const* inputs, void* const* outputs,
+                            int32_t number) {
   const hone_model_step* step = &model->table->steps[number];
   for (int32_t k = 0; k < step->argument_count; ++k)
     model->buffers[k] =
-        base_of(model, inputs, outputs, step->arguments[k].base) + step->arguments[k].offset_bytes;
-  step->run(model->pool, model->buffers);
+        base_of(model, inputs, outputs, &step->arguments[k]) + step->arguments[k].offset_bytes;
+  return step->run != NULL ? step->run(model->pool, model->buffers)
+                           : step->routine(model->buffers, step->parameters);
 }
 
 void hone_model_return_outputs(hone_model* model, void* const* outputs) {
@@ -115,12 +181,35 @@ void hone_model_return_outputs(hone_model* model, void* const* outputs) {
   }
 }
 
+/* Runs one step; and if that jumps back, all of the loop's remaining turns. */
+static hone_status run_until_past(hone_model* model, const void* const* inputs, void* const* outputs,
+                                  int32_t number) {
+  int32_t next = number;
+  while (next <= number) {
+    const hone_model_step* step = &model->table->steps[next];
+    const int32_t outcome = hone_model_run_step(model, inputs, outputs, next);
+    if (outcome > HONE_OK) {
+      model->fault = step->message;
+      return (hone_status)outcome;
+    }
+    next = outcome == HONE_JUMP ? step->target : next + 1;
+  }
+  if (next > number + 1) model->skips_to = next;
+  return HONE_OK;
+}
+
 hone_status hone_model_run(hone_model* model, const void* const* inputs, void* const* outputs,
                            int32_t first_step, int32_t step_count) {
   if (!hone_model_can_run(model, inputs, outputs, first_step, step_count)) return HONE_BAD_ARGUMENT;
   for (int32_t number = first_step; number < first_step + step_count; ++number) {
-    if (number == 0) hone_model_bring_inputs(model, inputs);
-    hone_model_run_step(model, inputs, outputs, number);
+    if (number == 0) {
+      model->skips_to = 0;
+      model->fault = NULL;
+      hone_model_bring_inputs(model, inputs);
+    }
+    const hone_status status =
+        number < model->skips_to ? HONE_OK : run_until_past(model, inputs, outputs, number);
+    if (status != HONE_OK) return status;
     if (number + 1 == model->table->info.step_count) hone_model_return_outputs(model, outputs);
   }
   return HONE_OK;

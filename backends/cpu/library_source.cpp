@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <map>
+
+#include "backends/cpu/plan_source.h"
 #include "codegen/library/arena.h"
 #include "codegen/library/c_source.h"
 #include "codegen/toolchain.h"
@@ -39,7 +41,8 @@ extern const char hone_weights[] __attribute__((visibility("hidden")));
 
 static const hone_model_step steps[] = {{
 {steps}}};
-static const hone_model_table table = {{{{{tensors}, {count}, {threads}}}, "{feature}", hone_weights, {copied}, steps, {crossings}}};
+static const hone_model_table table = {{{{{tensors}, {count}, {threads}, {sizes}}}, "{feature}", hone_weights, {copied}, steps, {crossings},
+  {states}, {file}}};
 
 )";
 
@@ -47,8 +50,20 @@ constexpr std::string_view kModelFunctions = R"(
 const hone_model_info* {prefix}_info(void) {{ return &table.info; }}
 uint64_t {prefix}_arena_bytes(int32_t threads) {{ return hone_model_arena_bytes(&table, threads); }}
 hone_status {prefix}_create(int32_t threads, void* arena, uint64_t arena_bytes, hone_model** created) {{
-  return hone_model_create(&table, threads, arena, arena_bytes, created);
+  return hone_model_create_from(&table, "{weights_file}", threads, arena, arena_bytes, created);
 }}
+hone_status {prefix}_create_from(const char* weights_file, int32_t threads, void* arena, uint64_t arena_bytes,
+                                 hone_model** created) {{
+  return hone_model_create_from(&table, weights_file, threads, arena, arena_bytes, created);
+}}
+void {prefix}_reset(hone_model* model) {{ hone_model_reset(model); }}
+hone_status {prefix}_set_size(hone_model* model, const char* name, int64_t size) {{
+  return hone_model_set_size(model, name, size);
+}}
+hone_status {prefix}_output_shape(const hone_model* model, int32_t output, int64_t* shape) {{
+  return hone_model_output_shape(model, output, shape);
+}}
+const char* {prefix}_fault(const hone_model* model) {{ return hone_model_fault(model); }}
 void {prefix}_destroy(hone_model* model) {{ hone_model_destroy(model); }}
 hone_status {prefix}_run(hone_model* model, const void* const* inputs, void* const* outputs) {{
   return hone_model_run(model, inputs, outputs, 0, table.info.step_count);
@@ -70,47 +85,10 @@ constexpr std::string_view kFreestanding = R"(#define HONE_ARENA_BYTES {bytes}
 int64_t copied_weight_bytes(const Library& library, const Weights& weights) {
   const int64_t bytes = weights.block.size();
   const bool has_huge_pages = library.target.isa.arch->has_huge_pages && !library.is_freestanding;
-  return has_huge_pages && bytes >= library.target.l2_bytes / 2 ? bytes : 0;
+  return has_huge_pages && weights.fingerprint.empty() && bytes >= library.target.l2_bytes / 2 ? bytes : 0;
 }
 
-std::string steps_source(const Library& library, const Model& model, const Weights& weights,
-                         const ArenaPlan& arena) {
-  const auto first_output = std::ssize(model.signature.inputs());
-  const auto weights_base = std::ssize(model.signature.tensors);
-  const auto arena_base = weights_base + 1;
-  std::string source;
-  for (const size_t number : steps_of_kind(model, Step::Kind::Kernel)) {
-    if (partition_of(model, number).processor != kCpu) {
-      source += "  {0},\n";
-      continue;
-    }
-    const Step& step = model.steps[number];
-    std::vector<std::string> arguments;
-    const auto add = [&](int64_t base, int64_t offset) {
-      arguments.push_back(fmt::format("{{{}, {}}}", base, offset));
-    };
-    for (const auto [memory, offset] : step.arguments) {
-      switch (model.memories[memory].kind) {
-        case Memory::Kind::Input: add(model.memories[memory].number, offset); break;
-        case Memory::Kind::Output: add(first_output + model.memories[memory].number, offset); break;
-        case Memory::Kind::Constant:
-          add(weights_base, weights.steps[number].argument_offsets[arguments.size()]);
-          break;
-        case Memory::Kind::Arena: add(arena_base, arena.memory_offsets[memory] + offset); break;
-      }
-    }
-    add(weights_base, weights.steps[number].packed_offset);
-    add(arena_base, arena.scratch_offsets[number]);
-    const LibraryEntry& entry = library.entries[step.task];
-    source += fmt::format("  {{{}_run, {}, (const hone_argument[]){{{}}}, {}, {}}},\n",
-                          kernel_name(library, entry.index), arguments.size(), fmt::join(arguments, ", "),
-                          arena.scratch_offsets[number] + entry.plan.memory.shared_scratch_bytes,
-                          entry.plan.memory.thread_scratch_bytes);
-  }
-  return source;
-}
-
-// The last two fields of a hone_model_table.
+// The two fields of a hone_model_table on crossings.
 std::string crossings_source(const Model& model, const ArenaPlan& arena) {
   const Task& signature = model.signature;
   std::vector<std::string> crossings(signature.tensors.size());
@@ -190,23 +168,30 @@ std::string list_source(const Library& library) {
 std::string model_table_source(const Library& library, const Model& model, const Weights& weights) {
   const ArenaPlan arena = plan_arena(model);
   const std::string start =
-      library.is_freestanding ? fmt::format(kFreestanding, fmt::arg("bytes", arena_bytes(library, model, 1)),
-                                            fmt::arg("prefix", library.prefix)) +
-                                    source_start(library, {"cpu.c", "freestanding.c", "model.c"})
-                              : source_start(library, {"cpu.c", "pool.c", "hosted.c", "model.c"});
-  return start + fmt::format(kModelTable, fmt::arg("weights", kWeightsFile),
-                             fmt::arg("copied", copied_weight_bytes(library, weights)),
-                             fmt::arg("steps", steps_source(library, model, weights, arena)),
-                             fmt::arg("tensors", tensor_infos(model.signature)),
-                             fmt::arg("crossings", crossings_source(model, arena)),
-                             fmt::arg("count", steps_of_kind(model, Step::Kind::Kernel).size()),
-                             fmt::arg("threads", default_threads(library)),
-                             fmt::arg("feature", library.target.isa.needs));
+      library.is_freestanding
+          ? fmt::format(kFreestanding, fmt::arg("bytes", arena_bytes(library, model, 1)),
+                        fmt::arg("prefix", library.prefix)) +
+                source_start(library, {"cpu.c", "freestanding.c", "routines.c", "model.c"})
+          : source_start(library, {"cpu.c", "pool.c", "hosted.c", "routines.c", "model.c"});
+  return start +
+         fmt::format(
+             kModelTable, fmt::arg("weights", kWeightsFile),
+             fmt::arg("copied", copied_weight_bytes(library, weights)),
+             fmt::arg("steps", steps_source(library, model, weights, arena)),
+             fmt::arg("tensors", tensor_infos(model.signature)),
+             fmt::arg("crossings", crossings_source(model, arena)),
+             fmt::arg("count", public_steps(model).size()), fmt::arg("sizes", sizes_source(model)),
+             fmt::arg("states", states_source(model, arena)),
+             fmt::arg("file", weights.fingerprint.empty() ? "0, 0"
+                                                          : fmt::format("{}, {}", weights.block.size(),
+                                                                        string_literal(weights.fingerprint))),
+             fmt::arg("threads", default_threads(library)), fmt::arg("feature", library.target.isa.needs));
 }
 
 std::string model_source(const Library& library, const Model& model, const Weights& weights) {
   return model_table_source(library, model, weights) +
-         fmt::format(kModelFunctions, fmt::arg("prefix", library.prefix));
+         fmt::format(kModelFunctions, fmt::arg("prefix", library.prefix),
+                     fmt::arg("weights_file", weights_file_name(library.prefix)));
 }
 
 }  // namespace hone

@@ -36,6 +36,7 @@ std::vector<FusedStep> segments_of(const Model& model, const std::vector<ChosenS
                                    int threads) {
   std::vector<FusedStep> segments;
   for (const Step& step : model.steps) {
+    if (!step.is_kernel()) continue;
     const ChosenSchedule& chosen = schedules[step.task];
     segments.push_back(
         {chosen.listed->index, working_set_bytes(*chosen.scheduled.program, threads), step.layers});
@@ -56,6 +57,8 @@ CompileResult NativeBackend::compile(const CompileRequest& request, const Log* l
   if (request.is_freestanding && (!workload.model || query.destination.threads.value_or(1) > 1))
     throw InputError("--freestanding is for a whole model, on one thread");
 
+  if (request.has_weights_file && !workload.model) throw InputError("--weights-file is for a whole model");
+
   ChosenSetting chosen =
       choose_setting(*this, query, log, has_sram ? tasks_and_groups(workload) : workload.tasks);
   Setting& setting = chosen.compile_for;
@@ -64,6 +67,7 @@ CompileResult NativeBackend::compile(const CompileRequest& request, const Log* l
   require_precision(workload.tasks, setting);
   Library library = empty_library(setting, query.destination, request.is_freestanding);
   library.prefix = prefix;
+  library.has_weights_file = request.has_weights_file;
 
   // An SRAM dictates which steps are fused. Without one, that is as the whole model was fastest when it was
   // tuned.

@@ -1,6 +1,7 @@
 #include "backends/native/compiled_folder.h"
 
 #include <algorithm>
+#include <fstream>
 
 #include "backends/native/backend.h"
 #include "frontend/text_file.h"
@@ -46,9 +47,20 @@ CompiledFolder::CompiledFolder(const LibraryChoice& choice, const Listener& list
   require_precision(manifest_.tasks, {device_, std::string(manifest_.isa.name)});
   const std::filesystem::path library =
       std::filesystem::path(folder_) / shared_library_name(manifest_.prefix);
+  if (manifest_.has_weights_file) send_weights();
   runner_.call(AddCode{kLibraryId, read_input_file(library, kMaxFrameBytes), manifest_.prefix,
-                       manifest_.signature.has_value(), manifest_.gpu.has_value()},
+                       manifest_.signature.has_value(), manifest_.gpu.has_value(), manifest_.may_fault,
+                       manifest_.has_weights_file},
                kLongestRun);
+}
+
+void CompiledFolder::send_weights() {
+  constexpr int64_t kPartBytes = int64_t{32} << 20;
+  const std::filesystem::path file = std::filesystem::path(folder_) / weights_file_name(manifest_.prefix);
+  std::ifstream stream(file, std::ios::binary);
+  if (!stream) throw InputError("{}: cannot read the model's weights; compile it again", file.string());
+  for (std::string part(kPartBytes, '\0'); stream.read(part.data(), kPartBytes).gcount() > 0;)
+    runner_.call(AddWeights{part.substr(0, stream.gcount())}, kLongestRun);
 }
 
 ListedTask CompiledFolder::only_entry() const {
@@ -62,7 +74,10 @@ ListedTask CompiledFolder::only_entry() const {
   return manifest_.tasks[0];
 }
 
-void CompiledFolder::bind(const ListedTask& entry, std::vector<std::string> inputs) {
+void CompiledFolder::bind(const ListedTask& entry, std::vector<std::string> inputs, const NamedSizes& sizes) {
+  bound_outputs_ = entry.task.value().at(entry.task.value().outputs());
+  std::vector<NamedSize> named;
+  for (const auto& [name, size] : sizes) named.push_back({name, size});
   AddTask tensors = describe_tensors(entry.task.value(), {-1, 1}, 1);
   tensors.id = kBoundId;
   for (size_t k = 0; k < inputs.size(); ++k) tensors.inputs[k].data = std::move(inputs[k]);
@@ -73,7 +88,8 @@ void CompiledFolder::bind(const ListedTask& entry, std::vector<std::string> inpu
                 .task = kBoundId,
                 .code = kLibraryId,
                 .library_index = entry.index,
-                .takes_own_arena = inputs.empty() && !tensors.inputs.empty() && !manifest_.is_freestanding},
+                .takes_own_arena = inputs.empty() && !tensors.inputs.empty() && !manifest_.is_freestanding,
+                .sizes = named},
       kLongestRun);
 }
 
@@ -81,8 +97,17 @@ void CompiledFolder::unbind() {
   runner_.call(Drop{{kBoundId}});
 }
 
-std::vector<std::string> CompiledFolder::run() {
-  return runner_.call(Run{kBoundId}, kLongestRun).data;
+std::vector<RunOutput> CompiledFolder::run() {
+  Outputs given = runner_.call(Run{kBoundId}, kLongestRun);
+  std::vector<RunOutput> outputs;
+  size_t next = 0;
+  for (const Tensor& tensor : bound_outputs_) {
+    RunOutput own{tensor.shape, std::move(given.data.at(outputs.size()))};
+    for (int64_t& extent : own.shape) extent = manifest_.may_fault ? given.extents.at(next++) : extent;
+    if (!tensor.open_dims.empty()) own.elements.resize(element_count(own.shape) * bytes_of(tensor.dtype));
+    outputs.push_back(std::move(own));
+  }
+  return outputs;
 }
 
 double CompiledFolder::sample_ms() {

@@ -9,6 +9,12 @@
 
 namespace hone {
 
+// A tensor as one run gave it: with the extents that it had, and only those elements, dense and row-major.
+struct RunOutput {
+  Shape shape;
+  std::string elements;
+};
+
 // A compiled folder, loaded into a runner.
 class CompiledFolder {
  public:
@@ -26,12 +32,12 @@ class CompiledFolder {
 
   // Binds an entry to its inputs, in place of the previous one. Without them it is for timing: it gets seeded
   // ones, and a model takes its own arena, as in an application.
-  void bind(const ListedTask& entry, std::vector<std::string> inputs = {});
+  void bind(const ListedTask& entry, std::vector<std::string> inputs = {}, const NamedSizes& sizes = {});
 
   void unbind();  // Frees its memory on the device.
 
   // These work on what is bound. Tensors come dense and row-major.
-  std::vector<std::string> run();
+  std::vector<RunOutput> run();
   std::vector<double> time_ms(double total_ms);
   double sample_ms();  // Once, after a run that warms the caches.
   std::vector<Samples> time_steps(int rounds);
@@ -39,11 +45,14 @@ class CompiledFolder {
   std::vector<std::string> run_step(size_t number);
 
  private:
+  void send_weights();
+
   std::string folder_;
   Manifest manifest_;
   RunnerClient runner_;
   Device device_;
   bool has_chosen_tasks_;
+  std::vector<Tensor> bound_outputs_;
 };
 
 }  // namespace hone

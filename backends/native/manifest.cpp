@@ -23,7 +23,9 @@ Tensor tensor_from(const Json& described, Role role) {
                 .dtype = dtype.value_or(DType::F32),
                 .shape = described.at("shape"),
                 .strides = described.value("strides", Shape()),
-                .alias = described.value("alias", "")};
+                .alias = described.value("alias", ""),
+                .open_dims = described.value("open_dims", std::vector<std::string>())};
+  if (!tensor.open_dims.empty()) tensor.open_dims.resize(tensor.shape.size());
   if (!dtype) throw InputError("'{}' has an unknown type", tensor.name);
   validate_shape(tensor.name, with_ones_for_zeros(tensor.shape));
   validate_strides(
@@ -51,7 +53,7 @@ Json tasks_as_json(const std::vector<ChosenSchedule>& schedules) {
 Json steps_as_json(const Model& model, const Library& library) {
   const ArenaPlan arena = plan_arena(model);
   Json steps = Json::array();
-  for (const size_t number : steps_of_kind(model, Step::Kind::Kernel)) {
+  for (const size_t number : public_steps(model)) {
     const Step& step = model.steps[number];
     Json tensors = Json::array();
     for (const auto& [tensor, address] : step.probes) {
@@ -60,12 +62,38 @@ Json steps_as_json(const Model& model, const Library& library) {
       if (const Memory& memory = model.memories[address.memory]; memory.kind == Memory::Kind::Output)
         tensors.back()["output"] = memory.number;
     }
-    steps.push_back({{"task", library.entries[step.task].index},
+    steps.push_back({{"task", step.is_kernel() ? library.entries[step.task].index : 0},
                      {"layers", to_json(step.layers)},
                      {"processor", partition_of(model, number).processor},
                      {"tensors", tensors}});
   }
   return steps;
+}
+
+// Adds only what the model has, and the flags that it was read with.
+void add_open_ends(const Model& model, Json& manifest) {
+  for (const State& size : sizes_of(model))
+    manifest["sizes"].push_back({{"name", size.name}, {"least", size.range.lo}, {"most", size.range.hi}});
+  if (!has_only_kernels(model)) manifest["may_fault"] = true;
+  const ModelFlags& flags = model.flags;
+  if (flags == ModelFlags()) return;
+  Json dims = Json::object();
+  for (const auto& [name, range] : flags.dims) dims[name] = {range.lo, range.hi};
+  manifest["flags"] = {{"dim", dims},
+                       {"capacity", flags.capacities},
+                       {"state", flags.states},
+                       {"from", flags.from},
+                       {"to", flags.to}};
+}
+
+ModelFlags flags_from(const Json& json) {
+  ModelFlags flags;
+  for (const auto& [name, range] : json.at("dim").items()) flags.dims[name] = {range.at(0), range.at(1)};
+  json.at("capacity").get_to(flags.capacities);
+  json.at("state").get_to(flags.states);
+  json.at("from").get_to(flags.from);
+  json.at("to").get_to(flags.to);
+  return flags;
 }
 
 void read_model(const Json& json, Manifest& manifest) {
@@ -76,6 +104,11 @@ void read_model(const Json& json, Manifest& manifest) {
   for (const Json& output : json.at("outputs"))
     signature.tensors.push_back(tensor_from(output, Role::Output));
   manifest.chosen_signature = json.value("signature", "");
+  if (json.contains("flags")) manifest.flags = flags_from(json.at("flags"));
+  for (const Json& size : json.value("sizes", Json::array()))
+    manifest.sizes[size.at("name")] = {size.at("least"), size.at("most")};
+  manifest.may_fault = json.value("may_fault", false);
+  manifest.has_weights_file = json.contains("weights");
   manifest.arena_bytes = json.at("arena_bytes");
   manifest.is_freestanding = json.value("freestanding", false);
   for (const Json& step : json.at("steps")) {
@@ -125,6 +158,9 @@ Files with_manifest(Files files, const Library& library, const std::optional<Mod
                      {"inputs", tensors_as_json(signature, signature.inputs())},
                      {"outputs", tensors_as_json(signature, signature.outputs())},
                      {"steps", steps_as_json(*model, library)}});
+    add_open_ends(*model, manifest);
+    if (files.contains(weights_file_name(library.prefix)))
+      manifest["weights"] = weights_file_name(library.prefix);
     if (!model->chosen_signature.empty()) manifest["signature"] = model->chosen_signature;
   }
   if (!gpu_target.empty()) manifest["gpu_target"] = gpu_target;

@@ -27,7 +27,7 @@ struct InnerTensor {
 };
 
 struct CompiledStep {
-  int task = 0;  // Its index.
+  int task = 0;  // Its index; 0 for a routine.
   std::vector<InnerTensor> tensors;
   std::vector<Layer> layers;
   std::string processor;  // Empty in a folder from before that field.
@@ -47,6 +47,10 @@ struct Manifest {
   int64_t arena_bytes = 0;
   bool is_freestanding = false;
   std::string chosen_signature;  // As --signature gave it.
+  ModelFlags flags;
+  std::map<std::string, Interval> sizes;  // Those that its caller sets.
+  bool may_fault = false;                 // It has routines or states, and the functions for those.
+  bool has_weights_file = false;
 };
 
 // Throws InputError if the folder is not one that `hone compile` wrote.

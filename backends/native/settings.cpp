@@ -23,7 +23,7 @@ std::vector<ListedTask> former_tasks(Source source, const Log& log, const std::v
   const bool is_whole = std::exchange(source.tasks, {}).empty();
   std::vector<ListedTask> former;
   try {
-    const Workload workload = selected_workload(source, false, Edition::First);
+    const Workload workload = selected_workload(source, Edition::First);
     former = source.sram_bytes > 0 ? tasks_and_groups(workload) : workload.tasks;
   } catch (const InputError&) {
     return {};  // That release refused the model.

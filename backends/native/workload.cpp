@@ -8,9 +8,8 @@
 
 namespace hone {
 
-Workload selected_workload(const Source& source, bool is_for_library, Edition edition) {
-  Workload workload = load_workload(
-      source.file, {source.shapes, source.signature, is_for_library && source.tasks.empty(), edition});
+Workload selected_workload(const Source& source, Edition edition) {
+  Workload workload = load_workload(source.file, {source.shapes, source.signature, source.flags, edition});
   if (source.precision) workload = with_precision(std::move(workload), *source.precision);
   for (ListedTask& listed : workload.tasks) {
     if (listed.task && source.sram_bytes > 0) listed.task->sram_bytes = source.sram_bytes;
@@ -20,16 +19,16 @@ Workload selected_workload(const Source& source, bool is_for_library, Edition ed
   return workload;
 }
 
-Workload listed_workload(const Query& query, const Listener& listener, bool is_for_library) {
+Workload listed_workload(const Query& query, const Listener& listener) {
   if (query.reports_offloads && !query.source.tasks.empty() && is_model_file(query.source.file))
     throw InputError("--dump-offloads reports on a whole model; leave --task out");
-  Workload workload = selected_workload(query.source, is_for_library);
+  Workload workload = selected_workload(query.source);
   for (const std::string& notice : workload.notices) listener.on_notice(notice);
   return workload;
 }
 
 Workload usable_workload(const Query& query, const Listener& listener) {
-  Workload workload = listed_workload(query, listener, true);
+  Workload workload = listed_workload(query, listener);
   const std::vector<ListedTask>& tasks = workload.tasks;
   if (std::ranges::none_of(tasks, [](const ListedTask& listed) { return listed.task.has_value(); })) {
     throw InputError("{}: nothing to do, as task {} is skipped: {}", query.source.file, tasks[0].index,

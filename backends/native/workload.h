@@ -7,13 +7,11 @@
 
 namespace hone {
 
-// The source's chosen tasks. With `is_for_library`, a model with more weights than one can hold is refused
-// early.
-Workload selected_workload(const Source& source, bool is_for_library = false,
-                           Edition edition = Edition::Latest);
+// The source's chosen tasks.
+Workload selected_workload(const Source& source, Edition edition = Edition::Latest);
 
 // The same, and tells the listener what the importer noticed.
-Workload listed_workload(const Query& query, const Listener& listener, bool is_for_library = false);
+Workload listed_workload(const Query& query, const Listener& listener);
 
 // The same for requests that work on them: tells of skipped ones, and needs at least one that is not.
 Workload usable_workload(const Query& query, const Listener& listener);

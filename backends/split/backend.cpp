@@ -58,6 +58,7 @@ Workload whole_model(const Query& query, const Listener& listener) {
   if (!workload.model)
     throw InputError("--target {} splits a whole model; for single tasks, name one processor at a time",
                      query.destination.target);
+  require_kernels_only(*workload.model, "OpenCL", "use --target cpu");
   return workload;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "ir/targets/target.h"
 
@@ -16,13 +17,25 @@ int64_t instance_bytes(const Model& model) {
   return kCacheLineBytes + round_up(static_cast<int64_t>(arguments * sizeof(uint64_t)), kCacheLineBytes);
 }
 
-// From the first to the last step that touches each memory of the arena.
+// From the first to the last step that touches each memory of the arena. One that a loop takes from before
+// its body lives to that loop's end.
 std::vector<std::pair<int, Interval>> lifetimes_in(const Model& model) {
   std::map<int, Interval> lifetimes;
   for (int64_t number = 0; number < std::ssize(model.steps); ++number) {
     for (const Address& argument : model.steps[number].arguments) {
       if (model.memories[argument.memory].kind == Memory::Kind::Arena)
         lifetimes.try_emplace(argument.memory, Interval{number, number}).first->second.hi = number;
+    }
+  }
+  for (int64_t end = 0; end < std::ssize(model.steps); ++end) {
+    if (model.steps[end].call.routine != Routine::EndTurn) continue;
+    const auto head = static_cast<int64_t>(model.steps[end].target);
+    for (int64_t number = head; number < end; ++number) {
+      for (const Address& argument : model.steps[number].arguments) {
+        const auto found = lifetimes.find(argument.memory);
+        if (found != lifetimes.end() && found->second.lo <= head)
+          found->second.hi = std::max(found->second.hi, end);
+      }
     }
   }
   return {lifetimes.begin(), lifetimes.end()};
@@ -34,9 +47,14 @@ std::vector<std::pair<int, Interval>> lifetimes_in(const Model& model) {
 // small ones then fill the gaps between the large. In a chain a -> b -> c of 256, 128 and 64 bytes, b is
 // alive with both others and lies above a, while c takes a's place: 384 bytes in all, not 448.
 ArenaPlan plan_arena(const Model& model) {
-  const int64_t start = instance_bytes(model);
-  ArenaPlan plan{std::vector<int64_t>(model.memories.size()),
-                 std::vector<int64_t>(model.steps.size(), start)};
+  int64_t start = instance_bytes(model);
+  ArenaPlan plan{std::vector<int64_t>(model.memories.size())};
+  for (size_t k = 0; k < model.memories.size(); ++k) {
+    if (model.memories[k].kind == Memory::Kind::State)
+      plan.memory_offsets[k] =
+          std::exchange(start, start + round_up(model.memories[k].bytes, kCacheLineBytes));
+  }
+  plan.scratch_offsets.assign(model.steps.size(), start);
   std::vector<std::pair<int, Interval>> lifetimes = lifetimes_in(model);
   std::ranges::stable_sort(lifetimes, std::greater<>(),
                            [&](const auto& each) { return model.memories[each.first].bytes; });

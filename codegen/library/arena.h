@@ -14,8 +14,8 @@ struct ArenaPlan {
   std::vector<int64_t> scratch_offsets;
 };
 
-// Offsets are in bytes, and begin after the instance's own state. A memory is alive from the first step that
-// touches it to the last, so a step's outputs never share space with inputs from other memories.
+// Offsets are in bytes, and begin after the instance and the model's states. A memory is alive from the first
+// step that touches it to the last, so a step's outputs never share space with inputs from other memories.
 ArenaPlan plan_arena(const Model& model);
 
 }  // namespace hone

@@ -44,6 +44,10 @@ std::string shared_library_name(const std::string& prefix) {
   return fmt::format("lib{}.so", prefix);
 }
 
+std::string weights_file_name(const std::string& prefix) {
+  return prefix + ".weights";
+}
+
 Files package_library(const Library& library, const Model* model, LibraryParts parts) {
   using Names = std::vector<std::string>;
   const std::string& prefix = library.prefix;
@@ -55,7 +59,13 @@ Files package_library(const Library& library, const Model* model, LibraryParts p
   defined.insert(defined.end(), {prefix + "_parallel", prefix + "_copy", prefix + "_fill"});
 
   const Weights weights = model != nullptr ? weights_of(library, *model) : Weights();
-  parts.included[kWeightsFile] = weights.block;
+  const bool has_file = !weights.fingerprint.empty();
+  if (has_file && !parts.maps_weights)
+    throw InputError(
+        "only a library for a CPU with an operating system can take its weights from a file, and one without "
+        "holds under 2 GiB; "
+        "leave --weights-file out, or quantize the model");
+  parts.included[kWeightsFile] = has_file ? Blob() : weights.block;
   const std::string source =
       model != nullptr ? parts.model_source(library, *model, weights) : parts.list_source(library);
   std::vector<Blob> objects{
@@ -63,6 +73,7 @@ Files package_library(const Library& library, const Model* model, LibraryParts p
   objects.insert(objects.end(), parts.kernels.begin(), parts.kernels.end());
 
   Files files;
+  if (has_file) files[weights_file_name(prefix)] = weights.block;
   files[prefix + ".h"] = library_header(library, model, parts.further_declarations);
   files[shared_library_name(prefix)] =
       link_for(library.host, objects, shared_library_name(prefix), exported, parts.uses_dlopen);
@@ -76,7 +87,7 @@ Weights weights_of(const Library& library, const Model& model) {
   std::vector<const KernelPlan*> plans(model.steps.size());
   for (const size_t k : kernels_on(model, library.processor))
     plans[k] = &library.entries[model.steps[k].task].plan;
-  return pack_weights(model, plans);
+  return pack_weights(model, plans, library.has_weights_file);
 }
 
 int64_t arena_bytes(const Library& library, const Model& model, int threads) {

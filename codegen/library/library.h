@@ -28,6 +28,7 @@ struct Library {
   double max_launch_ms = 0;      // For OpenCL; 0 is no limit.
   std::vector<LibraryEntry>
       entries;  // By rising index; for a model all of its tasks, without code if none of those steps runs it.
+  bool has_weights_file = false;  // Even if it could hold them itself.
 };
 
 inline int default_threads(const Library& library) {
@@ -38,6 +39,7 @@ inline int default_threads(const Library& library) {
 void validate_prefix(const std::string& prefix);
 
 std::string shared_library_name(const std::string& prefix);
+std::string weights_file_name(const std::string& prefix);
 
 // A model's C takes Weights::block from this file.
 constexpr const char* kWeightsFile = "weights";
@@ -54,6 +56,7 @@ struct LibraryParts {
   std::vector<std::string> further_functions;
   std::string_view system_libraries;  // That a program links, as CMake names them.
   bool uses_dlopen = false;
+  bool maps_weights = false;  // Whether it can take them from a file.
 };
 
 // Gives the header, the shared and static libraries and a CMake package. `model` is null for a task list.

@@ -1,8 +1,8 @@
 #include "codegen/library/weights.h"
 
+#include <fstream>
 #include <map>
 
-#include <fstream>
 #include "ir/builder.h"
 #include "ir/evaluation/array_evaluator.h"
 #include "ir/evaluation/scalar.h"
@@ -83,6 +83,26 @@ class Packer {
     return placed;
   }
 
+  StepWeights add_routine(const Step& step) {
+    StepWeights placed;
+    for (const Address& argument : step.arguments) {
+      const Bytes& constant = model_.memories[argument.memory].data;
+      placed.argument_offsets.push_back(constant ? offset_of(*constant) : 0);
+    }
+    return placed;
+  }
+
+  // A file of weights ends in this, by which a library knows its own.
+  Hash add_fingerprint() {
+    std::string all;
+    for (const auto& [hash, offset] : offsets_) all += fmt::format("{}@{} ", to_string(hash), offset);
+    const Hash fingerprint = hash_of(all);
+    block_ << to_string(fingerprint);
+    return fingerprint;
+  }
+
+  int64_t block_bytes() const { return block_bytes_; }
+
   Blob finish() {
     block_.close();
     if (!block_)
@@ -98,8 +118,7 @@ class Packer {
     if (!is_new) return entry->second;
     block_ << piece << std::string(euclidean_mod(-std::ssize(piece), kCacheLineBytes), '\0');
     block_bytes_ += round_up(std::ssize(piece), kCacheLineBytes);
-    if (block_bytes_ > kMaxWeightBytes)
-      throw InputError("the model's packed weights reach 2 GiB, the limit of a library; split the model");
+
     return entry->second;
   }
 
@@ -112,13 +131,16 @@ class Packer {
 
 }  // namespace
 
-Weights pack_weights(const Model& model, const std::vector<const KernelPlan*>& plans) {
+Weights pack_weights(const Model& model, const std::vector<const KernelPlan*>& plans, bool wants_file) {
   Packer packer(model);
   std::vector<StepWeights> steps(model.steps.size());
   for (size_t k = 0; k < steps.size(); ++k) {
     if (plans[k] != nullptr) steps[k] = packer.add_kernel(model.steps[k], *plans[k]);
+    if (model.steps[k].kind == Step::Kind::Routine) steps[k] = packer.add_routine(model.steps[k]);
   }
-  return {packer.finish(), std::move(steps)};
+  const std::string fingerprint =
+      wants_file || packer.block_bytes() > kMaxWeightBytes ? to_string(packer.add_fingerprint()) : "";
+  return {packer.finish(), std::move(steps), fingerprint};
 }
 
 }  // namespace hone

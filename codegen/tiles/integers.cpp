@@ -104,4 +104,28 @@ Value emit_dot_calls(const Value& total, const Value& data, const Value& weights
   return hl::Shuffle::make_concat(sums);
 }
 
+// A nibble is a byte of either sign, so any dot product of bytes serves. Without one, x86 adds pairs of
+// products in 16 bits, which with nibbles cannot saturate.
+Value emit_nibble_dot(const Value& total, const Value& nibbles, const Value& bytes, const Architecture& arch,
+                      ByteDots byte_dots, Sequence& code) {
+  const int lanes = total.type().lanes();
+  const Value low = code.bind(nibbles & broadcast(int32(0x0F0F0F0F), lanes));
+  if (lanes == 1 || arch.launches_grids) {
+    Value sum = total;
+    for (const int bit : {0, 8, 16, 24})
+      sum =
+          code.bind(sum + ((low >> bit) & 15) *
+                              Halide::cast(total.type(), Halide::cast(Halide::Int(8, lanes), bytes >> bit)));
+    return sum;
+  }
+  if (byte_dots != ByteDots::None || !arch.has_pair_dots)
+    return emit_dot(total, bytes, low,
+                    {DType::I8, byte_dots == ByteDots::MixedSigns ? DType::U8 : DType::I8});
+  const Value products = Halide::widening_mul(Halide::reinterpret(Halide::UInt(8, 4 * lanes), low),
+                                              Halide::reinterpret(Halide::Int(8, 4 * lanes), bytes));
+  const Value pairs = code.bind(hl::VectorReduce::make(hl::VectorReduce::SaturatingAdd, products, 2 * lanes));
+  return emit_dot(total, Halide::reinterpret(total.type(), pairs), broadcast(int32(0x00010001), lanes),
+                  {DType::I16, DType::I16});
+}
+
 }  // namespace hone

@@ -24,4 +24,8 @@ Value emit_dot(const Value& total, const Value& data, const Value& weights, DotT
 Value emit_dot_calls(const Value& total, const Value& data, const Value& weights, DotTypes types,
                      Sequence& code);
 
+// total + Op::NibbleDot of the other two.
+Value emit_nibble_dot(const Value& total, const Value& nibbles, const Value& bytes, const Architecture& arch,
+                      ByteDots byte_dots, Sequence& code);
+
 }  // namespace hone

@@ -284,6 +284,9 @@ Value on_integers(const Expr& node, const Value& a, const Value& b) {
     case Op::NotEqual: return a != b;
     case Op::And: return a && b;
     case Op::Or: return a || b;
+    case Op::BitAnd: return a & b;
+    case Op::BitOr: return a | b;
+    case Op::BitXor: return a ^ b;
     case Op::Not: return !a;
     default: bug("no integer code for an operation");
   }

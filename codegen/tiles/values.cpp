@@ -56,6 +56,9 @@ Value ValueEmitter::compute(const Expr& expr, Lanes lanes) {
       return emit_stand_in(operands[0], operands[1], operands[2], types_of_dot(dot), false, code_);
     return emit_dot(operands[0], operands[1], operands[2], types_of_dot(dot));
   }
+  if (expr.op() == Op::NibbleDot) return add_nibble_dot(0, expr, lanes);
+  if (expr.op() == Op::Add && expr.arg(1).op() == Op::NibbleDot)
+    return add_nibble_dot(expr.arg(0), expr.arg(1), lanes);
   if (only_repeats_guard(expr)) return emit(expr.arg(1), lanes);
   if (const std::optional<Value> fused = fuse_multiply_add(expr, lanes)) return *fused;
 
@@ -98,6 +101,12 @@ std::optional<Value> ValueEmitter::fuse_multiply_add(const Expr& expr, Lanes lan
   if (expr.op() == Op::Add) return multiply_add(operands[0], operands[1], operands[2]);
   const Value multiplied = hl::Mul::make(operands[0], operands[1]);
   return side == 1 ? hl::Sub::make(operands[2], multiplied) : hl::Sub::make(multiplied, operands[2]);
+}
+
+Value ValueEmitter::add_nibble_dot(const Expr& total, const Expr& dot, Lanes lanes) {
+  std::vector operands{emit(total, lanes), emit(dot.arg(0), lanes), emit(dot.arg(1), lanes)};
+  widen_alike(operands);
+  return emit_nibble_dot(operands[0], operands[1], operands[2], arch_, byte_dots_, code_);
 }
 
 // Loads the parts as a short vector along kWordAxis, and reinterprets that as one i32.

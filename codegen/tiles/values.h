@@ -40,6 +40,7 @@ class ValueEmitter {
       : buffers_(buffers),
         arch_(*isa.arch),
         has_byte_permutes_(isa.has_byte_permutes),
+        byte_dots_(isa.byte_dots),
         simplify_(std::move(ranges)) {}
 
   ValueEmitter(const ValueEmitter&) = delete;
@@ -77,6 +78,7 @@ class ValueEmitter {
   Value compute(const Expr& expr, Lanes lanes);
   std::optional<Value> fuse_multiply_add(const Expr& expr, Lanes lanes);
   Value emit_factor(const Expr& factor, const Expr& other, Lanes lanes);
+  Value add_nibble_dot(const Expr& total, const Expr& dot, Lanes lanes);
   Value emit_word(const Expr& expr, Lanes lanes);
   Value emit_run(const Expr& first);
   Value emit_from_run(const Expr& scalar, int lanes);
@@ -94,6 +96,7 @@ class ValueEmitter {
   const std::vector<Buffer>& buffers_;
   const Architecture& arch_;
   bool has_byte_permutes_;
+  ByteDots byte_dots_;
 
   bool multiplies_in_half_ = false;
   bool calls_stand_ins_ = false;

@@ -102,6 +102,10 @@ Scalar as_element(long double number, const Tensor& input, const std::string& fi
 
 }  // namespace
 
+Shape shape_of_npy(std::string_view bytes, const std::string& file) {
+  return parse_header(bytes, file).shape;
+}
+
 std::string read_npy(std::string_view bytes, const Tensor& input, const std::string& file) {
   const Header header = parse_header(bytes, file);
   const ElementType& type = element_type(header, input, file);

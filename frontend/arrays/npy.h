@@ -13,6 +13,9 @@ namespace hone {
 // file is damaged, has another shape, or holds what the input cannot.
 std::string read_npy(std::string_view bytes, const Tensor& input, const std::string& file);
 
+// Throws InputError if the file is damaged.
+Shape shape_of_npy(std::string_view bytes, const std::string& file);
+
 // The bytes of a version 1 file. `elements` must be dense, row-major and little-endian, with the output's
 // type and shape.
 std::string write_npy(std::string_view elements, const Tensor& output);

@@ -90,14 +90,24 @@ class Assignment {
     }
   }
 
-  std::vector<std::string> contents() const {
+  TensorFiles contents() const {
     const size_t given = unnamed_.size() + std::ranges::count_if(named_, &std::optional<Array>::has_value);
     if (given != tensors_.size()) throw InputError("{} file(s) were given, but {}", given, usage_);
-    std::vector<std::string> all;
+    TensorFiles all;
     auto next = unnamed_.begin();
     for (const std::optional<Array>& named : named_) {
       const Array& array = named ? *named : *next++;
-      all.push_back(read_npy(array.npy, tensors_[all.size()], array.origin));
+      Tensor wanted = tensors_[all.shapes.size()];
+      const Shape own = shape_of_npy(array.npy, array.origin);
+      for (size_t dim = 0; dim < wanted.open_dims.size() && own.size() == wanted.shape.size(); ++dim) {
+        if (wanted.open_dims[dim].empty()) continue;
+        if (own[dim] > wanted.shape[dim])
+          throw InputError("{}: its shape is [{}], but '{}' was compiled for at most [{}]", array.origin,
+                           fmt::join(own, ", "), wanted.name, fmt::join(wanted.shape, ", "));
+        wanted.shape[dim] = own[dim];
+      }
+      all.contents.push_back(read_npy(array.npy, wanted, array.origin));
+      all.shapes.push_back(wanted.shape);
     }
     return all;
   }
@@ -143,6 +153,16 @@ class Assignment {
 
 std::vector<std::string> read_tensor_files(const std::vector<std::string>& arguments,
                                            const std::vector<Tensor>& tensors, std::string_view owner) {
+  TensorFiles files = read_open_tensor_files(arguments, tensors, owner);
+  for (size_t k = 0; k < tensors.size(); ++k) {
+    if (!tensors[k].open_dims.empty())
+      files.contents[k].resize(element_count(tensors[k].shape) * bytes_of(tensors[k].dtype));
+  }
+  return std::move(files.contents);
+}
+
+TensorFiles read_open_tensor_files(const std::vector<std::string>& arguments,
+                                   const std::vector<Tensor>& tensors, std::string_view owner) {
   Assignment assignment(tensors, owner);
   for (const std::string& argument : arguments) assignment.add(argument);
   return assignment.contents();

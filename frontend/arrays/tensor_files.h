@@ -15,4 +15,13 @@ namespace hone {
 std::vector<std::string> read_tensor_files(const std::vector<std::string>& arguments,
                                            const std::vector<Tensor>& tensors, std::string_view owner);
 
+// The same for tensors that may have open dimensions. Such a tensor's storage is dense in its file's shape,
+// and `shapes` has that of each.
+struct TensorFiles {
+  std::vector<std::string> contents;
+  std::vector<Shape> shapes;
+};
+TensorFiles read_open_tensor_files(const std::vector<std::string>& arguments,
+                                   const std::vector<Tensor>& tensors, std::string_view owner);
+
 }  // namespace hone

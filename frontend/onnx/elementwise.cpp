@@ -101,22 +101,33 @@ Value prelu(OnnxNode& node) {
   return ops::zip(x, is_per_channel ? ops::along(slope, 1, x.rank()) : slope, ops::prelu);
 }
 
-Value cast_to(OnnxNode& node, DType dtype) {
-  // These concern 8-bit floats only.
-  node.ignore("saturate");
-  node.ignore("round_mode");
-  return ops::converted(node.input(0), dtype);
+OnnxValue cast_to(OnnxNode& node, int64_t type) {
+  node.ignore("round_mode");  // It concerns only a type that Hone lacks.
+  return {.tensors = {cast_to_onnx(node.input(0), type, node.flag("saturate", true))}, .type = type};
 }
 
-Value cast_by_attribute(OnnxNode& node) {
-  if (node.opset() >= 6) return cast_to(node, dtype_from_onnx(node.integer("to")));
-  return cast_to(node, node.choice<DType>("to", {{"FLOAT", DType::F32},
-                                                 {"INT64", DType::I64},
-                                                 {"INT32", DType::I32},
-                                                 {"INT16", DType::I16},
-                                                 {"INT8", DType::I8},
-                                                 {"UINT8", DType::U8},
-                                                 {"BOOL", DType::Bool}}));
+OnnxValue cast_by_attribute(OnnxNode& node) {
+  if (node.opset() >= 6) return cast_to(node, node.integer("to"));
+  return cast_to(node, onnx_type_of(node.choice<DType>("to", {{"FLOAT", DType::F32},
+                                                              {"INT64", DType::I64},
+                                                              {"INT32", DType::I32},
+                                                              {"INT16", DType::I16},
+                                                              {"INT8", DType::I8},
+                                                              {"UINT8", DType::U8},
+                                                              {"BOOL", DType::Bool}})));
+}
+
+// A count that is negative or beyond the type's width shifts all bits out.
+Value bit_shift(OnnxNode& node) {
+  const bool goes_left = node.choice<bool>("direction", {{"RIGHT", false}, {"LEFT", true}});
+  return ops::zip(node.input(0), node.input(1), [&](const Expr& x, const Expr& by) {
+    const Expr wide = cast(DType::I64, x);
+    const Expr count = select(cast(DType::I64, by) < 0, 64, cast(DType::I64, by));
+    if (!goes_left) return cast(x.dtype(), shift_right(wide, count));
+    const auto two_to_the = [](const Expr& power) { return shift_right(int64_t{1} << 32, 32 - power); };
+    return cast(x.dtype(),
+                select(count < 64, wide * two_to_the(count / 2) * two_to_the(count - count / 2), 0));
+  });
 }
 
 // In inference it is the identity, and its mask is all ones.
@@ -162,6 +173,16 @@ void add_activations(OnnxOperators& table) {
   });
   add_unary(table, "Gelu", [](const Expr& x, OnnxNode& node) {
     return ops::gelu(x, node.choice<bool>("approximate", {{"none", false}, {"tanh", true}}));
+  });
+  table.add("GeGLU", [](OnnxNode& node) {
+    const bool by_tanh = node.choice<bool>("approximate", {{"none", false}, {"tanh", true}});
+    return ops::zip(node.input(0), node.input(1),
+                    [&](const Expr& gate, const Expr& x) { return ops::gelu(gate, by_tanh) * x; });
+  });
+  table.add("SwiGLU", [](OnnxNode& node) {
+    return ops::zip(node.input(0), node.input(1), [&](const Expr& gate, const Expr& x) {
+      return gate * apply(Op::Sigmoid, {gate * node.real("alpha", 1)}) * x;
+    });
   });
   add_unary(table, "Mish", [](const Expr& x) { return x * apply(Op::Tanh, {ops::softplus(x)}); });
   add_unary(table, "Softplus", ops::softplus);
@@ -248,6 +269,11 @@ void add_logic(OnnxOperators& table) {
   add_binary(table, "Or", std::logical_or<>());
   add_binary(table, "Xor", [](const Expr& a, const Expr& b) { return !equal(a, b); });
   add_unary(table, "Not", std::logical_not<>());
+  for (const auto& [name, op] : {std::pair("BitwiseAnd", Op::BitAnd), std::pair("BitwiseOr", Op::BitOr),
+                                 std::pair("BitwiseXor", Op::BitXor)})
+    add_binary(table, name, [op = op](const Expr& a, const Expr& b) { return apply(op, {a, b}); });
+  add_unary(table, "BitwiseNot", [](const Expr& x) { return bit_xor(x, cast(x.dtype(), -1)); });
+  table.add("BitShift", bit_shift);
   add_unary(table, "IsNaN", [](const Expr& x) { return !equal(x, x); });
   add_unary(table, "IsInf", [](const Expr& x, OnnxNode& node) {
     return (equal(x, INFINITY) && boolean(node.flag("detect_positive", true))) ||
@@ -255,8 +281,11 @@ void add_logic(OnnxOperators& table) {
   });
   table.add("Where", [](OnnxNode& node) { return ops::where(node.input(0), node.input(1), node.input(2)); });
   table.add("Cast", cast_by_attribute);
-  table.add("CastLike", [](OnnxNode& node) { return cast_to(node, node.input(1).dtype); });
-  table.add("Identity", [](OnnxNode& node) { return node.input(0); });
+  table.add("CastLike", [](OnnxNode& node) {
+    return cast_to(node,
+                   node.operand(1).type != 0 ? node.operand(1).type : onnx_type_of(node.input(1).dtype));
+  });
+  table.add("Identity", [](OnnxNode& node) { return node.operand(0); });
   table.add("Dropout", dropout, "inference only");
 }
 

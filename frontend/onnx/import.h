@@ -1,4 +1,4 @@
-// The ONNX importer. import.cpp walks the graph, and the files that node.h lists lower its operators.
+// The ONNX importer. scope.cpp walks a graph, and the files that node.h lists lower its operators.
 #pragma once
 
 #include <filesystem>

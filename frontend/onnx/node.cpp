@@ -2,21 +2,30 @@
 
 #include <onnx/onnx_pb.h>
 
+#include <utility>
+
 #include "frontend/onnx/tensors.h"
 
 namespace hone {
 
 using onnx::AttributeProto;
 
-OnnxNode::OnnxNode(const onnx::NodeProto& proto, int opset, TensorReader& tensors, QdqFolder& qdq,
-                   std::vector<std::optional<Value>> inputs, std::vector<bool> outputs_used)
-    : proto_(proto),
-      opset_(opset),
-      tensors_(tensors),
-      qdq_(qdq),
-      inputs_(std::move(inputs)),
-      inputs_asked_(inputs_.size()),
-      outputs_used_(std::move(outputs_used)) {
+const OnnxOperators& onnx_table() {
+  static const OnnxOperators table = [] {
+    OnnxOperators all;
+    for (const auto add :
+         {add_windows, add_reductions, add_normalizations, add_elementwise, add_movement, add_resampling,
+          add_regions, add_generators, add_selection, add_control, add_sequences, add_recurrent,
+          add_attention, add_signals, add_losses, add_quantized, add_block_quantized, add_fused})
+      add(all);
+    return all;
+  }();
+  return table;
+}
+
+OnnxNode::OnnxNode(const onnx::NodeProto& proto, OnnxScope& scope,
+                   std::vector<std::optional<OnnxValue>> inputs)
+    : proto_(proto), scope_(scope), inputs_(std::move(inputs)), inputs_asked_(inputs_.size()) {
   for (const AttributeProto& attribute : proto.attribute()) {
     require(attributes_.emplace(attribute.name(), &attribute).second, "it has the attribute '{}' twice",
             attribute.name());
@@ -24,8 +33,14 @@ OnnxNode::OnnxNode(const onnx::NodeProto& proto, int opset, TensorReader& tensor
   ignore("consumed_inputs");  // A hint of the first opsets, on reusing memory.
 }
 
-GraphBuilder& OnnxNode::graph() const {
-  return tensors_.graph();
+int64_t OnnxNode::output_count() const {
+  return proto_.output_size();
+}
+
+bool OnnxNode::is_output_used(size_t number) const {
+  if (std::cmp_greater_equal(number, output_count())) return false;
+  const std::string& name = proto_.output(static_cast<int>(number));
+  return !name.empty() && scope_.is_needed(name);
 }
 
 const std::string& OnnxNode::input_name(size_t number) const {
@@ -36,16 +51,21 @@ const std::string& OnnxNode::output_name() const {
   return proto_.output(0);
 }
 
-std::optional<Value> OnnxNode::optional_input(size_t number) {
-  if (number >= inputs_.size()) return std::nullopt;
+const std::optional<OnnxValue>& OnnxNode::optional_operand(size_t number) {
+  static const std::optional<OnnxValue> none;
+  if (number >= inputs_.size()) return none;
   inputs_asked_[number] = true;
   return inputs_[number];
 }
 
-Value OnnxNode::input(size_t number) {
-  const std::optional<Value> value = optional_input(number);
+const OnnxValue& OnnxNode::operand(size_t number) {
+  const std::optional<OnnxValue>& value = optional_operand(number);
   require(value.has_value(), "its input {} is missing", number + 1);
-  return *value;
+  return value.value();
+}
+
+std::optional<Value> OnnxNode::optional_input(size_t number) {
+  return optional_operand(number) ? std::optional(input(number)) : std::nullopt;
 }
 
 std::vector<Value> OnnxNode::inputs() {
@@ -90,8 +110,19 @@ std::vector<float> OnnxNode::reals(const std::string& name) {
   return {values.begin(), values.end()};
 }
 
-Value OnnxNode::tensor(const std::string& name) {
-  return tensors_.read(find(name, AttributeProto::TENSOR, true)->t());
+OnnxValue OnnxNode::tensor(const std::string& name) {
+  const onnx::TensorProto& given = find(name, AttributeProto::TENSOR, true)->t();
+  return {.tensors = {scope_.tensors().read(given)}, .type = given.data_type()};
+}
+
+std::vector<std::string> OnnxNode::texts(const std::string& name, std::vector<std::string> otherwise) {
+  if (const AttributeProto* found = find(name, AttributeProto::STRINGS, false))
+    otherwise.assign(found->strings().begin(), found->strings().end());
+  return otherwise;
+}
+
+const onnx::GraphProto& OnnxNode::subgraph(const std::string& name) {
+  return find(name, AttributeProto::GRAPH, true)->g();
 }
 
 Shape OnnxNode::integers_from(const std::string& name, size_t input_number, std::optional<Shape> otherwise) {
@@ -99,11 +130,13 @@ Shape OnnxNode::integers_from(const std::string& name, size_t input_number, std:
   return given ? given->integers(fmt::format("its input '{}'", name)) : integers(name, std::move(otherwise));
 }
 
-void OnnxNode::require_all_honoured() const {
+std::vector<OnnxValue> OnnxNode::lower() {
+  OnnxResults results = (*onnx_table().find(layer_of(proto_).op))(*this);
   for (const auto& [name, attribute] : attributes_)
     require(asked_.contains(name), "its attribute '{}' is not supported", name);
   for (size_t k = 0; k < inputs_.size(); ++k)
     require(inputs_asked_[k] || !inputs_[k], "its input {} is not supported", k + 1);
+  return std::move(results.values);
 }
 
 }  // namespace hone

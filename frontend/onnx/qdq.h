@@ -13,6 +13,7 @@
 
 #include <map>
 
+#include "frontend/ops/block_weights.h"
 #include "frontend/ops/quantization.h"
 
 namespace hone {
@@ -37,6 +38,15 @@ class QdqFolder {
   // instead.
   Value quantize(const Value& x, const ops::Scaling& scaling);
 
+  // Notes that the matrix `x`, or its transpose, is these weights; and finds them again.
+  void note_blocks(const Value& x, const ops::BlockWeights& weights, bool is_transposed) {
+    blocks_.insert_or_assign({x.position, is_transposed}, weights);
+  }
+  const ops::BlockWeights* blocks_of(const Value& x, bool is_transposed) const {
+    const auto found = blocks_.find({x.position, is_transposed});
+    return found == blocks_.end() ? nullptr : &found->second;
+  }
+
  private:
   // Each of these gives `x` quantized to `scaling`, or nothing if its rule does not apply. `depth` counts the
   // stages crossed so far.
@@ -50,6 +60,7 @@ class QdqFolder {
   const Quantized* bytes_behind(const Value& x) const;
 
   std::map<int, Quantized> origins_;
+  std::map<std::pair<int, bool>, ops::BlockWeights> blocks_;
 };
 
 }  // namespace hone

@@ -40,20 +40,16 @@ Value to_output(OnnxNode& node, const Value& x, size_t scale, DType usual_type, 
   return node.qdq().quantize(x, scaling_at(node, scale, node.output_name(), x.shape, usual_type, dim));
 }
 
-void require_no_blocks(OnnxNode& node) {
-  require(node.integer("block_size", 0) == 0, "quantization in blocks is not supported");
-}
-
 Value quantize_linear(OnnxNode& node) {
-  require_no_blocks(node);
   node.ignore("saturate");  // For 8-bit floats only.
+  node.ignore("precision");
   const int64_t type = node.integer("output_dtype", 0);
   return to_output(node, node.input(0), 1, type == 0 ? DType::U8 : dtype_from_onnx(type),
                    node.integer("axis", 1));
 }
 
 Value dequantize_linear(OnnxNode& node) {
-  require_no_blocks(node);
+  node.ignore("output_dtype");  // All are held as float32.
   return node.qdq().dequantize(operand_at(node, 0, node.integer("axis", 1)));
 }
 
@@ -226,10 +222,26 @@ Value q_concat(OnnxNode& node) {
   return to_output(node, ops::concatenate(parts, node.integer("axis")), 0, node.input(2).dtype);
 }
 
+Value with_float_bias(OnnxNode& node, const Value& x, size_t number) {
+  return node.optional_input(number) ? ops::zip(x, node.input(number), Op::Add) : x;
+}
+
 void add_runtime_operators(OnnxOperators& table) {
   table.add("com.microsoft.QuantizeLinear", quantize_linear);
   table.add("com.microsoft.DequantizeLinear", dequantize_linear);
   table.add("com.microsoft.QGemm", q_gemm);
+  table.add("com.microsoft.MatMulIntegerToFloat", [](OnnxNode& node) {
+    const Quantized a{node.input(0), {node.input(2), zero_point_at(node, 4, 0, -2)}};
+    return with_float_bias(
+        node,
+        multiplied(node, a, {node.input(1), {node.input(3), zero_point_at(node, 5, 1, -1)}}, std::nullopt),
+        6);
+  });
+  table.add("com.microsoft.DynamicQuantizeMatMul", [](OnnxNode& node) {
+    const std::vector<Value> a = dynamic_quantize(node).values;
+    return with_float_bias(node,
+                           multiplied(node, {a[0], {a[1], a[2]}}, operand_at(node, 1, -1), std::nullopt), 4);
+  });
   table.add("com.microsoft.QLinearConcat", q_concat);
   for (const auto& [name, op] :
        {std::pair("com.microsoft.QLinearAdd", Op::Add), std::pair("com.microsoft.QLinearMul", Op::Mul)}) {
@@ -262,8 +274,8 @@ void add_quantized(OnnxOperators& table) {
   table.try_first("Gemm", folded_gemm);
 
   table.begin_family("Quantization");
-  table.add("QuantizeLinear", quantize_linear, "no blocks");
-  table.add("DequantizeLinear", dequantize_linear, "no blocks");
+  table.add("QuantizeLinear", quantize_linear);
+  table.add("DequantizeLinear", dequantize_linear);
   table.add("DynamicQuantizeLinear", dynamic_quantize);
   table.add("QLinearConv", [](OnnxNode& node) {
     const Quantized x = operand_at(node, 0);

@@ -1,6 +1,8 @@
 // Lowers ONNX's matrix products, reductions, ArgMax, ArgMin and CumSum.
 #include "frontend/ops/reductions.h"
 
+#include <cmath>
+
 #include "frontend/onnx/node.h"
 #include "frontend/ops/einsum.h"
 #include "frontend/ops/elementwise.h"
@@ -48,10 +50,45 @@ Value index_of(OnnxNode& node, Reduce extreme) {
   return node.flag("keepdims", true) ? indices : ops::squeeze(indices, {dim});
 }
 
-Value cumulative_sum(OnnxNode& node) {
+Value running_total(Reduce kind, OnnxNode& node) {
   const Value x = node.input(0);
-  return ops::running_sum(x, x.dim(node.input(1).integer("its axis")), node.flag("exclusive"),
-                          node.flag("reverse"));
+  return ops::running_total(kind, x, x.dim(node.input(1).integer("its axis")), node.flag("exclusive"),
+                            node.flag("reverse"));
+}
+
+// Each sum is taken relative to the greatest element so far, so that none overflows.
+Value running_log_sum_exp(OnnxNode& node) {
+  const Value x = node.input(0);
+  const int dim = x.dim(node.integer("axis", 0));
+  const Value shifts = ops::map(ops::running_total(Reduce::Max, x, dim, false, false), [](const Expr& most) {
+    return select(apply(Op::Abs, {most}) < INFINITY, most, 0);
+  });
+  const Value sums = node.graph().reduce(Reduce::Sum, x.shape, {x.shape[dim]}, [&](Indices at) {
+    const Expr step = at.back();
+    at.pop_back();
+    const Expr shift = shifts[at];
+    const Expr is_before = step <= std::exchange(at[dim], step);
+    return select(is_before, apply(Op::Exp, {x[at] - shift}), 0);
+  });
+  return ops::zip(sums, shifts,
+                  [](const Expr& sum, const Expr& shift) { return apply(Op::Log, {sum}) + shift; });
+}
+
+Value grouped_matmul(OnnxNode& node) {
+  const Value x = node.input(0);
+  const Value weights = node.flag("transB") ? ops::transpose(node.input(1), {0, 2, 1}) : node.input(1);
+  const Value groups = node.input(2);
+  require(x.rank() == 2 && weights.rank() == 3 && groups.rank() == 2 && x.shape[1] == weights.shape[1] &&
+              x.shape[0] == groups.shape[0],
+          "its inputs do not fit each other");
+  const Value sums = node.graph().reduce(
+      Reduce::Sum, {x.shape[0], groups.shape[1], weights.shape[2]}, {x.shape[1]}, [&](const Indices& at) {
+        return x[{at[0], at[3]}] *
+               weights[{ops::checked_index(groups[{at[0], at[1]}], weights.extent(0)), at[3], at[2]}];
+      });
+  return node.optional_input(3)
+             ? ops::zip(sums, ops::gather(node.input(3), groups, node.input(3).dim(0)), Op::Add)
+             : sums;
 }
 
 }  // namespace
@@ -60,6 +97,7 @@ void add_reductions(OnnxOperators& table) {
   table.begin_family("Products");
   table.add("Gemm", gemm);
   table.add("MatMul", [](OnnxNode& node) { return ops::matmul(node.input(0), node.input(1)); });
+  table.add("GroupedMatMul", grouped_matmul);
   table.add("Einsum", [](OnnxNode& node) { return ops::einsum(node.text("equation"), node.inputs()); });
 
   table.begin_family("Reductions");
@@ -81,7 +119,9 @@ void add_reductions(OnnxOperators& table) {
   });
   table.add("ArgMax", [](OnnxNode& node) { return index_of(node, Reduce::Max); });
   table.add("ArgMin", [](OnnxNode& node) { return index_of(node, Reduce::Min); });
-  table.add("CumSum", cumulative_sum);
+  table.add("CumSum", std::bind_front(running_total, Reduce::Sum));
+  table.add("CumProd", std::bind_front(running_total, Reduce::Product));
+  table.add("LogCumSumExp", running_log_sum_exp);
 }
 
 }  // namespace hone

@@ -69,6 +69,8 @@ std::vector<Stretch> scaled(const Value& x, const Shape& dims, const std::vector
   require(scales.size() == dims.size(), "it needs a scale or a size for each axis");
   std::vector<Stretch> stretches;
   for (size_t k = 0; k < dims.size(); ++k) {
+    require(!x.extent(x.dim(dims[k])).count || dims[k] == 0,
+            "it cannot resize a dimension whose size changes from run to run");
     const auto from = static_cast<float>(x.shape[x.dim(dims[k])]);
     stretches.push_back({x.dim(dims[k]), from, std::floor(from * scales[k]), scales[k]});
   }

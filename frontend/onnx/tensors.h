@@ -11,10 +11,7 @@ class TensorProto;
 
 namespace hone {
 
-// The bytes that a tensor takes once it is a constant, with all float types as float32. It reads no data.
-int64_t held_bytes(const onnx::TensorProto& tensor);
-
-// Makes constants of ONNX tensors. Those of other float types become float32.
+// Makes constants of ONNX tensors. They are held as types.h says.
 class TensorReader {
  public:
   // External data must lie in or below `folder`.

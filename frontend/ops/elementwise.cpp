@@ -3,6 +3,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "frontend/ops/extents.h"
+
 namespace hone::ops {
 namespace {
 
@@ -53,7 +55,7 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
 Expr broadcast_at(const Value& x, const Indices& at) {
   Indices own(x.shape.size(), 0);
   for (int dim = 0; dim < x.rank(); ++dim) {
-    if (x.shape[dim] == 1) continue;
+    if (x.shape[dim] == 1 && !x.extent(dim).count) continue;
     require(x.rank() - dim <= std::ssize(at), "the shape [{}] does not broadcast to {} dimension(s)",
             fmt::join(x.shape, ", "), at.size());
     own[dim] = at[at.size() - x.rank() + dim];
@@ -74,8 +76,9 @@ Value converted(const Value& x, DType dtype) {
 }
 
 Value zip(const Value& a, const Value& b, const std::function<Expr(const Expr&, const Expr&)>& formula) {
-  return a.graph->compute(broadcast_shapes(a.shape, b.shape), [&](const Indices& at) {
-    return formula(broadcast_at(a, at), broadcast_at(b, at));
+  const std::vector<Value> x = aligned({a, b});
+  return a.graph->compute(broadcast_shapes(x[0].shape, x[1].shape), [&](const Indices& at) {
+    return formula(broadcast_at(x[0], at), broadcast_at(x[1], at));
   });
 }
 
@@ -85,9 +88,10 @@ Value zip(const Value& a, const Value& b, Op op) {
 }
 
 Value where(const Value& condition, const Value& a, const Value& b) {
+  const std::vector<Value> x = aligned({condition, a, b});
   return a.graph->compute(
-      broadcast_shapes(condition.shape, broadcast_shapes(a.shape, b.shape)), [&](const Indices& at) {
-        return select(broadcast_at(condition, at), broadcast_at(a, at), broadcast_at(b, at));
+      broadcast_shapes(x[0].shape, broadcast_shapes(x[1].shape, x[2].shape)), [&](const Indices& at) {
+        return select(broadcast_at(x[0], at), broadcast_at(x[1], at), broadcast_at(x[2], at));
       });
 }
 

@@ -4,6 +4,8 @@
 #include <numeric>
 
 #include "frontend/ops/elementwise.h"
+#include "frontend/ops/extents.h"
+#include "frontend/ops/reductions.h"
 #include "ir/limits.h"
 #include "ir/validate.h"
 
@@ -22,14 +24,6 @@ void require_within(const Value& indices, int64_t extent) {
   for (const int64_t index : indices.integers("its indices"))
     require(index >= -extent && index < extent, "the index {} is out of range for an extent of {}", index,
             extent);
-}
-
-// An index from data, as an i32 that is sure to be in range. An i64 is clamped before it is narrowed, so that
-// it cannot wrap.
-Expr checked_index(const Expr& index, int64_t extent) {
-  const Expr narrow =
-      index.dtype() == DType::I64 ? cast(DType::I32, clamp(index, -extent, extent)) : cast(DType::I32, index);
-  return clamp(select(narrow < 0, narrow + extent, narrow), 0, extent - 1);
 }
 
 void require_blocks(const Value& x, int64_t block) {
@@ -55,6 +49,7 @@ Value reshape(const Value& x, Shape shape) {
   if (open != shape.end()) *open = x.elements() / element_count(shape);
   require(element_count(shape) == x.elements(), "{}", mismatch);
   if (shape == x.shape) return x;
+  if (x.is_counted()) return x.graph->with_extents(reshape(uncounted(x), shape), carried_over(x, shape));
   return x.graph->compute(shape, [&](const Indices& at) {
     // Flattens the result's indices to an offset, and splits that by the operand's extents.
     Expr rest = offset_of(at, dense_strides(shape));
@@ -69,6 +64,8 @@ Value squeeze(const Value& x, const Shape& dims) {
   constexpr int64_t kDropped = -1;
   Shape shape = x.shape;
   for (const int64_t dim : dims) {
+    if (const Extent extent = x.extent(x.dim(dim)); extent.count)
+      return squeeze(resized(x, x.dim(dim), agreed(*x.graph, extent, {1})), dims);
     require(x.shape[x.dim(dim)] == 1, "dimension {} has extent {}, not 1", dim, x.shape[x.dim(dim)]);
     shape[x.dim(dim)] = kDropped;
   }
@@ -119,6 +116,7 @@ Value channels_last(const Value& x) {
 
 Value slice(const Value& x, int dim, int64_t begin, int64_t end, int64_t step) {
   require(step != 0, "a step is 0");
+  if (x.extent(dim).count) return slice_between(x, dim, begin, end, step);
   const int64_t extent = x.shape[dim];
   // A backward slice may stop at -1, just before the first element.
   const int64_t least = step > 0 ? 0 : -1;
@@ -160,6 +158,7 @@ Value concatenate(std::vector<Value> parts, int64_t dim) {
   std::erase_if(parts, is_empty);
   if (parts.size() == 1) return parts[0];
   const int joined = parts[0].dim(dim);
+  if (std::ranges::any_of(parts, &Value::is_counted)) return concatenate_counted(std::move(parts), joined);
   for (const Value& part : parts) {
     Shape shape = part.shape;
     if (part.rank() > joined) shape[joined] = parts[0].shape[joined];
@@ -197,6 +196,8 @@ Expr index_within(const Expr& index, int64_t extent, Border border) {
 Value pad(const Value& x, const Shape& before, const Shape& after, Border border, const Expr& fill) {
   require(before.size() == x.shape.size() && after.size() == x.shape.size(),
           "it needs two amounts for each dimension");
+  if (x.is_counted() && border == Border::Constant)
+    return pad_by(x, {before.begin(), before.end()}, {after.begin(), after.end()}, fill);
   Value kept = x;
   Shape shape = x.shape;
   for (int dim = 0; dim < x.rank(); ++dim) {
@@ -222,6 +223,15 @@ Value pad(const Value& x, const Shape& before, const Shape& after, Border border
   });
 }
 
+// An i64 is clamped before it is narrowed, so that it cannot wrap.
+Expr checked_index(const Expr& index, const Extent& extent) {
+  const int64_t most = extent.capacity;
+  const Expr narrow =
+      index.dtype() == DType::I64 ? cast(DType::I32, clamp(index, -most, most)) : cast(DType::I32, index);
+  const Expr wrapped = select(narrow < 0, narrow + extent.size(), narrow);
+  return clamp(extent.count ? min(wrapped, extent.size() - 1) : wrapped, 0, most - 1);
+}
+
 Value gather(const Value& x, const Value& indices, int dim, int batch_dims) {
   require_within(indices, x.shape[dim]);
   require(batch_dims >= 0 && batch_dims <= std::min(dim, indices.rank()) &&
@@ -230,12 +240,13 @@ Value gather(const Value& x, const Value& indices, int dim, int batch_dims) {
   const int added = indices.rank() - batch_dims;
   Shape shape = x.shape;
   shape.insert(shape.erase(shape.begin() + dim), indices.shape.begin() + batch_dims, indices.shape.end());
+  const Value whole = uncounted(x, {dim});
   return x.graph->compute(shape, [&](Indices at) {
     Indices which(at.begin(), at.begin() + batch_dims);
     which.insert(which.end(), at.begin() + dim, at.begin() + dim + added);
     at.insert(at.erase(at.begin() + dim, at.begin() + dim + added),
-              checked_index(indices[which], x.shape[dim]));
-    return x[at];
+              checked_index(indices[which], x.extent(dim)));
+    return whole[at];
   });
 }
 
@@ -244,9 +255,10 @@ Value gather_elements(const Value& x, const Value& indices, int dim) {
   for (int k = 0; k < x.rank(); ++k)
     require(indices.rank() == x.rank() && (k == dim || indices.shape[k] <= x.shape[k]),
             "its indices' shape does not fit its data");
+  const Value whole = uncounted(x);
   return x.graph->compute(indices.shape, [&](Indices at) {
-    at[dim] = checked_index(indices[at], x.shape[dim]);
-    return x[at];
+    at[dim] = checked_index(indices[at], x.extent(dim));
+    return whole[at];
   });
 }
 
@@ -258,16 +270,35 @@ Value gather_nd(const Value& x, const Value& indices, int batch_dims) {
           "its indices do not fit its data");
   Shape shape(indices.shape.begin(), indices.shape.end() - 1);
   shape.insert(shape.end(), x.shape.begin() + batch_dims + depth, x.shape.end());
+  Shape indexed = dims_from(x, batch_dims);
+  indexed.resize(depth);
+  const Value whole = uncounted(x, indexed);
   return x.graph->compute(shape, [&](const Indices& at) {
     Indices source(at.begin(), at.begin() + batch_dims);
     for (int k = 0; k < depth; ++k) {
       Indices which(at.begin(), at.begin() + indices.rank() - 1);
       which.emplace_back(k);
-      source.push_back(checked_index(indices[which], x.shape[batch_dims + k]));
+      source.push_back(checked_index(indices[which], x.extent(batch_dims + k)));
     }
     source.insert(source.end(), at.begin() + indices.rank() - 1, at.end());
-    return x[source];
+    return whole[source];
   });
+}
+
+Value reversed_up_to(const Value& x, const Value& lengths, int dim, int batch_dim) {
+  require(dim != batch_dim && lengths.shape == Shape{x.shape[batch_dim]} && !is_float(lengths.dtype),
+          "it needs one length for each of its batch");
+  const Value whole = uncounted(x, {dim});
+  return resized(x.graph->compute(x.shape,
+                                  [&](Indices at) {
+                                    const Expr length = cast(
+                                        DType::I32,
+                                        clamp(cast(DType::I64, lengths[{at[batch_dim]}]), 0, x.shape[dim]));
+                                    at[dim] = clamp(select(at[dim] < length, length - 1 - at[dim], at[dim]),
+                                                    0, x.shape[dim] - 1);
+                                    return whole[at];
+                                  }),
+                 dim, x.extent(dim));
 }
 
 Value depth_to_space(const Value& x, int64_t block, bool block_first) {

@@ -6,7 +6,8 @@
 
 namespace hone::ops {
 
-// Keeps the row-major order of the elements. One extent may be -1, and is then inferred.
+// Keeps the row-major order of the elements. One extent may be -1, and is then inferred. Counts are carried
+// over, so `shape` has capacities.
 Value reshape(const Value& x, Shape shape);
 // No dimensions means all that have extent 1.
 Value squeeze(const Value& x, const Shape& dims);
@@ -46,12 +47,18 @@ Expr index_within(const Expr& index, int64_t extent, Border border);
 // Takes two amounts for each dimension, and negative ones crop. Only Border::Constant uses `fill`.
 Value pad(const Value& x, const Shape& before, const Shape& after, Border border, const Expr& fill);
 
+// An index from data, as an i32 that is sure to be in range. A negative one counts from the back.
+Expr checked_index(const Expr& index, const Extent& extent);
+
 // Negative indices count from the back. Constant ones must be in range, and others are clamped. The shapes
 // are those of ONNX's Gather, GatherElements and GatherND. The first `batch_dims` dimensions are common to
 // `x` and `indices`.
 Value gather(const Value& x, const Value& indices, int dim, int batch_dims = 0);
 Value gather_elements(const Value& x, const Value& indices, int dim);
 Value gather_nd(const Value& x, const Value& indices, int batch_dims);
+
+// Reverses the first lengths[b] elements along `dim`, for each index b of `batch_dim`.
+Value reversed_up_to(const Value& x, const Value& lengths, int dim, int batch_dim);
 
 // Both take [N, C, H, W]. With `block_first`, a pixel's place in its block is the major part of the deep
 // channel, as in ONNX's mode DCR; otherwise it is the minor part, as in CRD.

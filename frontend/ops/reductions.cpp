@@ -1,9 +1,10 @@
 #include "frontend/ops/reductions.h"
 
+#include <algorithm>
 #include <cmath>
 
-#include <algorithm>
 #include "frontend/ops/elementwise.h"
+#include "frontend/ops/extents.h"
 #include "frontend/ops/movement.h"
 
 namespace hone::ops {
@@ -34,7 +35,8 @@ Value reduce(Reduce kind, const Value& x, const Shape& dims) {
   Shape reduced;
   Indices source = first_axes(shape.size());
   for (int dim = 0; dim < x.rank(); ++dim) {
-    if (shape[dim] == x.shape[dim]) continue;
+    const bool is_reduced = std::ranges::any_of(dims, [&](int64_t each) { return x.dim(each) == dim; });
+    if (!is_reduced || x.extent(dim) == Extent()) continue;
     source[dim] = axis(x.rank() + static_cast<int>(reduced.size()));
     reduced.push_back(x.shape[dim]);
   }
@@ -43,19 +45,25 @@ Value reduce(Reduce kind, const Value& x, const Shape& dims) {
 
 Value mean(const Value& x, const Shape& dims) {
   const Value sums = reduce(Reduce::Sum, x, dims);
-  const int64_t count = x.elements() / std::max<int64_t>(sums.elements(), 1);
-  return map(sums, [&](const Expr& sum) { return divide(sum, count); });
+  Extents summed;
+  for (int dim = 0; dim < x.rank(); ++dim)
+    summed.push_back(sums.extent(dim) == x.extent(dim) ? Extent() : x.extent(dim));
+  return map(sums, [&](const Expr& sum) {
+    return divide(sum, cast(is_narrow(x.dtype) ? DType::I32 : x.dtype, size_of(summed)));
+  });
 }
 
 Value sum_of_squares(const Value& x, const Shape& dims) {
   return reduce(Reduce::Sum, zip(x, x, Op::Mul), dims);
 }
 
-Value running_sum(const Value& x, int dim, bool is_exclusive, bool is_reversed) {
-  return x.graph->reduce(Reduce::Sum, x.shape, {x.shape[dim]}, [&](const Indices& at) {
+Value running_total(Reduce kind, const Value& x, int dim, bool is_exclusive, bool is_reversed) {
+  const Value totals = x.graph->reduce(kind, x.shape, {x.shape[dim]}, [&](const Indices& at) {
     const Expr lead = is_reversed ? at.back() - at[dim] : at[dim] - at.back();
-    return select(lead >= (is_exclusive ? 1 : 0), x[with_index(at, x.rank(), dim, at.back())], 0);
+    return select(lead >= (is_exclusive ? 1 : 0), x[with_index(at, x.rank(), dim, at.back())],
+                  identity_of(kind, x.dtype));
   });
+  return x.graph->with_extents(totals, x.extents());
 }
 
 // A reduction carries one value, so this takes two: the extreme, and then the least or greatest index that
@@ -73,6 +81,11 @@ Value index_of(Reduce extreme, const Value& x, int dim, bool takes_last) {
 Value matmul(const Value& a, const Value& b) {
   if (a.rank() == 1) return squeeze(matmul(unsqueeze(a, {0}), b), {b.rank() == 1 ? -1 : -2});
   if (b.rank() == 1) return squeeze(matmul(a, unsqueeze(b, {1})), {-1});
+  if (const Extent inner = a.extent(a.dim(-1)), other = b.extent(b.dim(-2));
+      inner != other && (inner.count || other.count)) {
+    const Extent common = agreed(*a.graph, inner, other);
+    return matmul(resized(a, a.dim(-1), common), resized(b, b.dim(-2), common));
+  }
   const int64_t depth = a.shape[a.dim(-1)];
   require(depth == b.shape[b.dim(-2)], "matrices of [{}] and [{}] do not multiply", fmt::join(a.shape, ", "),
           fmt::join(b.shape, ", "));

@@ -16,9 +16,9 @@ Value reduce(Reduce kind, const Value& x, const Shape& dims);
 Value mean(const Value& x, const Shape& dims);
 Value sum_of_squares(const Value& x, const Shape& dims);
 
-// The cumulative sum along `dim`. Each element is a reduction of its own, so the work is quadratic in the
-// extent.
-Value running_sum(const Value& x, int dim, bool is_exclusive, bool is_reversed);
+// The cumulative sum or product along `dim`. Each element is a reduction of its own, so the work is quadratic
+// in the extent.
+Value running_total(Reduce kind, const Value& x, int dim, bool is_exclusive, bool is_reversed);
 
 // Where the greatest or least element is, as i32. Among equals it is the first, or with `takes_last` the
 // last.

@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "frontend/ops/elementwise.h"
+#include "frontend/ops/extents.h"
 #include "frontend/ops/movement.h"
+#include "frontend/ops/reductions.h"
 #include "ir/limits.h"
 
 namespace hone::ops {
@@ -26,12 +28,20 @@ Shape result_shape(const Value& x, int64_t channels, const Windows& windows, boo
             "its padding is negative or too large");
     const int64_t room = extent + window.pad_before + window.pad_after - window.span();
     int64_t last = rounds_up ? ceil_div(room, window.stride) : floor_div(room, window.stride);
+    require(!rounds_up || !x.extent(static_cast<int>(shape.size())).count,
+            "it cannot round up a size that changes from run to run");
     if (rounds_up && last * window.stride >= extent + window.pad_before) --last;
     require(last >= 0, "a window of {} is larger than the padded extent of {}", window.span(),
             room + window.span());
     shape.push_back(last + 1);
   }
   return shape;
+}
+
+// What lies past the counts of space is padding too.
+Value whole_space(const Value& x, const Expr& fill) {
+  const Shape space = dims_from(x, kFirstOfSpace);
+  return uncounted(masked(x, space, fill), space);
 }
 
 // Pads `x` as far as the windows of a result reach. As padding is a stage of its own, the reduction that
@@ -45,7 +55,22 @@ Value padded_for(const Shape& result, const Value& x, const Windows& windows, co
     after.push_back(std::max<int64_t>(
         (result[dim] - 1) * window.stride + window.span() - window.pad_before - x.shape[dim], 0));
   }
-  return pad(x, before, after, Border::Constant, fill);
+  return pad(whole_space(x, fill), before, after, Border::Constant, fill);
+}
+
+// Gives a result the counts that follow from those of the data's space.
+Value with_counts_of(const Value& x, const Value& result, const Windows& windows,
+                     const std::function<Expr(const Expr&, const Window&)>& size) {
+  Extents extents = result.extents();
+  for (int dim = kFirstOfSpace; dim < x.rank(); ++dim) {
+    if (x.extent(dim).count)
+      extents[dim] = x.graph->extent_of(size(x.extent(dim).size(), windows[dim - kFirstOfSpace]));
+  }
+  return resized(result, extents);
+}
+
+Expr size_after(const Expr& size, const Window& window) {
+  return (size + (window.pad_before + window.pad_after - window.span())) / window.stride + 1;
 }
 
 // `at` is a result's indices and then a tap's. Gives the indices in the padded data.
@@ -98,6 +123,8 @@ Windows padded_to_same(Windows windows, const Value& x, bool odd_first) {
   for (size_t k = 0; k < windows.size(); ++k) {
     Window& window = windows[k];
     const int64_t extent = x.shape[kFirstOfSpace + k];
+    require(window.stride == 1 || !x.extent(static_cast<int>(kFirstOfSpace + k)).count,
+            "its SAME padding would change from run to run with its size; fix that size");
     const int64_t total =
         std::max<int64_t>(round_up(extent, window.stride) - window.stride + window.span() - extent, 0);
     window.pad_before = (total + (odd_first ? 1 : 0)) / 2;
@@ -120,7 +147,7 @@ Value convolution(const Value& x, const Value& weights, const std::optional<Valu
     tap.insert(tap.end(), at.begin() + x.rank(), at.end() - 1);
     return product(padded[source], weights[tap]);
   });
-  return biased(sums, bias);
+  return biased(with_counts_of(x, sums, windows, size_after), bias);
 }
 
 // Written as a gather, with no zeros put between the data. A result meets only every stride-th tap, from a
@@ -165,7 +192,8 @@ Value transposed_convolution(const Value& x, const Value& weights, const std::op
     }
     return select(is_tap, weights[source], 0);
   });
-  const Value padded = pad(x, before, after, Border::Constant, literal(x.dtype, 0));
+  const Value padded =
+      pad(whole_space(x, literal(x.dtype, 0)), before, after, Border::Constant, literal(x.dtype, 0));
   const Value sums = x.graph->reduce(Reduce::Sum, shape, reduced, [&](const Indices& at) {
     Indices source{at[0], channel_in_group(at[1], at.back(), taps, groups)};
     Indices tap{at[1], at.back()};
@@ -177,7 +205,10 @@ Value transposed_convolution(const Value& x, const Value& weights, const std::op
     }
     return product(padded[source], taps[tap]);
   });
-  return biased(sums, bias);
+  const auto grown = [](const Expr& size, const Window& window) {
+    return (size - 1) * window.stride + (window.span() - window.pad_before - window.pad_after);
+  };
+  return biased(with_counts_of(x, sums, windows, grown), bias);
 }
 
 Value pool(Reduce kind, const Value& x, const Windows& windows, bool rounds_up,
@@ -185,8 +216,10 @@ Value pool(Reduce kind, const Value& x, const Windows& windows, bool rounds_up,
   const Shape shape = result_shape(x, x.shape[1], windows, rounds_up);
   const Value padded = padded_for(shape, x, windows, fill.value_or(identity_of(kind, x.dtype)));
   const DType dtype = kind == Reduce::Sum && is_narrow(x.dtype) ? DType::I32 : x.dtype;
-  return x.graph->reduce(kind, shape, taps_of(windows),
-                         [&](const Indices& at) { return cast(dtype, padded[slid(at, windows)]); });
+  const Value result = x.graph->reduce(kind, shape, taps_of(windows), [&](const Indices& at) {
+    return cast(dtype, padded[slid(at, windows)]);
+  });
+  return with_counts_of(x, result, windows, size_after);
 }
 
 Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool counts_padding,
@@ -197,12 +230,12 @@ Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool 
     Expr count = 1;
     for (size_t k = 0; k < windows.size(); ++k) {
       const Window& window = windows[k];
-      const Interval counted =
-          counts_padding ? Interval{-window.pad_before, x.shape[kFirstOfSpace + k] - 1 + window.pad_after}
-                         : indices_of(x.shape[kFirstOfSpace + k]);
+      const int64_t first = counts_padding ? -window.pad_before : 0;
+      const Extent extent = x.extent(static_cast<int>(kFirstOfSpace + k));
+      const Expr last = extent.size() + (counts_padding ? window.pad_after - 1 : -1);
       const Expr start = at[kFirstOfSpace + k] * window.stride - window.pad_before;
-      const Expr first_tap = max(-((start - counted.lo) / window.dilation), 0);
-      const Expr last_tap = min((counted.hi - start) / window.dilation, window.taps - 1);
+      const Expr first_tap = max(-((start - first) / window.dilation), 0);
+      const Expr last_tap = min((last - start) / window.dilation, window.taps - 1);
       count = count * max(last_tap - first_tap + 1, 1);
     }
     if (is_float(x.dtype)) return sums[at] * (1 / cast(DType::F32, count));
@@ -215,6 +248,7 @@ Value average_pool(const Value& x, const Windows& windows, bool rounds_up, bool 
 }
 
 Value offsets_of_maxima(const Value& x, const Value& maxima, const Windows& windows, bool is_column_major) {
+  require(!x.is_counted(), "it cannot give the indices in a tensor whose size changes from run to run");
   const Value padded = padded_for(maxima.shape, x, windows, identity_of(Reduce::Max, x.dtype));
   const Shape strides = dense_strides(x.shape);
   const Value first = x.graph->reduce(Reduce::Min, maxima.shape, taps_of(windows), [&](const Indices& at) {

@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
-#include <cmath>
 #include "frontend/model_file.h"
+#include "frontend/passes/calls.h"
 #include "frontend/passes/copies.h"
 #include "frontend/passes/fold_scales.h"
 #include "frontend/passes/fusion.h"
@@ -48,46 +49,56 @@ ValueRange range_of(const Node& constant) {
   return {std::floor(range.lo), std::ceil(range.hi)};
 }
 
+// What the extractions of a model and of its bodies add to.
+struct Plan {
+  Model model;
+  std::vector<ListedTask> tasks;
+  std::map<std::string, size_t> task_by_key;
+};
+
+void add_steps(Graph graph, const std::vector<Location>& inputs, const std::vector<Location>& outputs,
+               Plan& plan);
+
 // Walks the graph in order, and tracks which tensors are in memory so far. A stage that is a view of one, or
 // that its operands have filled, gets a location for free. Any other stage that ends a task becomes a step.
 // Its task is all that it reads, back to the constants and the tensors in memory, which become the inputs.
 class Extraction {
  public:
-  explicit Extraction(const Graph& graph)
+  // Without `inputs`, they are the caller's.
+  Extraction(const Graph& graph, const std::vector<Location>& inputs, const std::vector<Location>& outputs,
+             Plan& plan)
       : graph_(graph),
-        placed_(place_in_wholes(graph)),
+        plan_(plan),
+        model_(plan.model),
+        readers_(readers_in(graph)),
+        placed_(place_in_wholes(graph, outputs, model_.memories)),
         locations_(graph.nodes.size()),
-        step_of_(graph.nodes.size(), kNoStep) {}
-
-  Workload run() {
-    model_.is_quantized = std::ranges::any_of(
-        graph_.nodes, [](const Node& node) { return !node.data && node.tensor.quantization; });
-    for (int number = 0; number < std::ssize(graph_.inputs); ++number) {
-      locations_[graph_.inputs[number]] =
-          add_memory(placed_.memories, graph_.tensor(graph_.inputs[number]), {Memory::Kind::Input, number});
+        step_of_(graph.nodes.size(), kNoStep) {
+    // A log knows a whole model by the numbers of its memories, so the order in which they are added must
+    // stay.
+    for (int number = 0; number < std::ssize(graph.inputs); ++number) {
+      const int input = graph.inputs[number];
+      locations_[input] =
+          inputs.empty() ? add_memory(model_.memories, graph.tensor(input), {Memory::Kind::Input, number})
+                         : inputs[number];
     }
+  }
+
+  void run() {
+    find_constant_layers();
     const std::vector<bool> ends_task = choose_task_ends(graph_, placed_);
     for (int position = 0; position < graph_.size(); ++position) {
-      if (graph_.tensor(position).is_input()) continue;
+      const Node& node = graph_.nodes[position];
+      if (node.state)
+        locations_[position] =
+            add_memory(model_.memories, node.tensor, {.kind = Memory::Kind::State, .state = *node.state});
+      if (node.call && node.call->first_result == position && (!readers_[position].empty() || is_root(node)))
+        add_call_steps(*node.call);
+      if (node.tensor.is_input()) continue;
       if (!locate_without_work(position) && ends_task[position]) add_step(position);
       add_probe(position);
     }
-    find_constant_layers();
     credit_layers();
-
-    for (const std::vector<int>& positions : {graph_.inputs, graph_.outputs}) {
-      for (const int position : positions) {
-        const Tensor& tensor = graph_.tensor(position);
-        model_.signature.tensors.push_back({.name = tensor.name,
-                                            .role = tensor.role,
-                                            .dtype = tensor.dtype,
-                                            .shape = tensor.shape,
-                                            .quantization = tensor.quantization,
-                                            .alias = tensor.alias});
-      }
-    }
-    model_.memories = std::move(placed_.memories);
-    return {std::move(tasks_), std::move(model_), graph_.notices};
   }
 
  private:
@@ -104,7 +115,8 @@ class Extraction {
     if (placed_.homes[position] || !only_moves(stage) || !locations_[stage.body.id()]) return false;
     const auto [address, strides] = *locations_[stage.body.id()];
     const std::optional<View> view = view_of(stage, strides);
-    if (!view) return false;
+    if (!view || (graph_.nodes[position].port == Port::Dense && view->strides != dense_strides(stage.shape)))
+      return false;
     locations_[position] = {{address.memory, address.offset_bytes + view->offset * bytes_of(stage.dtype)},
                             view->strides};
     step_of_[position] = step_of_[stage.body.id()];
@@ -146,7 +158,7 @@ class Extraction {
   Location location_of_constant(int position) {
     const auto [entry, is_new] = constants_.try_emplace(position);
     if (is_new)
-      entry->second = add_memory(placed_.memories, graph_.tensor(position),
+      entry->second = add_memory(model_.memories, graph_.tensor(position),
                                  {.kind = Memory::Kind::Constant, .data = graph_.nodes[position].data});
     return entry->second;
   }
@@ -154,12 +166,12 @@ class Extraction {
   // Emits the step that computes the stage `last`, into its home or else into a new memory of the arena.
   void add_step(int last) {
     std::optional<Location>& home = placed_.homes[last];
-    if (!home) home = add_memory(placed_.memories, graph_.tensor(last), {});
+    if (!home) home = add_memory(model_.memories, graph_.tensor(last), {});
     last_of_task_ = last;
     Step& step = model_.steps.emplace_back();
     const int layer = graph_.nodes[last].layer;
     Task task = concerning(
-        fmt::format("node '{}'", layer < 0 ? graph_.tensor(last).name : graph_.layers[layer].name), [&] {
+        fmt::format("node '{}'", layer < 0 ? graph_.tensor(last).name : model_.layers[layer].name), [&] {
           TaskBuilder builder("");
           std::map<int, int> added;
           add_to_task(last, builder, added);
@@ -168,11 +180,50 @@ class Extraction {
     step.arguments.push_back(home->address);
     locations_[last] = home;
 
-    const auto [entry, is_new] = task_by_key_.emplace(task_key(task), tasks_.size());
+    std::vector<ListedTask>& tasks = plan_.tasks;
+    const auto [entry, is_new] = plan_.task_by_key.emplace(task_key(task), tasks.size());
     if (is_new)
-      tasks_.push_back({.index = static_cast<int>(tasks_.size()) + 1, .weight = 0, .task = std::move(task)});
+      tasks.push_back({.index = static_cast<int>(tasks.size()) + 1, .weight = 0, .task = std::move(task)});
     step.task = entry->second;
-    ++tasks_[step.task].weight;
+    ++tasks[step.task].weight;
+    own_steps_.push_back(model_.steps.size() - 1);
+  }
+
+  // Whether the call is a Scatter into the whole of a state that nothing else reads.
+  bool updates_state(const GraphCall& call) const {
+    const Tensor& target = graph_.tensor(call.operands[0]);
+    if (call.routine.routine != Routine::Scatter || !reads_in_place(graph_, target, target.body))
+      return false;
+    return graph_.nodes[target.body.id()].state && readers_[target.body.id()].size() == 1;
+  }
+
+  void add_call_steps(const GraphCall& call) {
+    std::vector<Location> operands;
+    for (const int operand : call.operands)
+      operands.push_back(graph_.nodes[operand].data ? location_of_constant(operand)
+                                                    : locations_[operand].value());
+    std::vector<Location> results;
+    for (const int state : call.states) results.push_back(locations_[state].value());
+    const int end = call.kind == GraphCall::Kind::Keep ? 0 : call.first_result + call.result_count;
+    for (int result = call.first_result; result < end; ++result) {
+      locations_[result] = updates_state(call) ? operands[0] : placed_.homes[result];
+      if (!locations_[result]) locations_[result] = add_memory(model_.memories, graph_.tensor(result), {});
+      results.push_back(*locations_[result]);
+    }
+    const size_t first_step = model_.steps.size();
+    add_call(
+        graph_, call, operands, results,
+        [&](const Graph& body, const auto& inputs, const auto& outputs) {
+          add_steps(body, inputs, outputs, plan_);
+        },
+        model_);
+    for (int result = call.first_result; result < end; ++result)
+      step_of_[result] = static_cast<int>(model_.steps.size()) - 1;
+    if (const int layer = graph_.nodes[call.first_result].layer;
+        layer >= 0 && first_step < model_.steps.size()) {
+      model_.layers[layer].work = Layer::Work::AtRunning;
+      model_.steps[first_step].layers.push_back(model_.layers[layer]);
+    }
   }
 
   // Records where a tensor that the model names can be seen after its step, with the layout pass undone. A
@@ -180,7 +231,7 @@ class Extraction {
   void add_probe(int position) {
     const Node& node = graph_.nodes[position];
     if (node.tensor.name.empty() || node.tensor.role == Role::Output || !locations_[position] ||
-        step_of_[position] == kNoStep)
+        step_of_[position] == kNoStep || !node.counts.empty())
       return;
     Tensor seen{.name = node.tensor.name,
                 .dtype = node.tensor.dtype,
@@ -196,19 +247,21 @@ class Extraction {
 
   // A layer is done when compiling if all its nodes are constants. credit_layers() then marks those that run.
   void find_constant_layers() {
-    model_.layers = graph_.layers;
+    std::map<int, bool> is_constant;
     for (const Node& node : graph_.nodes) {
-      if (node.layer >= 0 && node.data) model_.layers[node.layer].work = Layer::Work::AtCompiling;
+      bool& all = is_constant.try_emplace(node.layer, true).first->second;
+      all = all && node.data;
     }
-    for (const Node& node : graph_.nodes) {
-      if (node.layer >= 0 && !node.data) model_.layers[node.layer].work = Layer::Work::None;
+    for (const auto& [layer, all] : is_constant) {
+      if (layer >= 0 && all && model_.layers[layer].work == Layer::Work::None)
+        model_.layers[layer].work = Layer::Work::AtCompiling;
     }
   }
 
   // Lists with each step the layers that it computes, and names each task after them, as in "Conv+Relu". A
   // layer that takes no work, such as a reshape, is listed with the step that makes its input.
   void credit_layers() {
-    std::vector<std::set<int>> layers(model_.steps.size());
+    std::map<size_t, std::set<int>> layers;
     std::set<int> credited{-1};
     for (const int position : computed_) {
       const int layer = graph_.nodes[position].layer;
@@ -224,14 +277,14 @@ class Extraction {
         layers[step].insert(graph_.nodes[position].layer);
     }
 
-    for (size_t k = 0; k < layers.size(); ++k) {
+    for (const size_t k : own_steps_) {
       Step& step = model_.steps[k];
-      ListedTask& listed = tasks_[step.task];
+      ListedTask& listed = plan_.tasks[step.task];
       std::vector<std::string_view> ops;
       for (const int layer : layers[k]) {
-        step.layers.push_back(graph_.layers[layer]);
-        listed.layers.push_back(graph_.layers[layer]);
-        ops.emplace_back(graph_.layers[layer].op);
+        step.layers.push_back(model_.layers[layer]);
+        listed.layers.push_back(model_.layers[layer]);
+        ops.emplace_back(model_.layers[layer].op);
       }
       if (listed.name.empty())
         listed.name = listed.task->name = ops.empty() ? "copy" : fmt::to_string(fmt::join(ops, "+"));
@@ -239,30 +292,63 @@ class Extraction {
   }
 
   const Graph& graph_;
+  Plan& plan_;
+  Model& model_;
+  std::vector<std::vector<int>> readers_;
   Placements placed_;
   std::vector<std::optional<Location>> locations_;  // Of the activations that are in memory so far.
   std::map<int, Location> constants_;
   std::vector<int> step_of_;  // After which a node is complete.
   std::vector<int> computed_;
   int last_of_task_ = 0;
-  std::map<std::string, size_t> task_by_key_;
-  std::vector<ListedTask> tasks_;
-  Model model_;
+  std::vector<size_t> own_steps_;  // The kernels, but for those of bodies.
 };
-
-}  // namespace
 
 // The order matters. Layouts turn transposes into exact copies, which are then bypassed; and constants are
 // arranged last, to suit their readers' final order of axes. Weights are released as soon as they are unread,
 // to keep the peak of memory down.
-Workload extract_tasks(Graph graph) {
+void add_steps(Graph graph, const std::vector<Location>& inputs, const std::vector<Location>& outputs,
+               Plan& plan) {
   release_unread_constants(graph);
   fold_scales(graph);
   release_unread_constants(graph);
   choose_layouts(graph);
   bypass_copies(graph);
   arrange_constants(graph);
-  return Extraction(graph).run();
+  Extraction(graph, inputs, outputs, plan).run();
+}
+
+Task signature_of(const Graph& graph) {
+  Task signature;
+  for (const std::vector<int>& positions : {graph.inputs, graph.outputs}) {
+    for (const int position : positions) {
+      const Tensor& tensor = graph.tensor(position);
+      signature.tensors.push_back({.name = tensor.name,
+                                   .role = tensor.role,
+                                   .dtype = tensor.dtype,
+                                   .shape = tensor.shape,
+                                   .quantization = tensor.quantization,
+                                   .alias = tensor.alias,
+                                   .open_dims = tensor.open_dims});
+    }
+  }
+  return signature;
+}
+
+}  // namespace
+
+Workload extract_tasks(Graph graph) {
+  Plan plan{{.signature = signature_of(graph),
+             .is_quantized = std::ranges::any_of(
+                 graph.nodes, [](const Node& node) { return !node.data && node.tensor.quantization; }),
+             .layers = graph.layers}};
+  std::vector<Location> outputs;
+  for (const int output : graph.outputs)
+    outputs.push_back(add_memory(plan.model.memories, graph.tensor(output),
+                                 {Memory::Kind::Output, static_cast<int>(outputs.size())}));
+  std::vector<std::string> notices = graph.notices;
+  add_steps(std::move(graph), {}, outputs, plan);
+  return {std::move(plan.tasks), std::move(plan.model), std::move(notices)};
 }
 
 }  // namespace hone

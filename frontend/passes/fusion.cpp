@@ -68,6 +68,10 @@ class Fusion {
            (!operands.empty() && stage.iterations() > element_count(graph_.tensor(operands[0]).shape));
   }
 
+  bool must_reach_memory(int position) const {
+    return placed_.homes[position] || graph_.nodes[position].port != Port::None;
+  }
+
   void join(int position, int task) {
     task_of_[position] = task;
     ++tasks_[task].stages;
@@ -89,7 +93,7 @@ class Fusion {
       members.push_back(next);
       // A move at the end may well cost nothing as a view.
       if (waiting.empty() && (placed_.homes[next] || !only_moves(stage))) closed = members.size();
-      if (placed_.homes[next]) break;
+      if (must_reach_memory(next)) break;
       waiting.insert(readers_[next].begin(), readers_[next].end());
     }
     members.resize(closed);
@@ -114,7 +118,7 @@ class Fusion {
   // A stage can be a temporary of a task if it has no home, all its readers are in that task, and there is
   // room. A task with a core takes no second reduction, and no work that feeds the core.
   bool can_join_readers(int position) const {
-    if (placed_.homes[position]) return false;
+    if (must_reach_memory(position)) return false;
     const std::vector<int>& readers = readers_[position];
     const int task = task_of_[readers[0]];
     const auto [stages, core] = tasks_[task];

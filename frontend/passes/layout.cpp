@@ -54,8 +54,10 @@ std::optional<Expr> main_read(const Graph& graph, const Tensor& stage) {
 // The steps along n, f, y and x are C * H * W, 0, W and 1, so the order is n, y, x, f. The filters come last
 // because they all share one input element. In a stage that reduces nothing, a step of 0 is only a broadcast,
 // and that dimension keeps its place.
-Order order_for(const Graph& graph, const Tensor& stage) {
-  const std::optional<Expr> access = stage.role == Role::Temporary ? main_read(graph, stage) : std::nullopt;
+Order order_for(const Graph& graph, const Node& node) {
+  const Tensor& stage = node.tensor;
+  const std::optional<Expr> access =
+      stage.role == Role::Temporary && node.port == Port::None ? main_read(graph, stage) : std::nullopt;
   if (!access) return in_order(stage.rank());
   const Node& operand = graph.nodes[access->id()];
   const Shape strides = strides_of(operand);
@@ -120,7 +122,7 @@ Order order_of_reading(const Tensor& constant, const Tensor& stage, const Expr& 
 void choose_layouts(Graph& graph) {
   for (Node& node : graph.nodes) node.order = in_order(node.tensor.rank());
   for (Node& node : graph.nodes) {
-    node.order = order_for(graph, node.tensor);
+    node.order = order_for(graph, node);
     if (!node.is_concatenation) continue;
     for (const int part : operands_of(node.tensor)) graph.nodes[part].order = node.order;
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "ir/builder.h"
 #include "support/error.h"
@@ -28,17 +29,21 @@ std::map<int, Interval> uses_in(const Model& model) {
 // needed outside the segment, or is read through another view.
 class Joiner {
  public:
-  Joiner(const Workload& workload, const std::map<int, Interval>& uses, Segment segment)
+  Joiner(const Workload& workload, const std::map<int, Interval>& uses, const std::set<size_t>& targets,
+         Segment segment)
       : workload_(workload),
         model_(workload.model.value()),
         uses_(uses),
+        targets_(targets),
         group_{.segment = segment, .least_inner_bytes = INT64_MAX} {}
 
   std::optional<Group> run() {
     const auto [first, count] = group_.segment;
     std::vector<std::string> names;
     for (size_t number = first; number < first + count; ++number) {
-      if (!add_step(number)) return std::nullopt;
+      if (!model_.steps[number].is_kernel() || (number > first && targets_.contains(number)) ||
+          !add_step(number))
+        return std::nullopt;
       names.push_back(workload_.tasks[model_.steps[number].task].name);
     }
     const Task& member = workload_.tasks[model_.steps[first].task].task.value();
@@ -118,6 +123,7 @@ class Joiner {
   const Workload& workload_;
   const Model& model_;
   const std::map<int, Interval>& uses_;
+  const std::set<size_t>& targets_;  // Of jumps.
   Group group_;
   TaskBuilder builder_{""};
   std::vector<Known> known_;
@@ -137,10 +143,12 @@ std::vector<Group> groups_in(const Workload& workload) {
   std::vector<Group> groups;
   const size_t steps = workload.model ? workload.model->steps.size() : 0;
   const std::map<int, Interval> uses = steps > 0 ? uses_in(*workload.model) : std::map<int, Interval>();
+  std::set<size_t> targets;
+  for (size_t number = 0; number < steps; ++number) targets.insert(workload.model->steps[number].target);
   for (size_t first = 0; first < steps; ++first) {
     for (size_t count = 2; count <= kMostStepsInGroup && first + count <= steps; ++count) {
       try {
-        if (std::optional<Group> group = Joiner(workload, uses, {first, count}).run())
+        if (std::optional<Group> group = Joiner(workload, uses, targets, {first, count}).run())
           groups.push_back(*std::move(group));
       } catch (const InputError&) {
         break;  // Past the limits of a task.
@@ -163,8 +171,10 @@ Workload with_groups(const Workload& workload, const std::vector<Group>& groups)
   std::vector<ListedTask> tasks = workload.tasks;
   std::map<std::string, size_t> by_key;
   std::vector<Step> steps;
+  std::map<size_t, size_t> renumbered;
   auto group = groups.begin();
   for (size_t number = 0; number < model.steps.size();) {
+    renumbered[number] = steps.size();
     if (group == groups.end() || group->segment.first != number) {
       steps.push_back(model.steps[number++]);
       continue;
@@ -176,9 +186,14 @@ Workload with_groups(const Workload& workload, const std::vector<Group>& groups)
     number += group++->segment.count;
   }
 
+  renumbered[model.steps.size()] = steps.size();
+  for (Step& step : steps) step.target = renumbered.at(step.target);
+
   // Keeps the tasks that still have steps, and recounts their weights and layers.
   std::map<size_t, std::vector<Step*>> steps_by_task;
-  for (Step& step : steps) steps_by_task[step.task].push_back(&step);
+  for (Step& step : steps) {
+    if (step.is_kernel()) steps_by_task[step.task].push_back(&step);
+  }
   Workload result{.model = model};
   for (const auto& [position, users] : steps_by_task) {
     ListedTask& listed = result.tasks.emplace_back(std::move(tasks[position]));

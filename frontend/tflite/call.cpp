@@ -36,8 +36,10 @@ DType dtype_from_tflite(tfl::Type type) {
   switch (type) {
     case tfl::Type::FLOAT32: return DType::F32;
     case tfl::Type::INT64: return DType::I64;
+    case tfl::Type::RESOURCE:  // The number of a variable.
     case tfl::Type::INT32: return DType::I32;
     case tfl::Type::INT16: return DType::I16;
+    case tfl::Type::INT4:
     case tfl::Type::INT8: return DType::I8;
     case tfl::Type::UINT8: return DType::U8;
     case tfl::Type::BOOL: return DType::Bool;

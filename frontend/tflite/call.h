@@ -6,6 +6,7 @@
 
 #include "frontend/graph_builder.h"
 #include "frontend/operator_table.h"
+#include "frontend/ops/block_weights.h"
 #include "frontend/ops/quantization.h"
 #include "schema_generated.h"
 
@@ -21,7 +22,9 @@ struct TfliteCall {
   // Of the operands and the outputs that are quantized.
   std::vector<std::optional<ops::Scaling>> scalings;
   std::vector<std::optional<ops::Scaling>> output_scalings;
-  std::optional<Shape> output_shape;  // Of the first, if the converter knew all of it.
+  std::optional<Shape> output_shape;                        // Of the first, if the converter knew all of it.
+  std::vector<std::optional<ops::Scaling>> inner_scalings;  // Of what it computes on the way.
+  std::optional<ops::BlockWeights> block_weights;  // Input 1, if it can stay packed in a product of floats.
 
   Value input(size_t number) const;
   std::optional<Value> optional_input(size_t number) const {
@@ -66,6 +69,7 @@ Value reduced_along_axes(const TfliteCall& call, const std::function<Value(const
 std::pair<Value, Value> matrices_of(const TfliteCall& call, const Value& a,
                                     const Value& b);  // Transposed as asked.
 
+// A lowering gives its outputs, and then the new values of the operands that are variables.
 using TfliteOperators = OperatorTable<const TfliteCall>;
 
 // The families, each in a file of its own.
@@ -73,5 +77,9 @@ void add_windows(TfliteOperators& table);
 void add_reductions(TfliteOperators& table);
 void add_elementwise(TfliteOperators& table);
 void add_movement(TfliteOperators& table);
+void add_selection(TfliteOperators& table);
+void add_recurrent(TfliteOperators& table);
+
+const TfliteOperators& tflite_table();
 
 }  // namespace hone

@@ -49,6 +49,12 @@ TfliteFile::TfliteFile(std::string_view bytes, const std::string& signature)
       signature_(signature_in(model_, signature)),
       subgraph_(item(model_.subgraphs(), signature_ != nullptr ? signature_->subgraph() : 0, "subgraph")) {}
 
+TfliteFile::TfliteFile(const TfliteFile& file, int64_t subgraph)
+    : bytes_(file.bytes_),
+      model_(file.model_),
+      signature_(nullptr),
+      subgraph_(item(model_.subgraphs(), subgraph, "subgraph")) {}
+
 std::vector<std::string> TfliteFile::signature_keys() const {
   return keys_in(model_);
 }

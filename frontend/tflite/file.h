@@ -17,6 +17,9 @@ class TfliteFile {
   // The bytes must outlive it. Without a signature's key, it is the first subgraph.
   explicit TfliteFile(std::string_view bytes, const std::string& signature = {});
 
+  // Another subgraph of the same file.
+  TfliteFile(const TfliteFile& file, int64_t subgraph);
+
   std::vector<std::string> signature_keys() const;
   std::string signature_key() const;  // Of this subgraph; empty if it has none.
   // What that signature calls an input or an output; empty if nothing.

@@ -4,8 +4,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "frontend/ops/elementwise.h"
+#include "frontend/ops/extents.h"
 #include "frontend/ops/generators.h"
 #include "frontend/ops/reductions.h"
+#include "frontend/ops/scatter.h"
 #include "frontend/tflite/call.h"
 #include "ir/limits.h"
 #include "ir/validate.h"
@@ -18,10 +21,11 @@ using ops::Border;
 // The new shape is input 1 if that is a vector, and otherwise among the options.
 Value reshape(const TfliteCall& call) {
   const std::optional<Value> given = call.optional_input(1);
-  if (given && given->rank() == 1) return ops::reshape(call.input(0), given->integers("its shape"));
+  if (given && given->rank() == 1) return ops::reshape_to(call.input(0), given->sizes());
   const Shape shape = shape_from(or_defaults(call.op.options_as_Reshape()).values());
   // Early converters wrote [0] for a scalar.
-  return ops::reshape(call.input(0), shape == Shape{0} ? Shape() : shape);
+  return ops::reshape_to(
+      call.input(0), shape == Shape{0} ? std::vector<Expr>() : std::vector<Expr>(shape.begin(), shape.end()));
 }
 
 Value transpose(const TfliteCall& call) {
@@ -76,9 +80,22 @@ Value slice_from(const Value& x, int dim, const Value& begins, int entry, int64_
   return ops::gather(x, places, dim);
 }
 
+Value counted_slice(Value x, const std::vector<Expr>& begins, const std::vector<Expr>& sizes) {
+  require(begins.size() == x.shape.size() && sizes.size() == begins.size(),
+          "it needs a beginning and a size for each dimension");
+  for (int dim = 0; dim < x.rank(); ++dim) {
+    const Expr whole = x.extent(dim).size();
+    const Expr first = clamp(begins[dim], 0, sizes[dim].as_integer() ? whole - max(sizes[dim], 0) : whole);
+    x = ops::slice_between(x, dim, first, select(sizes[dim] < 0, whole, first + min(sizes[dim], whole)));
+  }
+  return x;
+}
+
 Value slice(const TfliteCall& call) {
   Value x = call.input(0);
   const Value begins = call.input(1);
+  if (x.is_counted() || !call.input(2).is_constant() || (!begins.is_constant() && !call.output_shape))
+    return counted_slice(x, begins.sizes(), call.input(2).sizes());
   const Shape sizes = call.input(2).integers("its size");
   require(begins.shape == Shape{x.rank()} && std::ssize(sizes) == x.rank(),
           "it needs a beginning and a size for each dimension");
@@ -137,8 +154,14 @@ Value strided_slice(const TfliteCall& call) {
       if (options.ends_are_offsets() && !has(options.end_mask()))
         end = end_at_offset(begin, end, x.shape[x.dim(dim)], steps[k]);
       x = ops::slice(x, x.dim(dim++), begin, end, steps[k]);
+    } else if (!call.output_shape) {
+      const Expr begin =
+          has(options.begin_mask()) ? Expr(-std::clamp(far, -kMaxElements, kMaxElements)) : begins.sizes()[k];
+      const Expr end =
+          has(options.end_mask()) ? Expr(far) : ends.sizes()[k] + (options.ends_are_offsets() ? begin : 0);
+      x = ops::slice_between(x, x.dim(dim++), begin, end, steps[k]);
     } else {
-      require(call.output_shape && dim < std::ssize(*call.output_shape),
+      require(dim < std::ssize(call.output_shape.value()),
               "its shape depends on the data; give it a constant beginning and end");
       const Value first = has(options.begin_mask())
                               ? call.graph.integers(begins.shape, Shape(steps.size(), steps[k] > 0 ? 0 : -1))
@@ -233,20 +256,54 @@ Value reverse(const TfliteCall& call) {
   return x;
 }
 
+// The block is moved back as far as it must be to fit.
+Value update_slice(const TfliteCall& call) {
+  const Value x = ops::fixed(call.input(0));
+  const Value block = ops::fixed(call.input(1));
+  const std::vector<Expr> starts = call.input(2).sizes();
+  require(block.rank() == x.rank() && starts.size() == x.shape.size() &&
+              std::ranges::equal(block.shape, x.shape, std::less_equal()),
+          "its update does not fit its data");
+  Shape shape = block.shape;
+  while (!shape.empty() && shape.back() == x.shape[shape.size() - 1]) shape.pop_back();
+  const auto depth = static_cast<int>(shape.size());
+  if (depth == 0) return block;
+  shape.push_back(depth);
+  const Value indices = call.graph.compute(shape, [&](const Indices& at) {
+    Expr index = 0;
+    for (int dim = 0; dim < depth; ++dim)
+      index =
+          select(at[depth] < dim, index, at[dim] + clamp(starts[dim], 0, x.shape[dim] - block.shape[dim]));
+    return index;
+  });
+  return ops::scatter_nd(x, indices, block, Reduce::None);
+}
+
 void add_generators(TfliteOperators& table) {
   table.begin_family("Constants and shapes");
   table.add("SHAPE", [](const TfliteCall& call) {
-    return call.graph.integers({call.input(0).rank()}, call.input(0).shape, call.output_dtype());
+    return ops::converted(ops::shape_of(call.input(0)), call.output_dtype());
   });
   table.add("RANK", [](const TfliteCall& call) {
     return call.graph.integers({}, {call.input(0).rank()}, DType::I32);
   });
-  table.add("FILL", [](const TfliteCall& call) {
-    return ops::expand(call.input(1), call.input(0).integers("its shape"));
-  });
+  table.add("FILL",
+            [](const TfliteCall& call) { return ops::expand_to(call.input(1), call.input(0).sizes()); });
   table.add("ZEROS_LIKE", [](const TfliteCall& call) {
-    return ops::expand(call.graph.integers({}, {0}, call.input(0).dtype), call.input(0).shape);
+    return call.graph.with_extents(
+        ops::expand(call.graph.integers({}, {0}, call.input(0).dtype), call.input(0).shape),
+        call.input(0).extents());
   });
+  for (const auto& [name, draw] : {std::pair("RANDOM_UNIFORM", &ops::random_uniform),
+                                   std::pair("RANDOM_STANDARD_NORMAL", &ops::random_normal)}) {
+    table.add(name, [draw = draw](const TfliteCall& call) {
+      const auto& options = or_defaults(call.op.options_as_Random());
+      const Shape seeds{options.seed(), options.second_seed(), call.op.outputs()->Get(0)};
+      const Extents shape = ops::expand_to(call.graph.reals({}, {0}), call.input(0).sizes()).extents();
+      return draw(call.graph, shape,
+                  static_cast<int64_t>(hash_of(fmt::to_string(fmt::join(seeds, " "))).low));
+    });
+  }
   table.add("RANGE",
             [](const TfliteCall& call) { return ops::range(call.input(0), call.input(1), call.input(2)); });
   table.add("ONE_HOT", [](const TfliteCall& call) {
@@ -282,9 +339,8 @@ void add_movement(TfliteOperators& table) {
     return pad(or_defaults(call.op.options_as_MirrorPad()).repeats_edge() ? Border::Mirror : Border::Reflect,
                call);
   });
-  table.add("BROADCAST_TO", [](const TfliteCall& call) {
-    return ops::expand(call.input(0), call.input(1).integers("its shape"));
-  });
+  table.add("BROADCAST_TO",
+            [](const TfliteCall& call) { return ops::expand_to(call.input(0), call.input(1).sizes()); });
   table.add("TILE", [](const TfliteCall& call) {
     return ops::tile(call.input(0), call.input(1).integers("its multiples"));
   });
@@ -294,6 +350,20 @@ void add_movement(TfliteOperators& table) {
   table.add("EMBEDDING_LOOKUP", [](const TfliteCall& call) {
     return ops::gather(call.input(1), call.input(0), call.input(1).dim(0));
   });
+  table.add("SCATTER_ND", [](const TfliteCall& call) {
+    const Value zeros =
+        ops::expand_to(call.graph.integers({}, {0}, call.input(1).dtype), call.input(2).sizes());
+    return ops::scatter_nd(zeros, call.input(0), call.input(1), Reduce::Sum);
+  });
+  table.add("DYNAMIC_UPDATE_SLICE", update_slice);
+  table.add("REVERSE_SEQUENCE", [](const TfliteCall& call) {
+    const auto& options = or_defaults(call.op.options_as_ReverseSequence());
+    const Value x = call.input(0);
+    return ops::reversed_up_to(x, call.input(1), x.dim(options.axis()), x.dim(options.batch_axis()));
+  });
+  table.add("DENSIFY", [](const TfliteCall& call) {
+    return call.input(0);
+  });  // Constants are made dense as they are read.
   table.add("DEPTH_TO_SPACE", [](const TfliteCall& call) {
     return regrouped(ops::depth_to_space, call.input(0), call.op.options_as_DepthToSpace());
   });

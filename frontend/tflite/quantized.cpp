@@ -36,8 +36,9 @@ const IntegerKernels& integer_kernels() {
 
 // Whether the usual lowering takes the integers as they are.
 bool takes_integers(const OperatorInfo& info, const TfliteCall& call) {
-  static const std::set<std::string> products{"CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED",
-                                              "TRANSPOSE_CONV"};
+  static const std::set<std::string> products{
+      "CONV_2D", "DEPTHWISE_CONV_2D",           "FULLY_CONNECTED", "TRANSPOSE_CONV", "SVDF",
+      "LSTM",    "UNIDIRECTIONAL_SEQUENCE_LSTM"};
   if (products.contains(info.name)) return call.is_quantized();
   if (info.name == "CAST") return true;
   std::vector<std::optional<ops::Scaling>> all = call.scalings;
@@ -54,9 +55,15 @@ bool takes_integers(const OperatorInfo& info, const TfliteCall& call) {
 
 // Dequantizes the operands, runs the usual lowering on a call without scalings, and quantizes its results.
 std::vector<Value> in_floats(const TfliteOperators::Lowering& lowering, const TfliteCall& call) {
-  TfliteCall real{
-      call.graph, call.op, call.operands,    call.is_quantized() ? tfl::Type::FLOAT32 : call.output_type,
-      {},         {},      call.output_shape};
+  TfliteCall real{call.graph,
+                  call.op,
+                  call.operands,
+                  call.is_quantized() ? tfl::Type::FLOAT32 : call.output_type,
+                  {},
+                  {},
+                  call.output_shape,
+                  {},
+                  call.block_weights};
   for (size_t k = 0; k < call.operands.size(); ++k) {
     if (call.scalings[k]) real.operands[k] = ops::dequantize(call.input(k), call.scaling(k));
   }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "frontend/ops/elementwise.h"
+#include "frontend/ops/extents.h"
 #include "frontend/ops/movement.h"
 #include "frontend/tflite/call.h"
 #include "frontend/tflite/quantized.h"
@@ -23,13 +24,16 @@ Value fully_connected(const TfliteCall& call) {
   const auto& options = or_defaults(call.op.options_as_FullyConnected());
   require(options.weights_format() == 0, "shuffled weights are not supported");
   const Value weights = ops::transpose(call.weights(), {1, 0});
-  const Value x = options.keeps_dims() ? call.input(0) : ops::reshape(call.input(0), {-1, weights.shape[0]});
+  const Value x = options.keeps_dims()
+                      ? call.input(0)
+                      : ops::reshape_to(call.input(0), std::vector<Expr>{-1, weights.shape[0]});
   const std::optional<Value> bias = call.optional_input(2);
   if (call.is_quantized())
     return requantized(
         call, 0, ops::integer_matmul(x, call.scaling(0).zero_point, weights, bias), options.activation(),
         call.graph.edition() == Edition::First ? ops::Rescaling::Once : ops::Rescaling::InDoubles);
-  const Value product = ops::matmul(x, weights);
+  const Value product =
+      call.block_weights ? ops::block_product(x, *call.block_weights, false) : ops::matmul(x, weights);
   return call.activated(bias ? ops::zip(product, *bias, Op::Add) : product, options.activation());
 }
 
@@ -54,8 +58,8 @@ Value index_of(Reduce extreme, const TfliteCall& call) {
 
 Value cumulative_sum(const TfliteCall& call) {
   const auto& options = or_defaults(call.op.options_as_Cumsum());
-  return ops::running_sum(call.input(0), call.input(0).dim(call.input(1).integer("its axis")),
-                          options.exclusive(), options.reverse());
+  return ops::running_total(Reduce::Sum, call.input(0), call.input(0).dim(call.input(1).integer("its axis")),
+                            options.exclusive(), options.reverse());
 }
 
 Value softmax(const TfliteCall& call) {

@@ -76,6 +76,13 @@ Scalar on_floats(Op op, double a, double b) {
   }
 }
 
+int64_t nibble_dot_of(uint64_t nibbles, uint64_t bytes) {
+  int64_t sum = 0;
+  for (const unsigned bit : {0, 8, 16, 24})
+    sum += static_cast<int64_t>(nibbles >> bit & 15U) * static_cast<int8_t>(bytes >> bit);
+  return sum;
+}
+
 Scalar on_integers(Op op, DType dtype, int64_t a, int64_t b) {
   const auto a_bits = static_cast<uint64_t>(a);
   const auto b_bits = static_cast<uint64_t>(b);
@@ -101,6 +108,10 @@ Scalar on_integers(Op op, DType dtype, int64_t a, int64_t b) {
                   std::ldexp(static_cast<double>(a), -static_cast<int>(std::clamp<int64_t>(b, 0, 31))))};
     case Op::ShiftRight: return {.integer = a >> std::clamp<int64_t>(b, 0, 8 * bytes_of(dtype) - 1)};
     case Op::Not: return truth(a == 0);
+    case Op::BitAnd: return integer(dtype, a_bits & b_bits);
+    case Op::BitOr: return integer(dtype, a_bits | b_bits);
+    case Op::BitXor: return integer(dtype, a_bits ^ b_bits);
+    case Op::NibbleDot: return {.integer = nibble_dot_of(a_bits, b_bits)};
     default: return compare(op, a, b);
   }
 }

@@ -23,6 +23,7 @@ struct BoundKernel {
   // For a model.
   std::function<double(int first, int count)> run_steps;
   std::function<std::string(int64_t offset, int64_t bytes)> read_arena;
+  std::function<std::vector<int64_t>()> output_extents = [] { return std::vector<int64_t>(); };
 };
 
 // A launch costs far more than a short kernel's own time.

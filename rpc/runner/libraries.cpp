@@ -18,10 +18,13 @@ class Instance {
       : object_(std::make_shared<SharedObject>(request.bytes)),
         prefix_(request.library_prefix),
         home_(std::move(home)),
-        is_split_(request.is_split) {}
+        is_split_(request.is_split),
+        may_fault_(request.may_fault) {}
 
   bool is_gpu() const { return home_.gpu.has_value(); }
   bool is_split() const { return is_split_; }
+  bool may_fault() const { return may_fault_; }
+  void* handle() const { return handle_.get(); }
   int threads() const { return home_.threads; }
 
   template <typename Function>
@@ -38,6 +41,9 @@ class Instance {
           find<hone_status(int32_t, Arguments..., const char*, const char*, hone_listener, void*, void**)>(
               "create_with")(home_.threads, arguments..., home_.gpu ? home_.gpu->c_str() : nullptr, nullptr,
                              Messages::listen, home_.messages, &created));
+    } else if (home_.weights) {
+      require(find<hone_status(const char*, int32_t, Arguments..., void**)>("create_from")(
+          home_.weights->path().c_str(), home_.threads, arguments..., &created));
     } else if (home_.gpu) {
       require(find<hone_status(const char*, const char*, hone_listener, void*, void**)>("create_on")(
           home_.gpu->c_str(), nullptr, Messages::listen, home_.messages, &created));
@@ -71,6 +77,10 @@ class Instance {
     home_.messages->throw_error();
     if (status == HONE_UNSUPPORTED_CPU)
       throw std::runtime_error("this CPU lacks the library's instructions; compile with another --target");
+    if (status == HONE_OVER_CAPACITY || status == HONE_WRONG_SIZE)
+      throw std::runtime_error(find<const char*(void*)>("fault")(handle()));
+    if (status == HONE_NO_WEIGHTS)
+      throw std::runtime_error("the file of weights is not the library's own; compile it again");
     if (status == HONE_NO_RESOURCES)
       throw std::runtime_error("the library could not get its memory or threads");
     throw std::runtime_error("the library does not match its manifest; compile it again");
@@ -81,6 +91,7 @@ class Instance {
   std::string prefix_;
   LibraryHome home_;
   bool is_split_;
+  bool may_fault_;
   std::shared_ptr<void> handle_;
 };
 
@@ -140,10 +151,48 @@ class ModelLibrary : public Code {
       instance.method<uint64_t, uint64_t, void*>("read_arena")(offset, bytes, copy.data());
       return copy;
     };
+    if (instance.may_fault()) add_states(instance, request, kernel);
     return kernel;
   }
 
  private:
+  // A checked run starts afresh. Timed ones follow each other as in an application, until a state is full.
+  static void add_states(const Instance& instance, const AddKernel& request, BoundKernel& kernel) {
+    for (const NamedSize& each : request.sizes)
+      instance.method<const char*, int64_t>("set_size")(each.name.c_str(), each.size);
+    const auto reset = [instance] { instance.find<void(void*)>("reset")(instance.handle()); };
+    kernel.run_once = [reset, run_once = kernel.run_once] {
+      reset();
+      return run_once();
+    };
+    kernel.run_steps = [reset, run_steps = kernel.run_steps](int first, int count) {
+      if (first == 0) reset();
+      return run_steps(first, count);
+    };
+    void* const* inputs = kernel.tensors->pointers().data();
+    kernel.time =
+        [=, outputs = inputs + kernel.tensors->input_count(),
+         run = instance.find<hone_status(void*, const void* const*, void* const*)>("run")](int calls) {
+          return ms_taken_by([&] {
+            for (int call = 0; call < calls; ++call) {
+              if (run(instance.handle(), inputs, outputs) == HONE_OK) continue;
+              reset();
+              instance.require(run(instance.handle(), inputs, outputs));
+            }
+          });
+        };
+    kernel.output_extents = [instance] {
+      const hone_model_info& info = *instance.find<const hone_model_info*()>("info")();
+      std::vector<int64_t> extents;
+      for (int k = 0; k < info.output_count; ++k) {
+        const size_t start = extents.size();
+        extents.resize(start + info.outputs[k]->rank);
+        if (extents.size() > start) instance.method<int32_t, int64_t*>("output_shape")(k, &extents[start]);
+      }
+      return extents;
+    };
+  }
+
   static bool fits(const hone_model_info& info, const TaskTensors& tensors) {
     std::vector<int64_t> wanted;
     for (int k = 0; k < info.input_count; ++k) wanted.push_back(info.inputs[k]->bytes);

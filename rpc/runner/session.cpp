@@ -67,6 +67,7 @@ std::string Session::answer(const Request& request) {
     case Call::UseGpu: return dispatch<UseGpu>(request);
     case Call::BuildForGpu: return dispatch<BuildForGpu>(request);
     case Call::TimeHandOvers: return dispatch<TimeHandOvers>(request);
+    case Call::AddWeights: return dispatch<AddWeights>(request);
     case Call::RunPython: return dispatch<RunPython>(request);
     case Call::RunSteps: return dispatch<RunSteps>(request);
     case Call::TimeSteps: return dispatch<TimeSteps>(request);
@@ -142,12 +143,19 @@ Nothing Session::handle(AddTask request) {
 
 Nothing Session::handle(const AddCode& request) {
   if (!request.library_prefix.empty()) {
-    codes_[request.id] = load_library(
-        request, {threads_, gpu_ ? std::optional(gpu_->report().name) : std::nullopt, &messages_});
+    codes_[request.id] =
+        load_library(request, {threads_, gpu_ ? std::optional(gpu_->report().name) : std::nullopt, &messages_,
+                               request.has_weights_file ? std::move(weights_) : nullptr});
   } else {
     codes_[request.id] = gpu_ ? gpu_candidates_->load(decode<GpuCode>(request.bytes))
                               : load_candidate(request.bytes, pool(), cold_weights_);
   }
+  return {};
+}
+
+Nothing Session::handle(const AddWeights& request) {
+  if (!weights_) weights_ = std::make_shared<ReceivedFile>();
+  weights_->append(request.bytes);
   return {};
 }
 
@@ -195,7 +203,7 @@ Outputs Session::handle(const Run& request) {
   BoundKernel& kernel = find(kernels_, request.kernel);
   if (const std::string fault = run_poisoned(kernel).fault; !fault.empty())
     throw std::runtime_error("the kernel is faulty: " + fault);
-  return {kernel.tensors->output_data()};
+  return {kernel.tensors->output_data(), kernel.output_extents()};
 }
 
 BoundKernel& Session::model(int64_t id) {

@@ -9,6 +9,7 @@
 #include "rpc/runner/gpu_kernels.h"
 #include "rpc/runner/gpu_roofline.h"
 #include "rpc/runner/kernels.h"
+#include "rpc/runner/shared_object.h"
 
 namespace hone {
 
@@ -33,6 +34,7 @@ class Session {
   Roofline handle(const MeasureRoofline& request);
   Nothing handle(AddTask request);
   Nothing handle(const AddCode& request);
+  Nothing handle(const AddWeights& request);
   Nothing handle(const AddKernel& request);
   Nothing handle(const Drop& request);
   CheckResult handle(const SetReference& request);
@@ -55,6 +57,7 @@ class Session {
   int threads_ = 1;
   std::unique_ptr<hone_pool, decltype(&hone_pool_destroy)> pool_{nullptr, hone_pool_destroy};
   ColdWeights cold_weights_;
+  std::shared_ptr<ReceivedFile> weights_;
   Messages messages_;  // Of compiled libraries.
   std::unique_ptr<Gpu> gpu_;
   std::unique_ptr<GpuCandidates> gpu_candidates_;

@@ -18,6 +18,12 @@ int resolve_now() {
   return is_android() ? RTLD_LAZY : RTLD_NOW;
 }
 
+// A file in memory spares the device's flash. Linux has those from 3.17, and Android's SELinux policy does
+// not let its shell open one by a path. Then this gives -1.
+int file_in_memory() {
+  return is_android() ? -1 : static_cast<int>(syscall(SYS_memfd_create, "hone", 0));
+}
+
 // The runner was started from its folder, so code may run from there.
 std::string unused_path_beside_runner() {
   static int count = 0;
@@ -28,10 +34,25 @@ std::string unused_path_beside_runner() {
 
 }  // namespace
 
-// A file in memory spares the device's flash. Linux has those from 3.17, and Android's SELinux policy does
-// not let its shell open one by a path.
+ReceivedFile::ReceivedFile()
+    : file_(file_in_memory()), path_("/proc/self/fd/" + std::to_string(file_)), is_on_disk_(file_ < 0) {
+  if (!is_on_disk_) return;
+  path_ = unused_path_beside_runner();
+  file_ = open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+}
+
+ReceivedFile::~ReceivedFile() {
+  close(file_);
+  if (is_on_disk_) unlink(path_.c_str());
+}
+
+void ReceivedFile::append(const std::string& bytes) const {
+  if (!write_all(file_, bytes, Deadline::max()))
+    throw std::runtime_error("cannot write " + path_ + "; make room on the device");
+}
+
 SharedObject::SharedObject(const std::string& bytes) {
-  const int memory = is_android() ? -1 : static_cast<int>(syscall(SYS_memfd_create, "hone", 0));
+  const int memory = file_in_memory();
   const std::string cause = load(memory, "/proc/self/fd/" + std::to_string(memory), bytes);
   if (handle_ != nullptr) return;
   const std::string path = unused_path_beside_runner();

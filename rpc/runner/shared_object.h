@@ -1,10 +1,27 @@
-// Loading a shared object from its bytes.
+// Files that the host sends: a shared object, and a model's weights.
 #pragma once
 
 #include <stdexcept>
 #include <string>
 
 namespace hone {
+
+// Bytes that a library opens by a path, for as long as this lives. Errors are std::runtime_error.
+class ReceivedFile {
+ public:
+  ReceivedFile();
+  ~ReceivedFile();
+  ReceivedFile(const ReceivedFile&) = delete;
+  ReceivedFile& operator=(const ReceivedFile&) = delete;
+
+  void append(const std::string& bytes) const;
+  const std::string& path() const { return path_; }
+
+ private:
+  int file_;
+  std::string path_;
+  bool is_on_disk_;
+};
 
 // Generated code, loaded by the system's own loader as an application would load it. No file is left behind.
 // Errors are std::runtime_error.

@@ -31,6 +31,24 @@ CLI::Option* add_duration(CLI::App& command, const char* flag, double& seconds, 
       ->default_str(fmt::format("{}m", seconds / 60));
 }
 
+void add_model_flags(CLI::App& command, ModelFlags& flags) {
+  const auto add = [&](const char* flag, auto& field, auto parse, const char* type, const char* meaning) {
+    command
+        .add_option_function<std::vector<std::string>>(
+            flag, [&field, parse](const auto& texts) { field = parse(texts); }, meaning)
+        ->type_name(type)
+        ->allow_extra_args(false);
+  };
+  add("--dim", flags.dims, parse_dims, "NAME=128",
+      "The size of a named dimension; a range such as 1..256 is set at run time");
+  add("--capacity", flags.capacities, parse_capacities, "NODE=N",
+      "The most that a size which depends on the data may be");
+  add("--state", flags.states, parse_states, "OUTPUT=INPUT",
+      "Keep this output in the instance, as that input of the next run; * matches any text");
+  add("--from", flags.from, std::identity(), "TENSOR", "Cut the model: this tensor becomes an input");
+  add("--to", flags.to, std::identity(), "TENSOR", "Cut the model: these tensors are its outputs");
+}
+
 void add_source(CLI::App& command, Source& source) {
   command
       .add_option("INPUT", source.file,
@@ -45,6 +63,7 @@ void add_source(CLI::App& command, Source& source) {
   command
       .add_option("--signature", source.signature, "Of a TFLite model that has several; by default its first")
       ->type_name("KEY");
+  add_model_flags(command, source.flags);
 }
 
 void add_cache(CLI::App& command, CacheChoice& cache) {
@@ -273,6 +292,8 @@ class CommandLine {
                        "The prefix of its files and symbols; model or kernels by default");
     compile.add_flag("--freestanding", request.is_freestanding,
                      "One thread and a static arena; needs no C library");
+    compile.add_flag("--weights-file", request.has_weights_file,
+                     "Put a model's weights in a file that the library maps; from 2 GiB on they always are");
     add_cache(compile, request.cache);
     add_launch_limit(compile, request.query.destination);
     compile.add_option(

@@ -63,11 +63,24 @@ std::string fault_of(const Departure& first) {
   return fault;
 }
 
+// A check that ends within a few seconds says nothing.
+ValidateResult validate_with_progress(const ValidateRequest& request) {
+  constexpr std::chrono::seconds kBetweenLines(3);
+  auto next_line = std::chrono::steady_clock::now() + kBetweenLines;
+  Listener listener = terminal_listener();
+  listener.on_evaluating = [&](const std::string& inputs, double share) {
+    if (std::chrono::steady_clock::now() < next_line) return;
+    next_line = std::chrono::steady_clock::now() + kBetweenLines;
+    fmt::print(stderr, "Evaluating on {}: {:.0f}%\n", inputs, 100 * share);
+  };
+  return validate(request, listener);
+}
+
 }  // namespace
 
 Printout validate_command(const ValidateRequest& request) {
   constexpr std::array kListOfKind{"layers", "outputs", "stress"};
-  const ValidateResult validated = validate(request, terminal_listener());
+  const ValidateResult validated = validate_with_progress(request);
   Printout printout;
   std::vector<Row> rows{{"tensor", "max error", "of largest", "steps", "cosine", "SQNR", ""}};
   std::vector<std::string> faults;

@@ -1,6 +1,7 @@
 #include "tools/cli/values.h"
 
 #include <re2/re2.h>
+#include <algorithm>
 #include <sstream>
 
 namespace hone {
@@ -45,6 +46,49 @@ Shard parse_shard(std::string_view text) {
     throw InputError("--shard '{}' is no shard; write K/N, with K from 1 to N and N up to {}", text,
                      kMostShards);
   return shard;
+}
+
+std::map<std::string, Interval> parse_dims(const std::vector<std::string>& arguments) {
+  static const RE2 form(R"((?s)\s*(.*\S)\s*=\s*(\d{1,8}(?:\s*\.\.\s*\d{1,8}|(?:\s*,\s*\d{1,8})*))\s*)");
+  std::map<std::string, Interval> dims;
+  for (const std::string& argument : arguments) {
+    std::string name;
+    std::string sizes;
+    if (!RE2::FullMatch(argument, form, &name, &sizes) || dims.contains(name))
+      throw InputError(
+          "--dim '{}' is no size, or a second one for its name; write NAME=128, NAME=1..256 or NAME=1,16,64",
+          argument);
+    re2::StringPiece rest(sizes);
+    Interval& range = dims[name] = {INT64_MAX, 0};
+    for (int64_t size = 0; RE2::FindAndConsume(&rest, R"((\d+))", &size);)
+      range = {std::min(range.lo, size), std::max(range.hi, size)};
+  }
+  return dims;
+}
+
+std::map<std::string, int64_t> parse_capacities(const std::vector<std::string>& arguments) {
+  std::map<std::string, int64_t> capacities;
+  for (const std::string& argument : arguments) {
+    std::string name;
+    int64_t most = 0;
+    if (!RE2::FullMatch(argument, R"((?s)(.+)=\s*(\d{1,8})\s*)", &name, &most) || most < 1 ||
+        !capacities.emplace(name, most).second)
+      throw InputError("--capacity '{}' is no size above 0, or a second one for its node; write NODE=1000",
+                       argument);
+  }
+  return capacities;
+}
+
+std::vector<std::pair<std::string, std::string>> parse_states(const std::vector<std::string>& arguments) {
+  std::vector<std::pair<std::string, std::string>> states;
+  for (const std::string& argument : arguments) {
+    auto& [output, input] = states.emplace_back();
+    if (!RE2::FullMatch(argument, "(?s)([^=]+)=(.+)", &output, &input) ||
+        std::ranges::count(output, '*') < std::ranges::count(input, '*'))
+      throw InputError("--state '{}' is no pair; write OUTPUT=INPUT, or 'present.*=past.*' for many",
+                       argument);
+  }
+  return states;
 }
 
 }  // namespace hone

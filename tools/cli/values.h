@@ -18,4 +18,9 @@ std::map<std::string, Shape> parse_shapes(const std::vector<std::string>& argume
 // "2/8".
 Shard parse_shard(std::string_view text);
 
+// NAME=128, NAME=1..256 or NAME=1,16,64, of which the last is the range that holds them.
+std::map<std::string, Interval> parse_dims(const std::vector<std::string>& arguments);
+std::map<std::string, int64_t> parse_capacities(const std::vector<std::string>& arguments);
+std::vector<std::pair<std::string, std::string>> parse_states(const std::vector<std::string>& arguments);
+
 }  // namespace hone

@@ -62,7 +62,8 @@ std::pair<std::vector<double>, std::vector<double>> costs_of(
   }
   const std::vector<double> costs = ask(distinct);
   std::pair<std::vector<double>, std::vector<double>> result;
-  for (const Step& step : workload.model.value().steps) result.first.push_back(costs[step.task]);
+  for (const Step& step : workload.model.value().steps)
+    result.first.push_back(step.is_kernel() ? costs[step.task] : 0);
   for (const size_t position : positions) result.second.push_back(costs[position]);
   return result;
 }
@@ -80,7 +81,7 @@ Subject subject_of_model(const Workload& workload) {
   for (const ListedTask& listed : workload.tasks) keys.push_back(task_key(listed.task.value()));
   std::string text;
   for (const Step& step : workload.model.value().steps) {
-    text += keys[step.task];
+    text += step.is_kernel() ? keys[step.task] : "a routine";
     for (const auto [memory, offset] : step.arguments) text += fmt::format(" {}+{}", memory, offset);
     text += "\n";
   }

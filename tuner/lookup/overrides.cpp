@@ -11,7 +11,7 @@ Overrides those_that_gain(Overrides overrides, const Workload& workload, const R
   std::vector<RoundTimes> by_task(workload.tasks.size(), RoundTimes(2, std::vector<double>(rounds)));
   const std::vector<Step>& steps = workload.model.value().steps;
   for (size_t step = 0; step < steps.size(); ++step) {
-    for (size_t round = 0; round < rounds; ++round) {
+    for (size_t round = 0; round < rounds && steps[step].is_kernel(); ++round) {
       by_task[steps[step].task][0][round] += without[step][round];
       by_task[steps[step].task][1][round] += with[step][round];
     }

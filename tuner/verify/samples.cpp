@@ -26,15 +26,20 @@ void scatter(std::string_view dense, const Tensor& tensor, int64_t start, std::s
 
 }  // namespace
 
-// Interprets the plan step by step, with a string for each memory, and stops once every task has been seen.
+// Interprets the plan step by step, with a string for each memory, and stops once every task has been seen,
+// or at a routine.
 TaskSamples samples_in(const Workload& workload, const std::vector<std::string>& inputs, Deadline cutoff) {
   const Model& model = workload.model.value();
   std::vector<std::string> memories;
-  for (const Memory& memory : model.memories)
-    memories.push_back(memory.kind == Memory::Kind::Input ? inputs[memory.number] : "");
+  for (const Memory& memory : model.memories) {
+    std::string& own = memories.emplace_back(memory.state.initial ? *memory.state.initial : "");
+    if (memory.kind == Memory::Kind::Input) own = inputs[memory.number];
+    if (memory.kind == Memory::Kind::State) own.resize(memory.bytes);
+  }
 
   TaskSamples samples;
   for (const Step& step : model.steps) {
+    if (!step.is_kernel()) break;
     const Task& task = workload.tasks[step.task].task.value();
     auto address = step.arguments.begin();
     std::vector<Bytes> arguments;

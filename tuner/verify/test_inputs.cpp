@@ -23,7 +23,8 @@ Scalar as_element(double value) {
   return {value, std::abs(value) < 0x1p62 ? static_cast<int64_t>(value) : 0};
 }
 
-// Half of the elements become the value that is sought. A range that the task declares stands.
+// Half of the elements become the value that is sought, or the only one. A range that the task declares
+// stands.
 void follow(const InputHint& hint, const Tensor& input, TensorSpec& spec) {
   if (input.range || input.dtype == DType::Bool) return;
   TensorSpec drawn = spec;
@@ -34,7 +35,9 @@ void follow(const InputHint& hint, const Tensor& input, TensorSpec& spec) {
   const TensorSpec coin{.is_float = false, .hi = 1, .seed = ~spec.seed};
   spec.data.resize(spec.elements * spec.element_bytes);
   for (int64_t k = 0; k < spec.elements; ++k) {
-    const double value = hint.sought && seeded_value(coin, k) > 0 ? *hint.sought : seeded_value(drawn, k);
+    const double value = hint.sought && (spec.elements == 1 || seeded_value(coin, k) > 0)
+                             ? *hint.sought
+                             : seeded_value(drawn, k);
     store_scalar(input.dtype, as_element(value), &spec.data[k * spec.element_bytes]);
   }
 }

@@ -1,0 +1,12 @@
+// Tells what a file is that Hone does not read, and how to get one that it does.
+#pragma once
+
+#include <filesystem>
+
+namespace hone {
+
+// Throws InputError if the file's first bytes or its name are those of another known format. It reads no
+// more.
+void refuse_foreign_file(const std::filesystem::path& file);
+
+}  // namespace hone
