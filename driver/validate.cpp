@@ -53,6 +53,7 @@ class Validation {
     ImportOptions import{request_.source.shapes, request_.source.signature.empty()
                                                      ? manifest.chosen_signature
                                                      : request_.source.signature};
+    import.has_chosen_precision = true;
     import.flags = request_.source.flags == ModelFlags() ? manifest.flags : request_.source.flags;
     const Task& signature = entry.task.value();
     for (const Tensor& input :

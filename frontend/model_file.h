@@ -21,6 +21,7 @@ struct ImportOptions {
   std::string signature;  // Of a TFLite file; empty means its first subgraph.
   ModelFlags flags;
   Edition edition = Edition::Latest;
+  bool has_chosen_precision = false;
 };
 
 // Takes the layers that the importer cannot lower. Unless there are none, throws one InputError that lists

@@ -20,8 +20,9 @@ std::vector<int> operands_of(const Node& node) {
 }
 
 bool is_root(const Node& node) {
-  return node.tensor.role == Role::Output || (node.call && (node.call->kind == GraphCall::Kind::Keep ||
-                                                            node.call->routine.routine == Routine::Require));
+  return node.tensor.role == Role::Output || node.port == Port::Count ||
+         (node.call &&
+          (node.call->kind == GraphCall::Kind::Keep || node.call->routine.routine == Routine::Require));
 }
 
 // A later result of a call counts as a reader of the first, which does the work.

@@ -16,8 +16,9 @@ namespace hone {
 
 struct GraphCall;
 
-// How a stage that only copies an operand of a call must lie in memory. Its order is always the model's.
-enum class Port : uint8_t { None, Dense, Strided };
+// Why a stage must reach memory, in the model's order: it copies an operand of a call, which takes it dense
+// or with any strides; or it is a count that ends a loop.
+enum class Port : uint8_t { None, Dense, Strided, Count };
 
 // An input, a constant or a stage, with what ties it to the model's file.
 struct Node {
@@ -88,7 +89,8 @@ struct GraphCall {
 std::vector<int> operands_of(const Tensor& stage);
 std::vector<int> operands_of(const Node& node);
 
-// Whether a run computes it though nothing reads it: an output, a check, or what updates the states.
+// Whether a run computes it though nothing reads it: an output, a check, such a count, or what updates the
+// states.
 bool is_root(const Node& node);
 
 // For each node, the stages that read it, rising; for a call, its first result. Stages that no output needs

@@ -39,7 +39,7 @@ enum class Routine : uint8_t {
   Copy,  // from, to
   Jump,
   JumpUnless,  // bool[]
-  BeginTurn,   // turn i32[], turns i32[], bool[]: jumps past the loop unless it holds and a turn is left.
+  BeginTurn,   // turn i32[], rows i32[], bool[]: jumps past the loop unless it holds and a row is left.
   EndTurn,     // turn: counts it, and jumps back.
   Point,       // whole, turn, pointer: aims a window at that turn's slice.
 };

@@ -214,8 +214,9 @@ int32_t hone_jump_unless(void* const* buffers, const int64_t* parameters) {
 }
 
 int32_t hone_begin_turn(void* const* buffers, const int64_t* parameters) {
-  return *(const int32_t*)buffers[0] < *(const int32_t*)buffers[1] ? hone_jump_unless(buffers + 2, parameters)
-                                                                   : HONE_JUMP;
+  return *(const int32_t*)buffers[0] * parameters[0] < *(const int32_t*)buffers[1]
+             ? hone_jump_unless(buffers + 2, parameters)
+             : HONE_JUMP;
 }
 
 int32_t hone_end_turn(void* const* buffers, const int64_t* parameters) {
@@ -225,6 +226,7 @@ int32_t hone_end_turn(void* const* buffers, const int64_t* parameters) {
 }
 
 int32_t hone_point(void* const* buffers, const int64_t* parameters) {
-  *(char**)buffers[2] = (char*)buffers[0] + *(const int32_t*)buffers[1] * parameters[0];
+  const int64_t row = *(const int32_t*)buffers[1] * parameters[1];
+  *(char**)buffers[2] = (char*)buffers[0] + (row < parameters[2] ? row : parameters[2]) * parameters[0];
   return HONE_OK;
 }

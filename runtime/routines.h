@@ -21,8 +21,8 @@ HONE_LINKAGE hone_routine hone_require;  /* a Fault */
 HONE_LINKAGE hone_routine hone_copy_tensor; /* bytes */
 HONE_LINKAGE hone_routine hone_jump;
 HONE_LINKAGE hone_routine hone_jump_unless;
-HONE_LINKAGE hone_routine hone_begin_turn;
+HONE_LINKAGE hone_routine hone_begin_turn; /* the rows of a turn */
 HONE_LINKAGE hone_routine hone_end_turn;
-HONE_LINKAGE hone_routine hone_point; /* the bytes from one slice to the next */
+HONE_LINKAGE hone_routine hone_point; /* a row's bytes, the rows of a turn, the last row to start at */
 
 #endif

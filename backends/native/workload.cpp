@@ -9,7 +9,8 @@
 namespace hone {
 
 Workload selected_workload(const Source& source, Edition edition) {
-  Workload workload = load_workload(source.file, {source.shapes, source.signature, source.flags, edition});
+  Workload workload = load_workload(
+      source.file, {source.shapes, source.signature, source.flags, edition, source.precision.has_value()});
   if (source.precision) workload = with_precision(std::move(workload), *source.precision);
   for (ListedTask& listed : workload.tasks) {
     if (listed.task && source.sram_bytes > 0) listed.task->sram_bytes = source.sram_bytes;

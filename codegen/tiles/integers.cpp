@@ -77,6 +77,7 @@ Value emit_dot(const Value& total, const Value& data, const Value& weights, DotT
   }
   Value a = Halide::reinterpret(halide_type(types.data, parts), data);
   Value b = Halide::reinterpret(halide_type(types.weights, parts), weights);
+  if (b.type().bits() < a.type().bits()) b = Halide::cast(a.type(), b);
   // x86 wants the unsigned bytes first. Arm takes only its second operand from a lane, and that is the data's
   // place.
   if ((a.type().is_int() && b.type().is_uint()) || (a.type() == b.type() && a.type().bits() == 8))

@@ -409,8 +409,10 @@ class TileEmitter {
     for (size_t k = 1; k < accumulators_per_result_; ++k)
       total = join(total, final_value_of(result * accumulators_per_result_ + k, code), code);
     for (int half = tiling_.lanes / 2; half > 0; half /= 2) {
-      total = join(hl::Shuffle::make_slice(total, 0, 1, half), hl::Shuffle::make_slice(total, half, 1, half),
-                   code);
+      // LLVM's x86 back end takes a sum of small integers by halves for a psadbw, and can abort in making it.
+      const int stride = half == 2 && total.type().is_int_or_uint() ? 2 : 1;
+      total = join(hl::Shuffle::make_slice(total, 0, stride, half),
+                   hl::Shuffle::make_slice(total, stride == 1 ? half : 1, stride, half), code);
     }
     return total;
   }

@@ -82,6 +82,26 @@ std::vector<Value> attention(OnnxNode& node) {
   return results;
 }
 
+// Its subgraphs may do anything to the scores, so those are all in memory.
+Value flex_attention(OnnxNode& node) {
+  node.ignore("softmax_precision");
+  const auto modified = [&](const std::string& name, const Value& x) {
+    if (!node.has(name)) return x;
+    const std::vector<OnnxValue> outputs =
+        OnnxScope(node.scope().file(), node.graph(), node.subgraph(name), &node.scope()).lower({{{x}}});
+    require(outputs.size() == 1 && outputs[0].tensor().shape == x.shape, "its {} must keep the shape", name);
+    return outputs[0].tensor();
+  };
+  const Value values = node.input(2);
+  const Value scores =
+      ops::scores_of({node.input(0), node.input(1), values, scale_of(node)}, ops::Scores::Products);
+  const Value weights = modified("prob_mod", ops::softmax(modified("score_mod", scores), {-1}));
+  const Shape& shape = weights.shape;
+  const Value sums = ops::matmul(ops::reshape(weights, {shape[0], values.shape[1], -1, shape[2], shape[3]}),
+                                 ops::unsqueeze(values, {2}));
+  return ops::reshape(sums, {shape[0], shape[1], shape[2], -1});
+}
+
 // `places` is [batch or 1, sequence], of rows in the tables; without it, those have that shape themselves.
 Value rotated(const Value& x, const Value& cosines, const Value& sines, const std::optional<Value>& places,
               int64_t width, bool is_interleaved) {
@@ -244,6 +264,7 @@ std::vector<Value> group_query_attention(OnnxNode& node) {
 void add_attention(OnnxOperators& table) {
   table.begin_family("Attention");
   table.add("Attention", attention);
+  table.add("ai.onnx.preview.FlexAttention", flex_attention);
   table.add("RotaryEmbedding", [](OnnxNode& node) { return rotary_embedding(node, false); });
   table.add("com.microsoft.RotaryEmbedding", [](OnnxNode& node) { return rotary_embedding(node, true); });
   table.add("com.microsoft.Attention", attention_with_weights, "no rotation or shared buffer");

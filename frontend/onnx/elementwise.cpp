@@ -102,6 +102,7 @@ Value prelu(OnnxNode& node) {
 }
 
 OnnxValue cast_to(OnnxNode& node, int64_t type) {
+  require_precision_for(type, node.scope().file().has_chosen_precision || node.input(0).is_constant());
   node.ignore("round_mode");  // It concerns only a type that Hone lacks.
   return {.tensors = {cast_to_onnx(node.input(0), type, node.flag("saturate", true))}, .type = type};
 }

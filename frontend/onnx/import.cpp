@@ -89,7 +89,7 @@ Graph import_model(onnx::ModelProto& model, const std::filesystem::path& folder,
   onnx::GraphProto& proto = *model.mutable_graph();
   cut_graph(proto, options.flags, known);
   GraphBuilder graph(layers_of(proto), options.edition, options.flags.capacities);
-  OnnxFile file{graph, folder, opset_of(model)};
+  OnnxFile file{graph, folder, opset_of(model), options.has_chosen_precision};
   for (int k = 0; k < proto.node_size(); ++k) file.layer_numbers[&proto.node(k)] = k;
   OnnxScope scope(file, graph, proto, nullptr);
   require(file.opset > 0, "it names no opset, so it may be truncated; copy or export it again");
@@ -101,6 +101,9 @@ Graph import_model(onnx::ModelProto& model, const std::filesystem::path& folder,
     // An input that has an initializer is taken as that constant.
     if (scope.is_initializer(input.name())) continue;
     declared_inputs.push_back(declared(input));
+    concerning(fmt::format("input '{}'", input.name()), [&] {
+      require_precision_for(input.type().tensor_type().elem_type(), options.has_chosen_precision);
+    });
     inputs.push_back({.type = input.type().tensor_type().elem_type()});
   }
   std::vector<DeclaredOutput> declared_outputs;

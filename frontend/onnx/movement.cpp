@@ -174,7 +174,21 @@ Reduce combining_of(OnnxNode& node) {
                                            {"add", Reduce::Sum},
                                            {"mul", Reduce::Product},
                                            {"max", Reduce::Max},
-                                           {"min", Reduce::Min}});
+                                           {"min", Reduce::Min},
+                                           {"mean", Reduce::Sum}});
+}
+
+// The mean is of what was there and all its updates.
+Value scattered(OnnxNode& node, const std::function<Value(const Value& x, const Value& updates)>& scatter) {
+  if (node.text("reduction", "") != "mean") return scatter(node.input(0), node.input(2));
+  const DType wide = is_float(node.input(0).dtype) ? DType::F32 : DType::I64;
+  const auto ones = [&](const Value& like) {
+    return node.graph().with_extents(ops::map(like, [&](const Expr&) { return literal(wide, 1); }),
+                                     like.extents());
+  };
+  const Value sums = scatter(ops::converted(node.input(0), wide), ops::converted(node.input(2), wide));
+  return ops::converted(ops::zip(sums, scatter(ones(node.input(0)), ones(node.input(2))), Op::Div),
+                        node.input(0).dtype);
 }
 
 Value scatter_nd(OnnxNode& node) {
@@ -182,13 +196,18 @@ Value scatter_nd(OnnxNode& node) {
   const Reduce combine = combining_of(node);
   const bool can_gather = combine == Reduce::None && is_fixed(node, {1}) && !node.input(2).is_counted() &&
                           x.elements() <= kMaxElements >> 6 && !node.graph().is_history(x);
-  return can_gather ? scatter_at_constants(node) : ops::scatter_nd(x, node.input(1), node.input(2), combine);
+  if (can_gather) return scatter_at_constants(node);
+  return scattered(node, [&](const Value& data, const Value& updates) {
+    return ops::scatter_nd(data, node.input(1), updates, combine);
+  });
 }
 
 Value scatter_elements(OnnxNode& node) {
   const Value x = node.input(0);
-  return ops::scatter_elements(x, node.input(1), node.input(2), x.dim(node.integer("axis", 0)),
-                               combining_of(node));
+  return scattered(node, [&](const Value& data, const Value& updates) {
+    return ops::scatter_elements(data, node.input(1), updates, x.dim(node.integer("axis", 0)),
+                                 combining_of(node));
+  });
 }
 
 Value tensor_scatter(OnnxNode& node) {

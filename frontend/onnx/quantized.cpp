@@ -167,7 +167,8 @@ std::optional<Value> folded_matmul(OnnxNode& node) {
 std::optional<Value> folded_gemm(OnnxNode& node) {
   const Quantized* a = folded_input(node, 0);
   const Quantized* b = folded_input(node, 1, node.flag("transB") ? 1 : 0);
-  if (a == nullptr || b == nullptr || node.real("alpha", 1) != 1 || node.real("beta", 1) != 1)
+  if (a == nullptr || b == nullptr || a->values.rank() != 2 || node.real("alpha", 1) != 1 ||
+      node.real("beta", 1) != 1)
     return std::nullopt;
   const std::optional<Value> bias = integer_bias(node, *a, *b);
   const Quantized left = oriented(node, *a, "transA");

@@ -16,9 +16,13 @@ using Reduction = std::function<Value(const Value&, const Shape&)>;
 Value gemm(OnnxNode& node) {
   node.ignore("broadcast");
   const auto operand = [&](size_t number, const char* transposes) {
-    const Value matrix = node.input(number);
-    require(matrix.rank() == 2, "it takes matrices, not [{}]", fmt::join(matrix.shape, ", "));
-    return node.flag(transposes) ? ops::transpose(matrix, {1, 0}) : matrix;
+    Value matrix = node.input(number);
+    require(matrix.rank() == 2 || (number == 0 && matrix.rank() > 0), "it takes matrices, not [{}]",
+            fmt::join(matrix.shape, ", "));
+    if (!node.flag(transposes) || matrix.rank() == 1) return matrix;
+    Shape order = ops::dims_from(matrix, 0);
+    std::swap(order[matrix.dim(-2)], order[matrix.dim(-1)]);
+    return ops::transpose(matrix, order);
   };
   const auto scaled = [](const Value& x, double factor) {
     return factor == 1 ? x : ops::map(x, [&](const Expr& value) { return value * factor; });

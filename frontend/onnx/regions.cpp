@@ -166,7 +166,7 @@ Value columns_to_image(OnnxNode& node) {
   });
 }
 
-// The indices are offsets in the shape that the pool would have come from. A larger one is padded behind.
+// The indices are offsets in the result.
 Value max_unpool(OnnxNode& node) {
   const Value x = ops::fixed(node.input(0));
   const ops::Windows windows = windows_of(node, x);
@@ -174,14 +174,11 @@ Value max_unpool(OnnxNode& node) {
   for (size_t k = 0; k < windows.size(); ++k)
     shape[2 + k] = (shape[2 + k] - 1) * windows[k].stride + windows[k].span() - windows[k].pad_before -
                    windows[k].pad_after;
+  shape = node.integers_from("output_shape", 2, shape);
   const Value zeros = ops::reshape(ops::expand(node.graph().integers({}, {0}, x.dtype), shape), {-1});
-  const Value filled = ops::reshape(
+  return ops::reshape(
       ops::scatter_elements(zeros, ops::reshape(node.input(1), {-1}), ops::reshape(x, {-1}), 0, Reduce::None),
       shape);
-  Extents wanted;
-  for (const int64_t extent : node.integers_from("output_shape", 2, shape))
-    wanted.push_back({std::clamp<int64_t>(extent, -1, kMaxElements)});
-  return ops::resized(filled, wanted);
 }
 
 }  // namespace

@@ -34,6 +34,7 @@ struct OnnxFile {
   GraphBuilder& graph;
   std::filesystem::path folder;
   int opset = 0;
+  bool has_chosen_precision = false;
   std::map<const onnx::TensorProto*, OnnxValue> initializers;
   std::map<const onnx::NodeProto*, int> layer_numbers;
   int64_t nodes_lowered = 0;

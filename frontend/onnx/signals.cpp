@@ -91,7 +91,10 @@ void add_signals(OnnxOperators& table) {
   table.add("DFT", dft, "up to 8,192 points");
   table.add("STFT", stft, "the same");
   table.add("HannWindow", std::bind_front(window, std::vector{0.5, -0.5}));
-  table.add("HammingWindow", std::bind_front(window, std::vector{25.0 / 46, -21.0 / 46}));
+  table.add("HammingWindow", [](OnnxNode& node) {
+    const double usual = node.opset() < 29 ? 25.0 / 46 : 0.54;
+    return window({node.real("alpha", usual), -node.real("beta", 1 - usual)}, node);
+  });
   table.add("BlackmanWindow", std::bind_front(window, std::vector{0.42, -0.5, 0.08}));
   table.add("MelWeightMatrix", mel_weights);
 }

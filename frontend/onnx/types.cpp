@@ -148,7 +148,7 @@ Value cast_to_onnx(const Value& x, int64_t type, bool saturates) {
   if (own.small.greatest > 0)
     return ops::map(
         x, [&](const Expr& value) { return rounded(cast(DType::F32, value), own.small, saturates); });
-  if (type == kDouble) x.graph->notice("The file casts to float64, and Hone computes that in float32.");
+
   if (own.bits >= 8) return ops::converted(x, own.held_as);
   const Interval limits = limits_of_onnx(type);
   return ops::map(x, [&](const Expr& value) {
@@ -158,6 +158,12 @@ Value cast_to_onnx(const Value& x, int64_t type, bool saturates) {
 
 int onnx_type_of(DType dtype) {
   return std::ranges::find(kTypes, dtype, &Type::held_as)->number;
+}
+
+void require_precision_for(int64_t type, bool is_chosen) {
+  require(
+      type != kDouble || is_chosen,
+      "it has the type DOUBLE, and Hone computes in at most float32; pass --precision fp32 to allow that");
 }
 
 }  // namespace hone

@@ -13,6 +13,9 @@ DType dtype_from_onnx(int64_t type);
 
 int onnx_type_of(DType dtype);
 
+// Throws InputError for float64, which data may have only if the user has chosen a precision.
+void require_precision_for(int64_t type, bool is_chosen);
+
 // Such as "float16"; empty if that is the type that it is held in.
 std::string name_if_widened(int64_t type);
 

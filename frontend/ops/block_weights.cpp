@@ -129,7 +129,11 @@ Value block_product(const Value& x, const BlockWeights& weights, bool rounds_dat
               weights.scales.shape == blocks && weights.zero_points.value_or(weights.scales).shape == blocks,
           "it takes floats, and a scale and a zero point for each block of its weights");
   Extents extents = x.extents();
-  const Value rows = reshape(uncounted(x), {-1, x.shape[x.dim(-1)]});
+  const int64_t depth = x.shape[x.dim(-1)];
+  // Rows keep their count where they can, so that only those in use are computed.
+  const auto outermost = std::ranges::find_if(extents, [](const Extent& each) { return each != Extent(); });
+  const Value rows =
+      reshape(uncounted(x, dims_from(x, static_cast<int>(outermost - extents.begin()) + 1)), {-1, depth});
   extents.back() = {blocks[0]};
   const BlockProduct product(rows, weights);
   return x.graph->with_extents(

@@ -208,7 +208,9 @@ Value pad(const Value& x, const Shape& before, const Shape& after, Border border
     kept = slice(kept, dim, std::max<int64_t>(-before[dim], 0), end);
     shape[dim] += before[dim] + after[dim];
   }
-  require(kept.elements() > 0, "tensors without elements are not supported");
+  if (kept.elements() == 0 && border == Border::Constant)
+    return x.graph->compute(shape, [&](const Indices&) { return cast(x.dtype, fill); });
+  require(kept.elements() > 0, "it has no elements to repeat");
   if (shape == kept.shape) return kept;
   return x.graph->compute(shape, [&](Indices at) {
     Expr is_inside = boolean(true);

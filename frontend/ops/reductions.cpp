@@ -105,8 +105,17 @@ Value softmax(const Value& x, const Shape& dims) {
 
 Value log_softmax(const Value& x, const Shape& dims) {
   const Value shifted = zip(x, reduce(Reduce::Max, x, dims), Op::Sub);
-  const Value logs = map(reduce(Reduce::Sum, map(shifted, Op::Exp), dims), Op::Log);
-  return zip(shifted, logs, Op::Sub);
+  const auto total = [&](const std::function<Expr(const Expr&)>& term) {
+    return reduce(Reduce::Sum, map(shifted, term), dims);
+  };
+  const auto exp = [](const Expr& value) { return apply(Op::Exp, {value}); };
+  if (x.graph->edition() == Edition::First) return zip(shifted, map(total(exp), Op::Log), Op::Sub);
+  // The greatest element's own 1 stays out of the sum, in which it would round away a small rest.
+  const Value rest = total([&](const Expr& value) { return select(equal(value, 0), 0, exp(value)); });
+  const Value greatest = total([](const Expr& value) { return cast(DType::F32, equal(value, 0)); });
+  return zip(shifted,
+             zip(rest, greatest, [](const Expr& sum, const Expr& ones) { return log1p(sum + (ones - 1)); }),
+             Op::Sub);
 }
 
 Value log_sum_exp(const Value& x, const Shape& dims) {

@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "frontend/passes/open_rows.h"
 #include "frontend/passes/placement.h"
 
 namespace hone {
@@ -15,5 +16,8 @@ using AddBody = std::function<void(const Graph& body, const std::vector<Location
 // where its target does works in place.
 void add_call(const Graph& graph, const GraphCall& call, const std::vector<Location>& operands,
               const std::vector<Location>& results, const AddBody& add_body, Model& model);
+
+// Puts the last step in that loop, with `count` where the number of rows is. Gives the step's new number.
+size_t repeat_last_step(const RowLoop& loop, Address count, Model& model);
 
 }  // namespace hone

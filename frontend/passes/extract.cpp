@@ -143,7 +143,6 @@ class Extraction {
       tensor.body = rewrite_reads(tensor.body, [&](const Expr& access) {
         return read(add_to_task(access.id(), builder, added), access.dtype(), access.args());
       });
-      step_of_[position] = static_cast<int>(model_.steps.size()) - 1;
       computed_.push_back(position);
       tensor.role = Role::Temporary;
       tensor.quantization.reset();
@@ -168,6 +167,7 @@ class Extraction {
     std::optional<Location>& home = placed_.homes[last];
     if (!home) home = add_memory(model_.memories, graph_.tensor(last), {});
     last_of_task_ = last;
+    const size_t first_computed = computed_.size();
     Step& step = model_.steps.emplace_back();
     const int layer = graph_.nodes[last].layer;
     Task task = concerning(
@@ -180,13 +180,18 @@ class Extraction {
     step.arguments.push_back(home->address);
     locations_[last] = home;
 
+    const std::optional<RowLoop> loop = row_loop_for(task, graph_, last);
+    if (loop) task = loop->task;
     std::vector<ListedTask>& tasks = plan_.tasks;
     const auto [entry, is_new] = plan_.task_by_key.emplace(task_key(task), tasks.size());
     if (is_new)
       tasks.push_back({.index = static_cast<int>(tasks.size()) + 1, .weight = 0, .task = std::move(task)});
     step.task = entry->second;
     ++tasks[step.task].weight;
-    own_steps_.push_back(model_.steps.size() - 1);
+    own_steps_.push_back(loop ? repeat_last_step(*loop, locations_[loop->count].value().address, model_)
+                              : model_.steps.size() - 1);
+    for (size_t k = first_computed; k < computed_.size(); ++k)
+      step_of_[computed_[k]] = static_cast<int>(own_steps_.back());
   }
 
   // Whether the call is a Scatter into the whole of a state that nothing else reads.
@@ -309,6 +314,7 @@ class Extraction {
 // to keep the peak of memory down.
 void add_steps(Graph graph, const std::vector<Location>& inputs, const std::vector<Location>& outputs,
                Plan& plan) {
+  keep_counts_of_rows(graph);
   release_unread_constants(graph);
   fold_scales(graph);
   release_unread_constants(graph);

@@ -32,7 +32,8 @@ class Fusion {
   std::vector<bool> run() {
     std::vector<int> stages;
     for (int position = graph_.size() - 1; position >= 0; --position) {
-      const bool is_needed = !readers_[position].empty() || placed_.homes[position];
+      const bool is_needed = !readers_[position].empty() || placed_.homes[position] ||
+                             graph_.nodes[position].port == Port::Count;
       if (is_needed && !graph_.tensor(position).is_input() && !placed_.is_filled_by_operands[position])
         stages.push_back(position);
     }

@@ -67,9 +67,9 @@ class ExprParser {
     return result;
   }
 
-  // The least i32 is a literal although its magnitude is none.
+  // The least integer is a literal although its magnitude is none.
   Expr negated() {
-    return lexer_.peek().kind == Token::Kind::Integer ? Expr(-lexer_.expect_integer("")) : -unary();
+    return lexer_.peek().kind == Token::Kind::Integer ? Expr(lexer_.expect_integer("", true)) : -unary();
   }
 
   Expr primary() {

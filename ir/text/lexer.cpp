@@ -60,10 +60,11 @@ std::string Lexer::expect_word(std::string_view what) {
   return std::string(take().text);
 }
 
-int64_t Lexer::expect_integer(std::string_view what) {
+int64_t Lexer::expect_integer(std::string_view what, bool is_negated) {
   if (next_.kind != Token::Kind::Integer) fail_expecting(what);
   int64_t value = 0;
-  if (std::from_chars(next_.text.begin(), next_.text.end(), value).ec != std::errc()) {
+  const std::string text = fmt::format("{}{}", is_negated ? "-" : "", next_.text);
+  if (std::from_chars(text.data(), text.data() + text.size(), value).ec != std::errc()) {
     throw SyntaxError(next_.place, fmt::format("{} overflows 64 bits", next_.text.substr(0, kLongestQuote)));
   }
   take();

@@ -58,7 +58,7 @@ class Lexer {
   // These throw SyntaxError if the next token is not the one wanted.
   void expect(std::string_view text);
   std::string expect_word(std::string_view what);
-  int64_t expect_integer(std::string_view what);
+  int64_t expect_integer(std::string_view what, bool is_negated = false);
   [[noreturn]] void fail_expecting(std::string_view what) const;
 
   // Reads `item, item, ...` and then `close`. A trailing comma is fine.

@@ -142,10 +142,10 @@ Expr tabulated(const Expr& word, const Nest& nest, Program& program) {
   table.value = substitute(word, renumbered);
   table = drop_unit_axes(std::move(table));
   program.buffers.push_back({program.buffers[find_all(word, Op::Load).at(0).id()].name + ".words",
-                             Storage::Packed, DType::I32, elements, true});
+                             Storage::Packed, word.dtype(), elements, true});
   table.summary = summarize(table, program.buffers);
   program.constant_nests.push_back(table);
-  return {Op::Load, DType::I32, {offset, boolean(true)}, table.buffer};
+  return {Op::Load, word.dtype(), {offset, boolean(true)}, table.buffer};
 }
 
 // Whether a table of the weights' words is possible and about as small as the weights. It is not if they
@@ -207,7 +207,8 @@ std::optional<Tensor> with_dot_operands(const Tensor& stage, DotForm form, const
   } else if (form == DotForm::Single) {
     result.body = make_dot(widened(data), weights, {DType::I16, DType::I16});
   } else if (form == DotForm::Pairs) {
-    result.body = make_dot(converted(data, to_i16, key, "data", into), weights, {DType::I16, DType::I16});
+    result.body = make_dot(converted(data, to_i16, key, "data", into), weights,
+                           {DType::I16, weights.dtype() == DType::I8 ? DType::I8 : DType::I16});
   } else if (form == DotForm::Wide) {
     const Expr wide_data = converted(data, to_i16, key, "data", into);
     result.body = widened(wide_data) * widened(converted(weights, to_i16, key, "weights", into));
@@ -237,6 +238,8 @@ Nest with_words(Nest nest, Program& program) {
   }
 
   // For one part, the weights' upper half is 0, and so whatever the data has there does not count.
+  // A pair of bytes stays one, in half a word, and is widened as it is loaded.
+  const bool is_half_word = parts == 2 && types.weights == DType::I8;
   const int64_t levels = int64_t{1} << (8 * kWordBytes / parts_in_word(types.weights));
   Expr word =
       is_float(types.weights) ? Expr(Op::BfloatBits, DType::I32, {weights}) : widened(weights) % levels;
@@ -257,7 +260,8 @@ Nest with_words(Nest nest, Program& program) {
     nest.word_parts = parts;
   }
   Simplifier simplify(nest.ranges());
-  nest.term = simplify(make_dot(data, tabulated(simplify(word), nest, program), types));
+  nest.term = simplify(make_dot(
+      data, tabulated(simplify(is_half_word ? cast(DType::I16, word) : word), nest, program), types));
   return drop_unit_axes(std::move(nest));
 }
 

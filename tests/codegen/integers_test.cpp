@@ -130,5 +130,41 @@ TEST(FixedPoint, IsExactOverAllOfI32OnEveryTarget) {
     EXPECT_TRUE(matches_evaluator(task, Space(task, {isa}, prior_cycles).default_schedule(), {isa}));
 }
 
+TEST(Nibbles, AreMultipliedExactlyOnEveryTargetUnderRandomSchedules) {
+  const Task task = parse_task(R"(task t {
+    input x: i32[3, 5, 2] in [-2147483648, 2147483647]
+    const w: i32[5, 37] in [-2147483648, 2147483647]
+    output dots[i: 3, j: 37] = sum(k: 5) nibble_dot(w[k, j], x[i, k, 0]) + nibble_dot(shift_right(w[k, j], 4), x[i, k, 1])
+    output bits[j: 37] = bit_xor(bit_and(w[0, j], x[0, 0, 0]), bit_or(w[1, j], x[1, 0, 0])) })");
+  Rng rng(GTEST_FLAG_GET(random_seed));
+  for (const Isa& isa : with_opencl()) {
+    Space space(task, {isa}, prior_cycles);
+    EXPECT_TRUE(matches_evaluator(task, space.default_schedule(), {isa}));
+    EXPECT_TRUE(matches_evaluator(task, space.sample(rng), {isa}));
+  }
+}
+
+TEST(Counting, BuildsForAVectorOfTruthValues) {
+  const Task task = parse_task("task t { input x: i32[6] in [-2, 2]  output n[] = sum(k: 6) i32(0 <= x[k]) }");
+  for (const Isa& isa : runnable_isas())
+    EXPECT_TRUE(matches_evaluator(task, Space(task, {isa}, prior_cycles).default_schedule(), {isa}));
+}
+
+TEST(Inlining, TakesASumOnceThoughItIsAValueAnIndexOrAScalarThatIsReadTwice) {
+  for (const char* text : {R"(task t {
+         input x: u8[8, 5] in [0, 3]
+         const table: i32[16] in [0, 99]
+         let total[i: 8] = sum(k: 5) i32(x[i, k])
+         output y[i: 8] = total[i] * table[clamp(total[i], 0, 15)] })",
+                           R"(task t {
+         input x: i32[9] in [1, 3]
+         let total[] = sum(k: 9) x[k]
+         output y[] = total[] * total[] })"}) {
+    const Task task = parse_task(text);
+    const Target target{runnable_isas()[0]};
+    EXPECT_TRUE(matches_evaluator(task, Space(task, target, prior_cycles).plain_schedule(), target));
+  }
+}
+
 }  // namespace
 }  // namespace hone

@@ -88,6 +88,10 @@ TEST(BadTasks, AreRefusedWithThePlaceAndTheCause) {
   for (const auto& [stage, message] : cases) EXPECT_THAT(refusal_of_stage(stage), HasSubstr(message));
 }
 
+TEST(Literals, ReachTheLeastInteger) {
+  EXPECT_EQ(refusal_of_stage("output y[i: 8] = max(i64(x[i]), -9223372036854775808)"), "");
+}
+
 TEST(GuardedReads, AreAccepted) {
   EXPECT_EQ(refusal_of_stage("output y[i: 10] = select(i >= 1 && i < 9, x[i - 1], 0)"), "");
   EXPECT_EQ(refusal_of_stage("output y[i: 10] = x[clamp(i32(x[0]) + i, 0, 7)]"), "");

@@ -42,7 +42,16 @@ def fuse_minilm(has_halves: bool, file: Path) -> None:
 
 
 def export_with_optimum(repository: str, task: str, folder: Path) -> None:
-    command = [sys.executable, "-m", "optimum.exporters.onnx", "--model", repository, "--task", task, str(folder)]
+    command = [
+        sys.executable,
+        "-m",
+        "optimum.exporters.onnx",
+        "--model",
+        repository,
+        "--task",
+        task,
+        str(folder),
+    ]
     subprocess.run(command, check=True, env=os.environ | {"PYTHONPATH": f"{sys.prefix}/optimum"})
 
 

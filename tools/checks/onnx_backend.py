@@ -14,6 +14,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 import onnx
 from onnx import numpy_helper
@@ -60,13 +61,16 @@ SHAPE_LIKE = {f"Reduce{kind}": [1] for kind in REDUCTIONS} | {
 }
 # Their stored outputs divide by a length that is not whole. Hone follows ONNX Runtime.
 AS_ONNX_RUNTIME = {f"test_resize_downsample_scales_{mode}_align_corners" for mode in ("linear", "cubic")}
+# Its stored output counts taps beyond the padding.
+AS_ONNX_RUNTIME.add("test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True")
 
 
 def is_in_scope(case: TestCase) -> bool:
     assert case.model is not None
     ends = [each.type for each in [*case.model.graph.input, *case.model.graph.output]]
     return all(
-        each.HasField("tensor_type") and each.tensor_type.elem_type != onnx.TensorProto.STRING for each in ends
+        each.HasField("tensor_type") and each.tensor_type.elem_type != onnx.TensorProto.STRING
+        for each in ends
     ) and not any("training" in each.domain for each in case.model.opset_import)
 
 
@@ -93,7 +97,18 @@ def agrees(got: Array, wanted: Array, case: TestCase) -> bool:
     return np.allclose(narrowed, wanted.astype(np.float64), relative, case.atol, equal_nan=True)
 
 
-def run_case(case: TestCase, original: TestCase, folder: Path) -> tuple[str, str]:
+def where_defined(case: TestCase, inputs: list[Array], got: Array, wanted: Array) -> tuple[Array, Array]:
+    """ONNX leaves open what a cast makes of a float beyond an integer type's range."""
+    assert case.model is not None
+    is_cast = case.model.graph.node[0].op_type in ("Cast", "CastLike")
+    if not is_cast or "int" not in wanted.dtype.name or "float" not in inputs[0].dtype.name:
+        return got, wanted
+    limits = ml_dtypes.iinfo(wanted.dtype)
+    is_inside = (inputs[0] >= int(limits.min)) & (inputs[0] <= int(limits.max))
+    return got[is_inside], wanted[is_inside]
+
+
+def run_case(case: TestCase, original: TestCase, folder: Path, flags: list[str]) -> tuple[str, str]:
     assert case.model is not None and original.model is not None and case.data_sets is not None
     given, expected = ([as_array(each) for each in values] for values in case.data_sets[0])
     inputs = dict(zip([each.name for each in case.model.graph.input], given, strict=False))
@@ -103,7 +118,7 @@ def run_case(case: TestCase, original: TestCase, folder: Path) -> tuple[str, str
     onnx.save(model, folder / "model.onnx")
     shapes = [f"--shape={name}={'x'.join(map(str, x.shape))}" for name, x in inputs.items() if x.ndim > 0]
     try:
-        hone("compile", folder / "model.onnx", *shapes, "-o", folder, "--threads", 1)
+        hone("compile", folder / "model.onnx", *shapes, *flags, "-o", folder, "--threads", 1)
         got = Library(folder).run_model(inputs)
     except RefusalError as refusal:
         return "refused", " ".join(str(refusal).partition("model.onnx: ")[2].split())
@@ -112,7 +127,7 @@ def run_case(case: TestCase, original: TestCase, folder: Path) -> tuple[str, str
     if case.name in AS_ONNX_RUNTIME:
         expected = list(peer_tensors(folder / "model.onnx", list(inputs.values()), inner=[]).values())
     for (name, value), wanted in zip(got.items(), expected, strict=True):
-        if not agrees(value, wanted, case):
+        if not agrees(*where_defined(original, given, value, wanted), case):
             is_random = any(node.op_type == "Bernoulli" for node in original.model.graph.node)
             return "random" if is_random else "wrong", f"output '{name}'"
     return "passed", ""
@@ -122,14 +137,23 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", default=["*"], help="patterns for the cases' names")
     parser.add_argument("--verbose", action="store_true", help="also print the reason for each refusal")
+    parser.add_argument(
+        "--narrow-doubles", action="store_true", help="compute float64 in float32, and not refuse it"
+    )
     options = parser.parse_args()
+    flags = ["--precision", "fp32"] if options.narrow_doubles else []
     warnings.simplefilter("ignore")
     by_name = {case.name: case for case in collect_testcases(None) if is_in_scope(case)}  # type: ignore[arg-type]
     names = sorted(name for name in by_name if any(fnmatch(name, each) for each in options.only))
 
     def run(name: str) -> tuple[str, str]:
         with tempfile.TemporaryDirectory() as scratch:
-            return run_case(by_name[name], by_name.get(name.partition("_expanded")[0], by_name[name]), Path(scratch))
+            return run_case(
+                by_name[name],
+                by_name.get(name.partition("_expanded")[0], by_name[name]),
+                Path(scratch),
+                flags,
+            )
 
     counts: Counter[str] = Counter()
     with ThreadPoolExecutor(os.cpu_count()) as pool:

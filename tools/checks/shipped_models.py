@@ -1,6 +1,7 @@
 """Compiles the models that tools.bench.export_shipped gets, unedited, and compares them with ONNX Runtime."""
 
 import argparse
+import math
 import sys
 import tempfile
 import time
@@ -58,7 +59,11 @@ def silero(compiled: Compile, model: Path) -> Runs:
 def silero_sequence(compiled: Compile, model: Path) -> Runs:
     library, peer = compiled(model, "--dim", f"sequence_length=1..{STEPS}"), peer_of(model)
     for steps in (STEPS, 37):
-        inputs = {"input": voice(576 * steps).reshape(steps, 576), "h": noise(1, 1, 128), "c": noise(1, 1, 128)}
+        inputs = {
+            "input": voice(576 * steps).reshape(steps, 576),
+            "h": noise(1, 1, 128),
+            "c": noise(1, 1, 128),
+        }
         yield library.run_model(inputs), peer(inputs)
 
 
@@ -73,7 +78,10 @@ def whisper_decoder(compiled: Compile, model: Path) -> Runs:
     sizes.append(f"past_decoder_sequence_length=0..{STEPS + 4}")
     state = "present.*.decoder.*=past_key_values.*.decoder.*"
     library, peer = compiled(model, *[f"--dim={each}" for each in sizes], "--state", state), peer_of(model)
-    inputs = {"encoder_hidden_states": noise(1, 1500, 384), "input_ids": np.array([[50258, 50259, 50359, 50363]])}
+    inputs = {
+        "encoder_hidden_states": noise(1, 1500, 384),
+        "input_ids": np.array([[50258, 50259, 50359, 50363]]),
+    }
     inputs |= {
         f"past_key_values.{layer}.{side}.{kind}": np.zeros((1, 6, length, 64), np.float32)
         for layer in range(4)
@@ -99,7 +107,10 @@ def yolo(compiled: Compile, model: Path) -> Runs:
 
 
 def minilm(compiled: Compile, model: Path) -> Runs:
-    library, peer = compiled(model, "--dim", "batch_size=1", "--dim", "sequence_length=1..128"), peer_of(model)
+    library, peer = (
+        compiled(model, "--dim", "batch_size=1", "--dim", "sequence_length=1..128"),
+        peer_of(model),
+    )
     for length in (128, 50, 1):
         tokens = np.random.default_rng(0).integers(1000, 20000, (1, length))
         mask = np.asarray(np.arange(length)[None] <= 0.9 * length, np.int64)
@@ -109,7 +120,7 @@ def minilm(compiled: Compile, model: Path) -> Runs:
 
 def smollm2(compiled: Compile, model: Path) -> Runs:
     """Both get the tokens that ONNX Runtime picks."""
-    library, peer = compiled(model, *decoder_flags(model, "1")), OnnxDecoder(model)
+    library, peer = compiled(model, *decoder_flags(model, "1"), "--weights-file"), OnnxDecoder(model)
     for token in greedy_tokens(model, STEPS):
         yield library.run_model(peer.inputs_for(token)), {"logits": peer.step(token)}
 
@@ -130,10 +141,12 @@ def smollm2_in_floats(compiled: Compile, model: Path) -> Runs:
 
 
 def rounding_of_peer(model: Path) -> float:
-    """How far the rounding takes ONNX Runtime from itself."""
+    """Two runtimes that each round on their own differ by the root of 2 times what that does to one."""
     with tempfile.TemporaryDirectory() as scratch:
         rounded, exact = OnnxDecoder(model), OnnxDecoder(without_rounding(model, Path(scratch)))
-    return max(relative_error(rounded.step(token), exact.step(token)) for token in greedy_tokens(model, STEPS))
+    return math.sqrt(2) * max(
+        relative_error(rounded.step(token), exact.step(token)) for token in greedy_tokens(model, STEPS)
+    )
 
 
 def piper(compiled: Compile, model: Path) -> Runs:
@@ -153,7 +166,9 @@ def tflite_lstm(compiled: Compile, model: Path) -> Runs:
         (x,) = random_inputs(described, seed=step)
         interpreter.set_tensor(interpreter.get_input_details()[0]["index"], x)
         interpreter.invoke()
-        wanted = {each["name"]: interpreter.get_tensor(each["index"]) for each in interpreter.get_output_details()}
+        wanted = {
+            each["name"]: interpreter.get_tensor(each["index"]) for each in interpreter.get_output_details()
+        }
         yield library.run_model({described[0]["name"]: x}), wanted
 
 
@@ -205,7 +220,8 @@ def main() -> int:
         except RuntimeError as fault:
             error, verdict = np.inf, str(fault)
         failures += error > allowed
-        print(f"{name:<36}{'FAILS' if error > allowed else 'ok':<7}{time.monotonic() - began:4.0f} s  {verdict}", flush=True)
+        word = "FAILS" if error > allowed else "ok"
+        print(f"{name:<36}{word:<7}{time.monotonic() - began:4.0f} s  {verdict}", flush=True)
     return 1 if failures else 0
 
 

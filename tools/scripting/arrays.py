@@ -19,7 +19,9 @@ def aligned(values: Array) -> Array:
     return copy
 
 
-def random_inputs(described: list[dict[str, Any]], lo: float = -1, hi: float = 1, seed: int = 0) -> list[Array]:
+def random_inputs(
+    described: list[dict[str, Any]], lo: float = -1, hi: float = 1, seed: int = 0
+) -> list[Array]:
     """8- and 16-bit integers take all their values."""
     random = np.random.default_rng(seed)
 

@@ -1,4 +1,4 @@
-"""A decoder with a key-value cache, a token at a time: the flags that compile it, and the same in ONNX Runtime."""
+"""A decoder with a key-value cache, a token at a time: the flags that compile it, and its peer."""
 
 from pathlib import Path
 
@@ -24,7 +24,7 @@ def decoder_flags(model: Path, tokens: str, context: int = CONTEXT) -> list[str]
     inputs = onnx.load(model, load_external_data=False).graph.input
     names = {dim.dim_param for each in inputs for dim in each.type.tensor_type.shape.dim}
     dims = [f"--dim={name}={size}" for name, size in sizes.items() if name in names]
-    return [*dims, "--state", "present.*=past_key_values.*", "--weights-file"]
+    return [*dims, "--state", "present.*=past_key_values.*"]
 
 
 class OnnxDecoder:

@@ -49,7 +49,9 @@ class Library:
 
     def run_model(self, inputs: dict[str, Array]) -> dict[str, Array]:
         """Sets the sizes that the inputs have, and gives the outputs in their true shapes. For a CPU."""
-        arrays = [np.array(inputs[each["name"]], each["dtype"], order="C") for each in self.manifest["inputs"]]
+        arrays = [
+            np.array(inputs[each["name"]], each["dtype"], order="C") for each in self.manifest["inputs"]
+        ]
         settable = {size["name"] for size in self.manifest.get("sizes", [])}
         for described, array in zip(self.manifest["inputs"], arrays, strict=True):
             for name, size in zip(described.get("open_dims", []), array.shape, strict=False):

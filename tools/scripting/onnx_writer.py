@@ -20,7 +20,9 @@ def write_onnx(
     file: Path | str, graph: str, opset: int = 21, **constants: Array | Sequence[int] | Sequence[float]
 ) -> Path:
     """`graph` is "(float[1,3] x) => (y) { y = Relu(x) }". Lists become int64 or float32 constants."""
-    model = parser.parse_model(f'<ir_version: 10, opset_import: ["" : {opset}, "com.microsoft" : 1]> graph {graph}')
+    model = parser.parse_model(
+        f'<ir_version: 10, opset_import: ["" : {opset}, "com.microsoft" : 1]> graph {graph}'
+    )
     for name, values in constants.items():
         array = np.asarray(values)
         model.graph.initializer.append(

@@ -19,7 +19,7 @@ class TfliteWriter:
             version=3, operatorCodes=[], subgraphs=[self.graph], buffers=[schema.BufferT()]
         )
 
-    def _tensor(self, shape: Sequence[int], dtype: str, buffer: int = 0) -> int:
+    def tensor(self, shape: Sequence[int], dtype: str = "float32", buffer: int = 0) -> int:
         number = len(self.graph.tensors)
         kind = getattr(schema.TensorType, dtype.upper())
         self.graph.tensors.append(
@@ -28,12 +28,24 @@ class TfliteWriter:
         return number
 
     def input(self, shape: Sequence[int], dtype: str = "float32") -> int:
-        self.graph.inputs.append(number := self._tensor(shape, dtype))
+        self.graph.inputs.append(number := self.tensor(shape, dtype))
         return number
+
+    def variable(self, shape: Sequence[int], dtype: str = "float32") -> int:
+        self.graph.tensors[number := self.tensor(shape, dtype)].isVariable = True
+        return number
+
+    def subgraph(self) -> "TfliteWriter":
+        """The model's next one."""
+        added = TfliteWriter()
+        added.model = self.model
+        added.graph.outputs = []
+        self.model.subgraphs.append(added.graph)
+        return added
 
     def constant(self, values: Array) -> int:
         self.model.buffers.append(schema.BufferT(data=np.frombuffer(values.tobytes(), np.uint8)))
-        return self._tensor(values.shape, values.dtype.name, len(self.model.buffers) - 1)
+        return self.tensor(values.shape, values.dtype.name, len(self.model.buffers) - 1)
 
     def quantize(self, number: int, scales: Sequence[float], zero_points: Sequence[int], dim: int = 0) -> int:
         self.graph.tensors[number].quantization = schema.QuantizationParametersT(
@@ -53,13 +65,13 @@ class TfliteWriter:
     ) -> int:
         """`options` names a table of the schema, such as "Conv2DOptions", and `fields` fill it.
 
-        Gives the first output.
+        Gives the first output, or -1.
         """
         code = getattr(schema.BuiltinOperator, kind)
         self.model.operatorCodes.append(
             schema.OperatorCodeT(deprecatedBuiltinCode=min(code, 127), builtinCode=code)
         )
-        outputs = [self._tensor(shape, dtype) for _ in range(count)]
+        outputs = [self.tensor(shape, dtype) for _ in range(count)]
         added = schema.OperatorT(
             opcodeIndex=len(self.model.operatorCodes) - 1, inputs=list(inputs), outputs=outputs
         )
@@ -67,7 +79,7 @@ class TfliteWriter:
             added.builtinOptionsType = getattr(schema.BuiltinOptions, options)
             added.builtinOptions = getattr(schema, options + "T")(**fields)
         self.graph.operators.append(added)
-        return outputs[0]
+        return outputs[0] if outputs else -1
 
     def finish(self, outputs: Sequence[int]) -> bytes:
         self.graph.outputs = list(outputs)
