@@ -87,17 +87,20 @@ class Validation {
     std::vector<Tensor> expressions;
     for (const Node& node : graph.nodes) expressions.push_back(node.tensor);
     const AddTask noise = noise_for(task, expressions, graph.inputs, request_.seed);
-    const Question usual{.inputs = inputs_of(noise, task), .wants_layers = request_.checks_layers};
+    const NamedSizes sizes = sizes_of_first_run(folder_.manifest());
+    const Question usual{
+        .inputs = inputs_of(noise, task), .sizes = sizes, .wants_layers = request_.checks_layers};
     ask(entry, graph, usual, "");
-    // The usual sizes are the largest, which leave no padding to go wrong.
+    // The largest sizes leave no padding to go wrong.
     Question smaller = usual;
     for (const auto& [name, range] : folder_.manifest().sizes)
       smaller.sizes[name] = std::max(range.lo, range.hi * 2 / 3);
-    if (!smaller.sizes.empty()) ask(entry, graph, smaller, "smaller");
+    if (sizes.empty() && !smaller.sizes.empty()) ask(entry, graph, smaller, "smaller");
     // Halves would overflow. And a fault that noise shows is in no need of more proof.
     if (task.precision != Precision::Fp32 || !result_.passed) return;
     for (const Stress stress : {Stress::Bright, Stress::Flat}) {
-      const Question hard{.inputs = inputs_of(stressed(noise, task, stress), task), .is_stress = true};
+      const Question hard{
+          .inputs = inputs_of(stressed(noise, task, stress), task), .sizes = sizes, .is_stress = true};
       if (hard.inputs != usual.inputs) ask(entry, graph, hard, to_text(stress));
     }
   }

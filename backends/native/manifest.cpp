@@ -169,6 +169,16 @@ Files with_manifest(Files files, const Library& library, const std::optional<Mod
   return files;
 }
 
+NamedSizes sizes_of_first_run(const Manifest& manifest) {
+  const auto grows = [&](const auto& dim) {
+    return dim.second.lo < dim.second.hi && !manifest.sizes.contains(dim.first);
+  };
+  NamedSizes sizes;
+  if (manifest.flags.states.empty() || std::ranges::none_of(manifest.flags.dims, grows)) return sizes;
+  for (const auto& [name, range] : manifest.sizes) sizes[name] = range.lo;
+  return sizes;
+}
+
 Manifest read_manifest(const std::filesystem::path& folder) {
   const std::filesystem::path file = folder / kManifestName;
   if (!std::filesystem::exists(file))

@@ -53,6 +53,10 @@ struct Manifest {
   bool has_weights_file = false;
 };
 
+// The sizes for a run on made-up inputs: none, which leaves the largest, unless a state grows. Such a run
+// starts from a reset, where the sizes that tell of the past can only be their least.
+NamedSizes sizes_of_first_run(const Manifest& manifest);
+
 // Throws InputError if the folder is not one that `hone compile` wrote.
 Manifest read_manifest(const std::filesystem::path& folder);
 

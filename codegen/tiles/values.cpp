@@ -259,7 +259,7 @@ Value ValueEmitter::emit_load(const Expr& expr, Lanes lanes) {
     const Value first = width > 1 ? index.as<hl::Ramp>()->base : index;
     const Value safe = hl::Select::make(guard, first, int32(0));
     const Value chosen =
-        hl::Select::make(guard, load(element, buffer, width > 1 ? ramp(safe, 1, width) : safe), zero);
+        Halide::select(guard, load(element, buffer, width > 1 ? ramp(safe, 1, width) : safe), zero);
     return expr.dtype() == DType::Bool ? chosen != zero : chosen;
   }
   if (has_byte_permutes_ && width > 1 && is_byte_table(expr, buffers_))

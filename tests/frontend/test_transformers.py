@@ -97,6 +97,8 @@ def test_a_cache_takes_a_prompt_and_then_100_tokens():
         }
         wanted, *cache = peer_tensors(model, [*inputs.values(), *cache]).values()
         assert relative_error(library.run_model(inputs)["logits"], wanted) < TOLERANCE
+    assert hone("validate", "out", model)["passed"]
+    assert hone("bench", "out")["median_ms"] > 0
 
 
 def test_the_example_continues_a_text_as_onnx_runtime_does():

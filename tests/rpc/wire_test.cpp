@@ -7,8 +7,8 @@ namespace {
 // Field numbers and wire types are a promise to older runners.
 TEST(Wire, IsProtobuf) {
   EXPECT_EQ(encode(AddCode{150, "ab", ""}), std::string("\x08\x96\x01\x12\x02"
-                                                        "ab\x1A\x00\x20\x00\x28\x00",
-                                                        13));
+                                                        "ab\x1A\x00\x20\x00\x28\x00\x30\x00\x38\x00",
+                                                        17));
 }
 
 TEST(Wire, SkipsUnknownFieldsAndKeepsDefaults) {

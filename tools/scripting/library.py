@@ -89,7 +89,8 @@ class Library:
         results = [aligned(np.zeros(each["shape"], each["dtype"])) for each in self.manifest["outputs"]]
         pointers = _pointers(inputs), _pointers(results)
 
-        def run() -> list[Array]:
+        # The default keeps the inputs alive for as long as the pointers to them.
+        def run(_inputs: list[Array] = inputs) -> list[Array]:
             self._call("run", self._instance, *pointers)
             return results
 
