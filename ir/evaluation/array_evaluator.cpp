@@ -5,12 +5,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <future>
 #include <numeric>
 #include <thread>
 #include <utility>
 
-#include <cstring>
 #include "ir/affine.h"
 #include "ir/builder.h"
 #include "ir/evaluation/scalar.h"
@@ -53,6 +53,20 @@ int strip_axis(const Tensor& stage) {
     if (score >= best_score) std::tie(best, best_score) = std::pair(k, score);
   }
   return best;
+}
+
+// A factor of a sum of products without the cast that widens a byte.
+const Expr& unwidened(const Expr& factor) {
+  const bool widens = factor.op() == Op::Cast && factor.dtype() == DType::I32 &&
+                      (factor.arg(0).dtype() == DType::U8 || factor.arg(0).dtype() == DType::I8);
+  return widens ? factor.arg(0) : factor;
+}
+
+// Calls `action` with the elements from `first` on, typed as U8, I8 or I32.
+void with_integers(DType dtype, const char* first, const auto& action) {
+  if (dtype == DType::U8) return action(reinterpret_cast<const uint8_t*>(first));
+  if (dtype == DType::I8) return action(reinterpret_cast<const int8_t*>(first));
+  action(reinterpret_cast<const int32_t*>(first));
 }
 
 // A stage's body as a list of distinct nodes, each with room for one strip.
@@ -173,13 +187,13 @@ class StripEvaluator {
   // step are worked out once.
   void list_product_steps() {
     const Expr& body = stage_.body;
-    if (stage_.reduce != Reduce::Sum || !is_float(stage_.dtype) || body.op() != Op::Mul ||
-        stage_.iterations() / element_count(stage_.shape) > kMostListedSteps) {
+    if (stage_.reduce != Reduce::Sum || (!is_float(stage_.dtype) && stage_.dtype != DType::I32) ||
+        body.op() != Op::Mul || stage_.iterations() / element_count(stage_.shape) > kMostListedSteps) {
       return;
     }
     std::array<Shape, 2> strides;
     for (const size_t side : {0, 1}) {
-      if (body.arg(side).op() != Op::Read) return;
+      if (unwidened(body.arg(side)).op() != Op::Read) return;
       const Expr& offset = nodes_[factor(side).args[0]].expr;
       const Affine form = to_affine(offset);
       for (int k = 0; k < std::ssize(stage_.axes); ++k) {
@@ -200,36 +214,57 @@ class StripEvaluator {
     } while (advance(point, stage_, stage_.shape.size(), stage_.axes.size()));
   }
 
-  const Node& factor(size_t side) const { return nodes_[nodes_[root_].args[side]]; }
+  const Node& factor(size_t side) const { return nodes_[numbers_.at(unwidened(stage_.body.arg(side)))]; }
 
   // False, with nothing done, if a read would leave its operand.
   bool sum_products() {
     ++stamp_;
-    std::array<const float*, 2> starts{};
+    std::array<const char*, 2> starts{};
     for (const size_t side : {0, 1}) {
       const Node& read = factor(side);
       const int64_t first = evaluate(read.args[0]).at(0).integer + point_[along_] * read.stride;
       const int64_t last = first + (count_ - 1) * read.stride;
       const Interval touched{std::min(first, last) + reaches_.at(side).lo,
                              std::max(first, last) + reaches_.at(side).hi};
-      if (!indices_of(std::ssize(read.bytes) / bytes_of(DType::F32)).contains(touched)) return false;
-      starts.at(side) = reinterpret_cast<const float*>(read.bytes.data()) + first;
+      const int64_t size = bytes_of(read.expr.dtype());
+      if (!indices_of(std::ssize(read.bytes) / size).contains(touched)) return false;
+      starts.at(side) = read.bytes.data() + first * size;
     }
-    std::array<double, kLongestStrip> sums{};
+    if (is_float(stage_.dtype)) {
+      const auto sums = products<float, double>(reinterpret_cast<const float*>(starts[0]),
+                                                reinterpret_cast<const float*>(starts[1]));
+      for (int64_t k = 0; k < count_; ++k) totals_[k].real = sums[k];
+      return true;
+    }
+    with_integers(factor(0).expr.dtype(), starts[0], [&](const auto* a) {
+      with_integers(factor(1).expr.dtype(), starts[1], [&](const auto* b) {
+        const auto sums = products<uint32_t, uint32_t>(a, b);  // Unsigned, so that they wrap.
+        for (int64_t k = 0; k < count_; ++k) totals_[k].integer = static_cast<int32_t>(sums[k]);
+      });
+    });
+    return true;
+  }
+
+  template <typename Product, typename Sum>
+  std::array<Sum, kLongestStrip> products(const auto* a_start, const auto* b_start) const {
+    std::array<Sum, kLongestStrip> sums{};
     const auto run = [&, count = count_](auto a_stride, auto b_stride) {
       for (const auto [a_step, b_step] : product_steps_) {
-        const float* a = starts[0] + a_step;
-        const float* b = starts[1] + b_step;
-        for (int64_t k = 0; k < count; ++k) sums[k] += a[k * a_stride] * b[k * b_stride];
+        const auto* a = a_start + a_step;
+        const auto* b = b_start + b_step;
+        for (int64_t k = 0; k < count; ++k)
+          sums[k] += static_cast<Product>(a[k * a_stride]) * static_cast<Product>(b[k * b_stride]);
       }
     };
+    // The usual strides are constants, so that the loop runs as vectors.
     if (factor(0).stride == 1 && factor(1).stride == 0) {
-      run(std::true_type(), std::false_type());  // As constants, so that the loop runs as vectors.
+      run(std::true_type(), std::false_type());
+    } else if (factor(0).stride == 0 && factor(1).stride == 1) {
+      run(std::false_type(), std::true_type());
     } else {
       run(factor(0).stride, factor(1).stride);
     }
-    for (int64_t k = 0; k < count_; ++k) totals_[k].real = sums[k];
-    return true;
+    return sums;
   }
 
   const Tensor& stage_;

@@ -3,15 +3,25 @@
 #include "ir/evaluation/evaluator.h"
 #include "ir/evaluation/graph_evaluator.h"
 #include "ir/text/printer.h"
+#include "ir/text/task_parser.h"
 #include "support/random_task.h"
 
 namespace hone {
 namespace {
 
+constexpr std::string_view kIntegerProducts = R"(task t {
+  input x: u8[5, 70]
+  input w: i8[70, 9]
+  input n: i32[5, 70]
+  let large[i: 5, k: 70] = n[i, k] * 100000000
+  output rows[i: 5, j: 9] = sum(k: 70) i32(x[i, k]) * i32(w[k, j])
+  output columns[i: 5, k: 70] = sum(j: 9) i32(w[k, j]) * i32(x[i, j])
+  output wrapped[i: 5, j: 9] = sum(k: 70) large[i, k] * i32(w[k, j]) })";
+
 TEST(ArrayEvaluator, GivesWhatTheEvaluatorOfSingleElementsGives) {
   Rng rng(1);
   for (int count = 0; count < 100; ++count) {
-    const Task task = random_task(rng);
+    const Task task = count == 0 ? parse_task(kIntegerProducts) : random_task(rng);
     std::vector<Bytes> inputs;
     std::map<int, Bytes> by_position;
     for (const int position : task.inputs()) {
