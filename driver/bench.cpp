@@ -35,7 +35,8 @@ TaskTimes time_apart(CompiledFolder& folder) {
 
 TaskTimes time_within_model(CompiledFolder& folder, std::optional<Latency>& whole) {
   const Manifest& manifest = folder.manifest();
-  folder.bind({.task = manifest.signature}, {}, sizes_of_first_run(manifest));
+  const MadeUpRun run = made_up_run(manifest, manifest.signature.value());
+  folder.bind({.task = run.task}, {}, run.sizes);
   const std::vector<double> samples = folder.time_ms(kMsForModel);
   whole = latency_of(samples);
 

@@ -86,8 +86,9 @@ class Validation {
 
     std::vector<Tensor> expressions;
     for (const Node& node : graph.nodes) expressions.push_back(node.tensor);
-    const AddTask noise = noise_for(task, expressions, graph.inputs, request_.seed);
-    const NamedSizes sizes = sizes_of_first_run(folder_.manifest());
+    const auto [ranged, sizes] = made_up_run(folder_.manifest(), task);
+    const AddTask noise = noise_for(ranged, expressions, graph.inputs, request_.seed);
+
     const Question usual{
         .inputs = inputs_of(noise, task), .sizes = sizes, .wants_layers = request_.checks_layers};
     ask(entry, graph, usual, "");

@@ -169,14 +169,18 @@ Files with_manifest(Files files, const Library& library, const std::optional<Mod
   return files;
 }
 
-NamedSizes sizes_of_first_run(const Manifest& manifest) {
+MadeUpRun made_up_run(const Manifest& manifest, Task task) {
   const auto grows = [&](const auto& dim) {
     return dim.second.lo < dim.second.hi && !manifest.sizes.contains(dim.first);
   };
-  NamedSizes sizes;
-  if (manifest.flags.states.empty() || std::ranges::none_of(manifest.flags.dims, grows)) return sizes;
-  for (const auto& [name, range] : manifest.sizes) sizes[name] = range.lo;
-  return sizes;
+  MadeUpRun run{std::move(task)};
+  if (manifest.flags.states.empty() || std::ranges::none_of(manifest.flags.dims, grows)) return run;
+  for (const auto& [name, range] : manifest.sizes) run.sizes[name] = range.lo;
+  for (const int position : run.task.inputs()) {
+    Tensor& input = run.task.tensors[position];
+    if (input.dtype == DType::I64 || input.dtype == DType::I32) input.range = ValueRange{1, 1};
+  }
+  return run;
 }
 
 Manifest read_manifest(const std::filesystem::path& folder) {

@@ -53,9 +53,15 @@ struct Manifest {
   bool has_weights_file = false;
 };
 
-// The sizes for a run on made-up inputs: none, which leaves the largest, unless a state grows. Such a run
-// starts from a reset, where the sizes that tell of the past can only be their least.
-NamedSizes sizes_of_first_run(const Manifest& manifest);
+// How to make up the inputs of one of the folder's entries.
+struct MadeUpRun {
+  Task task;         // The entry's, with the ranges to draw from.
+  NamedSizes sizes;  // None leaves the largest.
+};
+
+// A model whose state grows runs from a reset, where what tells of the past must tell of none. So its sizes
+// are the least, and its integers, such as those of a mask, are 1.
+MadeUpRun made_up_run(const Manifest& manifest, Task task);
 
 // Throws InputError if the folder is not one that `hone compile` wrote.
 Manifest read_manifest(const std::filesystem::path& folder);

@@ -1,4 +1,5 @@
 #include "codegen/tiles/integers.h"
+
 #include "support/error.h"
 
 namespace hone {
@@ -111,7 +112,7 @@ Value emit_nibble_dot(const Value& total, const Value& nibbles, const Value& byt
                       ByteDots byte_dots, Sequence& code) {
   const int lanes = total.type().lanes();
   const Value low = code.bind(nibbles & broadcast(int32(0x0F0F0F0F), lanes));
-  if (lanes == 1 || arch.launches_grids) {
+  if (lanes == 1 || !arch.has_irregular_vectors) {
     Value sum = total;
     for (const int bit : {0, 8, 16, 24})
       sum =

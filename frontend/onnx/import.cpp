@@ -6,6 +6,8 @@
 #include "frontend/onnx/cut.h"
 #include "frontend/onnx/functions.h"
 #include "frontend/onnx/node.h"
+#include "ir/limits.h"
+#include "ir/validate.h"
 
 namespace hone {
 namespace {
@@ -84,6 +86,23 @@ void drop_unread_inputs(onnx::GraphProto& proto, const OnnxScope& scope, ImportO
   inputs.erase(std::remove_if(inputs.begin(), inputs.end(), is_unread), inputs.end());
 }
 
+// Before any is read, so that the refusal is quick.
+void require_weights_to_fit(const onnx::GraphProto& proto, const OnnxScope& scope) {
+  int64_t bytes = 0;
+  for (const onnx::TensorProto& tensor : proto.initializer()) {
+    if (!scope.is_needed(tensor.name())) continue;
+    concerning(fmt::format("tensor '{}'", tensor.name()), [&] {
+      const Shape shape(tensor.dims().begin(), tensor.dims().end());
+      validate_shape(tensor.name(), with_ones_for_zeros(shape));
+      bytes += element_count(shape) * bytes_of(dtype_from_onnx(tensor.data_type()));
+    });
+  }
+  require(
+      bytes <= kMaxConstantBytes,
+      "its weights take {} GiB, and Hone holds at most {} GiB; quantize it, or cut it with --from and --to",
+      ceil_div(bytes, int64_t{1} << 30), kMaxConstantBytes >> 30);
+}
+
 Graph import_model(onnx::ModelProto& model, const std::filesystem::path& folder, ImportOptions options,
                    const std::vector<Tensor>& known) {
   onnx::GraphProto& proto = *model.mutable_graph();
@@ -94,6 +113,7 @@ Graph import_model(onnx::ModelProto& model, const std::filesystem::path& folder,
   OnnxScope scope(file, graph, proto, nullptr);
   require(file.opset > 0, "it names no opset, so it may be truncated; copy or export it again");
   if (!options.flags.from.empty() || !options.flags.to.empty()) drop_unread_inputs(proto, scope, options);
+  require_weights_to_fit(proto, scope);
 
   std::vector<DeclaredInput> declared_inputs;
   std::vector<OnnxValue> inputs;

@@ -108,7 +108,8 @@ Value lp_pool(OnnxNode& node, const std::function<Value(const Value&)>& sum) {
 ops::Windows windows_of(OnnxNode& node, const Value& x, const std::optional<Value>& weights) {
   const ops::Windows windows = given_windows(node, x, weights);
   const AutoPad mode = auto_pad_of(node);
-  return mode >= AutoPad::SameUpper ? ops::padded_to_same(windows, x, mode == AutoPad::SameLower) : windows;
+  return mode >= AutoPad::SameUpper ? ops::padded_to_same(windows, x.extents(), mode == AutoPad::SameLower)
+                                    : windows;
 }
 
 Value average_pool(OnnxNode& node, const Value& x, const std::optional<Expr>& zero_point) {

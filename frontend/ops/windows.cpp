@@ -119,11 +119,11 @@ Windows make_windows(const Value& x, const Shape& taps, const Shape& strides, co
   return windows;
 }
 
-Windows padded_to_same(Windows windows, const Value& x, bool odd_first) {
+Windows padded_to_same(Windows windows, const Extents& data, bool odd_first) {
   for (size_t k = 0; k < windows.size(); ++k) {
     Window& window = windows[k];
-    const int64_t extent = x.shape[kFirstOfSpace + k];
-    require(window.stride == 1 || !x.extent(static_cast<int>(kFirstOfSpace + k)).count,
+    const auto& [extent, count] = data[kFirstOfSpace + k];
+    require(window.stride == 1 || !count,
             "its SAME padding would change from run to run with its size; fix that size");
     const int64_t total =
         std::max<int64_t>(round_up(extent, window.stride) - window.stride + window.span() - extent, 0);

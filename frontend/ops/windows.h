@@ -23,7 +23,7 @@ Windows make_windows(const Value& x, const Shape& taps, const Shape& strides, co
 
 // SAME padding, which gives ceil(extent / stride) results. An odd element of padding goes behind, or with
 // `odd_first` in front.
-Windows padded_to_same(Windows windows, const Value& x, bool odd_first = false);
+Windows padded_to_same(Windows windows, const Extents& data, bool odd_first = false);
 
 // `weights` is filters, channels of a group, then taps. The padding holds `fill`, by default 0. Narrow
 // integers are summed in i32.

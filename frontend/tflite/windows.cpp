@@ -2,11 +2,11 @@
 // so convolutions and pools stand between two transposes, which the layout pass makes free.
 #include "frontend/ops/windows.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstring>
 
-#include <algorithm>
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/movement.h"
 #include "frontend/ops/resampling.h"
@@ -26,10 +26,10 @@ Shape space_of(const Value& x) {
   return {x.shape.begin() + 2, x.shape.end()};
 }
 
-ops::Windows padded(const ops::Windows& windows, const Value& x, tfl::Padding padding) {
+ops::Windows padded(const ops::Windows& windows, const Extents& data, tfl::Padding padding) {
   require(padding == tfl::Padding::SAME || padding == tfl::Padding::VALID,
           "its padding is neither SAME nor VALID");
-  return padding == tfl::Padding::SAME ? ops::padded_to_same(windows, x) : windows;
+  return padding == tfl::Padding::SAME ? ops::padded_to_same(windows, data) : windows;
 }
 
 // `weights_order` transposes the file's weights to [filters, channels of a group, taps...]. The file has
@@ -40,7 +40,7 @@ Value convolved(const TfliteCall& call, const auto& options, const Shape& weight
   const Value x = data_of(call);
   const Value weights = ops::transpose(call.weights(), weights_order);
   const ops::Windows windows =
-      padded(ops::make_windows(x, space_of(weights), strides, dilations), x, options.padding());
+      padded(ops::make_windows(x, space_of(weights), strides, dilations), x.extents(), options.padding());
   const int64_t groups = x.shape[1] / std::max<int64_t>(weights.shape[1], 1);
   if (call.is_quantized()) {
     const Value sums = ops::integer_convolution(x, call.scaling(0).zero_point, weights,
@@ -70,8 +70,8 @@ Value transpose_conv(const TfliteCall& call) {
   const Value weights = ops::transpose(call.weights(), {3, 0, 1, 2});
   const Shape wanted = call.input(0).integers("its output shape");
   require(wanted.size() == 4, "its output shape needs 4 extents");
-  const Value result{.shape = {wanted[0], wanted[3], wanted[1], wanted[2]}};
-  validate_shape("its result", result.shape);
+  const Extents result{{wanted[0]}, {wanted[3]}, {wanted[1]}, {wanted[2]}};
+  validate_shape("its result", capacities_of(result));
   ops::Windows windows =
       padded(ops::make_windows(x, space_of(weights), {options.stride_h(), options.stride_w()}, {1, 1}),
              result, options.padding());
@@ -103,7 +103,7 @@ Value transpose_conv_with_bias(const TfliteCall& call) {
   const ops::Windows windows = ops::make_windows(x, space_of(weights), {stride_h, stride_w}, {1, 1});
   require(padding == 1 || padding == 2, "its padding is neither SAME nor VALID");
   return ops::channels_last(ops::transposed_convolution(
-      x, weights, call.input(2), padding == 1 ? ops::padded_to_same(windows, x) : windows, 1));
+      x, weights, call.input(2), padding == 1 ? ops::padded_to_same(windows, x.extents()) : windows, 1));
 }
 
 void add_pool(TfliteOperators& table, const std::string& name,
@@ -114,7 +114,7 @@ void add_pool(TfliteOperators& table, const std::string& name,
     const ops::Windows windows = ops::make_windows(x, {options.height(), options.width()},
                                                    {options.stride_h(), options.stride_w()}, {1, 1});
     return ops::channels_last(
-        call.activated(pool(x, padded(windows, x, options.padding())), options.activation()));
+        call.activated(pool(x, padded(windows, x.extents(), options.padding())), options.activation()));
   });
 }
 

@@ -36,12 +36,6 @@ def test_an_if_on_a_shape_is_decided_when_compiling(extent, matches_peer):
     matches_peer(write_onnx("m.onnx", graph, one=[1]))
 
 
-def test_an_if_on_an_input_is_refused(refused):
-    branches = "then_branch = a () => (p) { p = Relu(x) }, else_branch = b () => (q) { q = Neg(x) }"
-    write_onnx("m.onnx", f"(float[4] x, bool c) => (y) {{ y = If(c) <{branches}> }}")
-    assert "depends on the model's inputs" in refused("tasks", "m.onnx")
-
-
 def test_local_functions_nest_and_take_attributes(matches_peer):
     opsets = 'opset_import: ["" : 21, "own" : 1]'
     text = f"""<ir_version: 10, {opsets}>

@@ -215,11 +215,11 @@ def test_float16_weights_and_mediapipes_transposed_convolution():
 
 
 def test_bad_files_are_named(m, refused):
-    m.add("TOPK_V2", [m.x, m.ints(1)])
-    m.add("WHERE", [m.x])
+    m.add("MATRIX_DIAG", [m.x])
+    m.add("BUCKETIZE", [m.x])
     message = refused("tasks", m.save())
-    assert "TOPK_V2: 't3'" in message
-    assert "WHERE, which has a data-dependent shape: 't4'" in message
+    assert "MATRIX_DIAG: 't2'" in message
+    assert "BUCKETIZE: 't3'" in message
     whole = Path("model.tflite").read_bytes()
     for length in (0, 7, len(whole) // 2):
         Path("cut.tflite").write_bytes(whole[:length])

@@ -121,14 +121,17 @@ print(subprocess.call(sys.argv[1:], stdout=2), r.getrusage(r.RUSAGE_CHILDREN).ru
 
 
 def test_weights_past_the_limit_are_refused_before_they_are_read(refused):
-    model = onnx.load(write_onnx("m.onnx", "(float[1,20000] x) => (y) { y = MatMul(x, w) }"))
-    w = model.graph.initializer.add(name="w", dims=[20000, 30000], data_type=onnx.TensorProto.FLOAT)
-    w.data_location = onnx.TensorProto.EXTERNAL
-    w.external_data.add(key="location", value="w.bin")
+    names = [f"w{k}" for k in range(20)]
+    graph = f"(float[30000] x) => (y) {{ y = Sum(x, {', '.join(names)}) }}"
+    model = onnx.load(write_onnx("m.onnx", graph))
+    for name in names:
+        w = model.graph.initializer.add(name=name, dims=[20000, 30000], data_type=onnx.TensorProto.FLOAT)
+        w.data_location = onnx.TensorProto.EXTERNAL
+        w.external_data.add(key="location", value="w.bin")
     Path("m.onnx").write_bytes(model.SerializeToString())
     with Path("w.bin").open("wb") as file:
         file.truncate(2_400_000_000)
-    assert "weights take 2288 MiB" in refused("compile", "m.onnx", "-o", "out")
+    assert "weights take 45 GiB" in refused("compile", "m.onnx", "-o", "out")
     assert peak_bytes("compile", "m.onnx", "-o", "out")[1] < 500e6
 
 

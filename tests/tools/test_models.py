@@ -154,6 +154,7 @@ def test_two_models_and_two_instances_run_at_once_without_allocating():
         "free",
         "getpid",
         "madvise",
+        "munmap",
         "posix_memalign",
     ]
 
@@ -262,8 +263,7 @@ def test_external_data_is_read_from_the_models_folder_only(refused):
             "[one] a = Det (x) [two] b = Det (a) [three] y = my.Own (b)",
             ["Det: 'one', 'two'", "my.Own: 'three'"],
         ),
-        ("a = NonZero (x) y = Abs (a)", ["data-dependent shape"]),
-        ("a = Cast <to = 7> (x) [bad] y = Reshape (x, a)", ["node 'bad' (Reshape)", "data-dependent shapes"]),
+        ("a = Cast <to = 7> (x) [bad] y = Reshape (x, a)", ["node 'bad' (Reshape)", "list of integers"]),
         ("a = Add (x, y) y = Relu (a)", ["cycle"]),
         ("y = Relu <sideways = 1> (x)", ["attribute 'sideways' is not supported"]),
         ("y = Relu (x, x)", ["input 2 is not supported"]),
@@ -279,7 +279,7 @@ def test_bad_graphs_are_refused_by_name(body, causes, refused):
 
 
 def test_bad_files_and_shapes_are_refused_by_name(refused):
-    assert "--shape x=1x3x?x10" in refused("tasks", "model.onnx")
+    assert "--dim H=?" in refused("tasks", "model.onnx")
     assert "cannot be 1x4x12x10" in refused("tasks", "model.onnx", "--shape", "1x4x12x10")
     assert "its inputs are: x" in refused("tasks", "model.onnx", "--shape", "z=1x3x12x10")
     assert "is no shape" in refused("tasks", "model.onnx", "--shape", "x=large")
