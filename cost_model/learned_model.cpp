@@ -142,8 +142,7 @@ std::vector<double> LearnedModel::predict(std::span<const Features> candidates) 
 }
 
 Trees shipped_trees(const Target& target) {
-  return target.isa.name.starts_with("x86-64") && !kShippedForX86.empty() ? Trees::from_json(kShippedForX86)
-                                                                          : Trees();
+  return target.isa.name.starts_with("x86-64") ? Trees::from_json(kShippedForX86) : Trees();
 }
 
 }  // namespace hone

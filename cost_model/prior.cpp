@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-
 #include <numeric>
+
 #include "cost_model/gpu_prior.h"
 #include "cost_model/tile_work.h"
 #include "schedules/access.h"

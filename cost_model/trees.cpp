@@ -1,6 +1,7 @@
 #include "cost_model/trees.h"
 
 #include <xgboost/c_api.h>
+
 #include <array>
 #include <cmath>
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <vector>
+
 #include "requests/npu.h"
 
 namespace hone {

@@ -3,9 +3,8 @@
 #include <ostream>
 
 #include "backends/native/compiled_folder.h"
-#include "frontend/arrays/npy.h"
-
 #include "driver/run_inputs.h"
+#include "frontend/arrays/npy.h"
 #include "support/output.h"
 
 namespace hone {

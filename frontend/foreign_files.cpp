@@ -1,6 +1,7 @@
 #include "frontend/foreign_files.h"
 
 #include <re2/re2.h>
+
 #include <array>
 #include <fstream>
 

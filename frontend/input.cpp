@@ -1,8 +1,7 @@
 #include "frontend/input.h"
 
-#include <strings.h>
-
 #include <re2/re2.h>
+#include <strings.h>
 
 #include "frontend/foreign_files.h"
 #include "frontend/onnx/import.h"

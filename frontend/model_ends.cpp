@@ -1,6 +1,7 @@
 #include "frontend/model_ends.h"
 
 #include <re2/re2.h>
+
 #include <algorithm>
 #include <charconv>
 #include <set>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+
 #include "support/error.h"
 
 namespace hone {

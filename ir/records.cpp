@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <array>
-
 #include <span>
+
 #include "support/error.h"
 #include "support/hash.h"
 

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+
 #include "support/error.h"
 
 namespace hone {

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "ir/task.h"
 #include "rpc/protocol.h"
 #include "rpc/transport.h"

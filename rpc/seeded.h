@@ -2,11 +2,11 @@
 // crossing the wire. Part of the protocol.
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 
-#include <algorithm>
-#include <bit>
 #include "rpc/protocol.h"
 
 namespace hone {

@@ -1,9 +1,9 @@
 #include "schedules/grid.h"
 
 #include <algorithm>
-
 #include <bit>
 #include <ranges>
+
 #include "schedules/access.h"
 #include "schedules/loops.h"
 

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <utility>
 
-#include <ranges>
 #include "ir/builder.h"
 #include "ir/limits.h"
 #include "ir/simplify.h"

@@ -1,8 +1,8 @@
 #include "schedules/prefetch.h"
 
 #include <algorithm>
-
 #include <ranges>
+
 #include "ir/builder.h"
 #include "schedules/access.h"
 #include "schedules/loops.h"

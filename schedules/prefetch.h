@@ -1,9 +1,9 @@
 // Software prefetching: which addresses a tile requests on behalf of the tile that is Tiling::prefetch ahead.
 #pragma once
 
+#include <optional>
 #include <vector>
 
-#include <optional>
 #include "schedules/plan.h"
 
 namespace hone {

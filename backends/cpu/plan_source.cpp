@@ -1,6 +1,7 @@
 #include "backends/cpu/plan_source.h"
 
 #include <fmt/format.h>
+
 #include <array>
 
 #include "codegen/library/c_source.h"

@@ -1,6 +1,7 @@
 #include "backends/npu/records.h"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 
 #include "support/hash.h"

@@ -1,6 +1,7 @@
 #include "backends/opencl/mesa_runner.h"
 
 #include <unistd.h>
+
 #include <future>
 #include <map>
 

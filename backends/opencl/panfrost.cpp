@@ -1,6 +1,7 @@
 #include "backends/opencl/panfrost.h"
 
 #include <re2/re2.h>
+
 #include <array>
 
 #include "backends/opencl/shader_listing.h"

@@ -1,6 +1,7 @@
 #include "backends/opencl/shader_listing.h"
 
 #include <re2/re2.h>
+
 #include <array>
 #include <map>
 #include <ranges>

@@ -1,6 +1,7 @@
 #include "backends/split/backend.h"
 
 #include <re2/re2.h>
+
 #include <algorithm>
 #include <filesystem>
 

@@ -1,6 +1,7 @@
 #include "backends/split/library.h"
 
 #include <fmt/format.h>
+
 #include <algorithm>
 
 #include "backends/cpu/library_source.h"

@@ -1,9 +1,10 @@
 #include "codegen/cpu/kernel.h"
 
+#include <re2/re2.h>
+
 #include <cstdlib>
 #include <span>
 
-#include <re2/re2.h>
 #include "codegen/cpu/halves.h"
 #include "codegen/cpu/loops.h"
 #include "codegen/link.h"

@@ -1,6 +1,7 @@
 #include "codegen/library/library.h"
 
 #include <algorithm>
+
 #include "codegen/library/arena.h"
 #include "codegen/library/header.h"
 #include "codegen/link.h"

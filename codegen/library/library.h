@@ -1,10 +1,10 @@
 // A task list or a model as a library with a C header (docs/deploying.md).
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
-#include <functional>
 #include "codegen/library/weights.h"
 #include "codegen/toolchain.h"
 #include "ir/model.h"

@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+
 #include "codegen/tiles/values.h"
 
 namespace hone {

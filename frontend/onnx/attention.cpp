@@ -1,8 +1,9 @@
 // Lowers the attention operators of ONNX and of ONNX Runtime.
+#include "frontend/ops/attention.h"
+
 #include <cmath>
 
 #include "frontend/onnx/node.h"
-#include "frontend/ops/attention.h"
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/extents.h"
 #include "frontend/ops/movement.h"

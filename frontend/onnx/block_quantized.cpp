@@ -1,5 +1,7 @@
 // Lowers quantization in blocks, and to types of under 8 bits or to small floats. Activations of those kinds
 // are computed in floats, and weights stay packed.
+#include <bit>
+
 #include "frontend/onnx/node.h"
 #include "frontend/ops/block_weights.h"
 #include "frontend/ops/elementwise.h"
@@ -7,8 +9,6 @@
 #include "frontend/ops/movement.h"
 #include "frontend/ops/reductions.h"
 #include "ir/limits.h"
-
-#include <bit>
 
 namespace hone {
 namespace {

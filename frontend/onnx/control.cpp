@@ -1,9 +1,11 @@
 // Lowers ONNX's branches and loops.
+#include "frontend/ops/control.h"
+
 #include <onnx/onnx_pb.h>
+
 #include <span>
 
 #include "frontend/onnx/node.h"
-#include "frontend/ops/control.h"
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/extents.h"
 #include "frontend/ops/movement.h"

@@ -1,6 +1,7 @@
 #include "frontend/onnx/cut.h"
 
 #include <onnx/onnx_pb.h>
+
 #include <algorithm>
 
 #include "frontend/graph_builder.h"

@@ -1,4 +1,6 @@
 // Lowers the ONNX operators that sort and search.
+#include "frontend/ops/selection.h"
+
 #include <cmath>
 
 #include "frontend/onnx/node.h"
@@ -6,7 +8,6 @@
 #include "frontend/ops/extents.h"
 #include "frontend/ops/movement.h"
 #include "frontend/ops/reductions.h"
-#include "frontend/ops/selection.h"
 
 namespace hone {
 namespace {

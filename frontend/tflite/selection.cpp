@@ -1,12 +1,14 @@
 // Lowers the TFLite operators that sort and search.
+#include "frontend/ops/selection.h"
+
 #include <flatbuffers/flexbuffers.h>
+
 #include <cmath>
 
 #include "frontend/ops/elementwise.h"
 #include "frontend/ops/extents.h"
 #include "frontend/ops/movement.h"
 #include "frontend/ops/reductions.h"
-#include "frontend/ops/selection.h"
 #include "frontend/tflite/call.h"
 #include "ir/limits.h"
 

@@ -1,10 +1,10 @@
 #include "ir/evaluation/scalar.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
-#include <bit>
 #include "support/error.h"
 
 namespace hone {

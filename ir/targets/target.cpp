@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
-
 #include <cstdlib>
 #include <regex>
+
 #include "support/error.h"
 
 namespace hone {

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "ir/targets/cores.h"
 
 namespace hone {

@@ -3,9 +3,9 @@
 
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
-#include <string>
 #include "ir/targets/boards.h"
 #include "ir/targets/target.h"
 

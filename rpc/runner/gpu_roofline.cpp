@@ -1,8 +1,8 @@
 #include "rpc/runner/gpu_roofline.h"
 
 #include <algorithm>
-
 #include <array>
+
 #include "rpc/runner/allowance.h"
 #include "rpc/runner/stopwatch.h"
 

@@ -1,9 +1,9 @@
 #include "rpc/runner/kernels.h"
 
 #include <algorithm>
-
 #include <cstring>
 #include <utility>
+
 #include "rpc/runner/shared_object.h"
 #include "rpc/runner/stopwatch.h"
 

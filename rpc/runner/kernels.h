@@ -3,8 +3,8 @@
 
 #include <functional>
 #include <memory>
-
 #include <optional>
+
 #include "rpc/protocol.h"
 #include "rpc/runner/tensors.h"
 #include "runtime/pool.h"

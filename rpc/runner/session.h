@@ -3,8 +3,8 @@
 
 #include <map>
 #include <memory>
-
 #include <utility>
+
 #include "rpc/protocol.h"
 #include "rpc/runner/gpu_kernels.h"
 #include "rpc/runner/gpu_roofline.h"

@@ -3,10 +3,10 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <optional>
 #include "rpc/protocol.h"
 #include "runtime/half.h"
 

@@ -1,9 +1,10 @@
 #include "schedules/rewrites/dots.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <utility>
 
-#include <fmt/format.h>
 #include "ir/affine.h"
 #include "ir/builder.h"
 #include "ir/simplify.h"

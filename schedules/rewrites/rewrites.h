@@ -1,10 +1,10 @@
 // Choices of algorithm: they turn one stage into several, which are then scheduled like any others.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
-#include <set>
 #include "ir/task.h"
 #include "schedules/schedule.h"
 

@@ -11,10 +11,10 @@
 // They are ordinary tensor expressions, so placement, tiling and code generation need no special case.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 
-#include <array>
 #include "schedules/rewrites/rewrites.h"
 
 namespace hone {

@@ -1,11 +1,11 @@
 #include "schedules/space/space.h"
 
 #include <algorithm>
-#include <utility>
-
 #include <cmath>
 #include <ranges>
 #include <set>
+#include <utility>
+
 #include "schedules/loops.h"
 #include "schedules/lower.h"
 #include "schedules/space/tiling_search.h"

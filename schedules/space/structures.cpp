@@ -79,10 +79,12 @@ Structure with_algorithm(const Structure& base, const std::string& stage, StageF
 void add_algorithms(const Task& task, const Tensor& stage, const std::string& key, const Structure& base,
                     const Target& target, StructureChanges& changes) {
   if (fits_winograd(task, stage)) {
-    for (const int tile : {0, 2, 4, 6}) {
+    const auto offer = [&](int tile) {
       if (tile != base.at(key).winograd)
         changes.winograd.push_back(with_algorithm(base, key, {.winograd = tile}));
-    }
+    };
+    offer(0);
+    std::ranges::for_each(kWinogradTiles, offer);
   }
   for (const DotForm form : dot_forms_for(task, stage, target.isa)) {
     if (form != base.at(key).dot) changes.dots.push_back(with_algorithm(base, key, {.dot = form}));

@@ -1,9 +1,10 @@
 #include "backends/backend.h"
 
 #include <gmock/gmock.h>
-#include <algorithm>
 
+#include <algorithm>
 #include <set>
+
 #include "ir/targets/target_names.h"
 
 namespace hone {

@@ -1,6 +1,7 @@
 #include "backends/opencl/shader_listing.h"
 
 #include <gmock/gmock.h>
+
 #include <array>
 
 namespace hone {

@@ -145,7 +145,8 @@ TEST(Nibbles, AreMultipliedExactlyOnEveryTargetUnderRandomSchedules) {
 }
 
 TEST(Counting, BuildsForAVectorOfTruthValues) {
-  const Task task = parse_task("task t { input x: i32[6] in [-2, 2]  output n[] = sum(k: 6) i32(0 <= x[k]) }");
+  const Task task =
+      parse_task("task t { input x: i32[6] in [-2, 2]  output n[] = sum(k: 6) i32(0 <= x[k]) }");
   for (const Isa& isa : runnable_isas())
     EXPECT_TRUE(matches_evaluator(task, Space(task, {isa}, prior_cycles).default_schedule(), {isa}));
 }

@@ -2,8 +2,8 @@
 
 #include <cstdlib>
 #include <regex>
-
 #include <set>
+
 #include "codegen/toolchain.h"
 #include "cost_model/prior.h"
 #include "ir/text/task_parser.h"

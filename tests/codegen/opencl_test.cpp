@@ -1,9 +1,8 @@
-#include "codegen/opencl/kernel.h"
-
 #include <gmock/gmock.h>
 
 #include <filesystem>
 
+#include "codegen/opencl/kernel.h"
 #include "codegen/toolchain.h"
 #include "cost_model/prior.h"
 #include "ir/text/printer.h"

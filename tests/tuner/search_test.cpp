@@ -1,5 +1,6 @@
 // The search, against a simulated device whose best schedule is known.
 #include <set>
+
 #include "backends/cpu/backend.h"
 #include "cost_model/statistics.h"
 #include "ir/text/printer.h"

@@ -1,7 +1,8 @@
 // hone bench
+#include "driver/bench.h"
+
 #include <fmt/format.h>
 
-#include "driver/bench.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
 

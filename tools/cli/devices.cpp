@@ -1,8 +1,9 @@
 // hone devices and hone doctor
+#include "driver/devices.h"
+
 #include <fmt/format.h>
 #include <sys/utsname.h>
 
-#include "driver/devices.h"
 #include "support/units.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"

@@ -6,11 +6,11 @@
 #include <array>
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 #include <string>
 #include <thread>
 #include <vector>
 
-#include <filesystem>
 #include "driver/logs.h"
 #include "support/cleanup.h"
 

@@ -1,5 +1,6 @@
 // hone log show
 #include <fmt/format.h>
+
 #include <algorithm>
 
 #include "tools/cli/commands.h"

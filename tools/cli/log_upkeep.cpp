@@ -1,5 +1,6 @@
 // hone log merge, import, export and prune
 #include <fmt/format.h>
+
 #include <fstream>
 #include <iostream>
 

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 
-#include <cmath>
 #include "tools/cli/commands.h"
 #include "tools/cli/format.h"
 

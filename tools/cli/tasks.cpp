@@ -1,5 +1,6 @@
 // hone tasks
 #include <fmt/format.h>
+
 #include <map>
 
 #include "driver/driver.h"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+
 #include "tools/cli/format.h"
 
 namespace hone {

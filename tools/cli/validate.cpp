@@ -1,5 +1,6 @@
 // hone validate
 #include <fmt/format.h>
+
 #include <array>
 
 #include "tools/cli/commands.h"

@@ -1,6 +1,7 @@
 #include "tools/cli/values.h"
 
 #include <re2/re2.h>
+
 #include <algorithm>
 #include <sstream>
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-
 #include <numeric>
 #include <set>
 #include <sstream>
+
 #include "support/hash.h"
 #include "support/parallel.h"
 #include "tuner/measure/device.h"
