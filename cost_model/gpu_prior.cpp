@@ -124,7 +124,7 @@ double registers_of_item(const Nest& nest, const Tiling& tiling, const Target& t
   if (has_wide_integers) in_epilogue *= 2;
   for (const Access& access : nest.summary.accesses) {
     if (!access.in_reduction && !access.is_store && access.irregular_axes != 0)
-      in_epilogue += 3 * vectors_touched(access, nest, tiling, false);
+      in_epilogue += 2 * vectors_touched(access, nest, tiling, false);
   }
   double scalars = words * (carry_in(nest, tiling) ? 2 : 1);
   for (const Access& access : nest.summary.accesses) {

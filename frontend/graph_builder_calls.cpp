@@ -75,7 +75,7 @@ bool GraphBuilder::is_history(const Value& x) const {
 Expr GraphBuilder::draw() {
   constexpr int kLargePrime = 1'000'003;
   if (!draws_ && outer_ != nullptr) {
-    const Expr outside = outer_->draw();
+    Expr outside = outer_->draw();
     draws_ = capture(outer_->compute({}, [&](const Indices&) { return outside; }));
   } else if (!draws_) {
     const Value runs = state(DType::I32, {}, {});

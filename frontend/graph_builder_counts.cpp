@@ -132,7 +132,7 @@ std::optional<Value> GraphBuilder::folded_sizes(const Tensor& stage) {
   if (element_count(stage.shape) > kLongestSizeList || is_float(stage.dtype) ||
       std::ranges::none_of(operands, is_list) || !std::ranges::all_of(operands, is_known))
     return std::nullopt;
-  const Value list = add({stage});
+  Value list = add({stage});
   size_lists_.insert(list.position);
   const Shape strides = dense_strides(list.shape);
   Shape known;

@@ -236,7 +236,7 @@ void ModelEnds::add_next_state(size_t input, const Value& value) {
   require(value.dtype == before.dtype && value.rank() == before.rank(), "{}", misfit);
   Extents extents = before.extents();
   for (int dim = 0; dim < value.rank(); ++dim) {
-    const Expr size = value.extent(dim).size();
+    Expr size = value.extent(dim).size();
     const std::optional<Value> count = std::exchange(extents[dim].count, std::nullopt);
     const std::optional<State> own = count ? graph_.node(*count).state : std::nullopt;
     if (!own) {

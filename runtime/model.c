@@ -141,8 +141,9 @@ static char* base_of(hone_model* model, const void* const* inputs, void* const* 
   if (output < 0) return (char*)inputs[argument->base];
   if (output < info->output_count) return outputs[output];
   if (output == info->output_count) return (char*)model->weights;
-  return output == info->output_count + 1 ? (char*)model
-                                          : *(char**)(void*)((char*)model + argument->pointer_offset_bytes);
+  if (output == info->output_count + 1) return (char*)model;
+  void* pointer = (char*)model + argument->pointer_offset_bytes;
+  return *(char**)pointer;
 }
 
 int hone_model_can_run(const hone_model* model, const void* const* inputs, void* const* outputs,

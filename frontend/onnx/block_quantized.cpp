@@ -73,8 +73,8 @@ std::optional<Value> dequantize(OnnxNode& node) {
   const Value x = node.input(0);
   if (is_usual(node, node.operand(0).type) && !is_float(x.dtype)) return std::nullopt;
   node.ignore("output_dtype");
-  const Value result = ops::zip(ops::zip(ops::converted(x, DType::F32), spread(node, 2, x), Op::Sub),
-                                spread(node, 1, x), Op::Mul);
+  Value result = ops::zip(ops::zip(ops::converted(x, DType::F32), spread(node, 2, x), Op::Sub),
+                          spread(node, 1, x), Op::Mul);
   note_blocks(node, result);
   return result;
 }

@@ -81,7 +81,7 @@ class LoopNode {
     const bool stacks = node_.output_count() > std::ssize(carried_);
     const int64_t capacity =
         stacks ? graph_.capacity_for(graph_.tracer().range_of(most_turns_).hi) : kMaxElements;
-    const Expr turns = graph_.traced(clamp(most_turns_, 0, capacity));
+    Expr turns = graph_.traced(clamp(most_turns_, 0, capacity));
     ops::Loop loop{.goes_on = goes_on_, .carried = tensors_in(carried_)};
     loop.turns = graph_.count(graph_.compute({}, [&](const Indices&) { return turns; }),
                               graph_.tracer().range_of(turns));

@@ -83,7 +83,7 @@ void drop_unread_inputs(onnx::GraphProto& proto, const OnnxScope& scope, ImportO
   std::erase_if(options.flags.dims, [&](const auto& dim) {
     return unread_dims.contains(dim.first) && !read_dims.contains(dim.first);
   });
-  inputs.erase(std::remove_if(inputs.begin(), inputs.end(), is_unread), inputs.end());
+  inputs.erase(std::ranges::remove_if(inputs, is_unread).begin(), inputs.end());
 }
 
 // Before any is read, so that the refusal is quick.

@@ -23,11 +23,11 @@ Value loss_of(OnnxNode& node, const Value& logs) {
                  zero);
   const Value picked =
       ops::squeeze(ops::gather_elements(logs, ops::unsqueeze(labels, {1}), logs.dim(1)), {1});
-  const Value losses = ops::where(counts, ops::zip(ops::map(picked, Op::Neg), weights, Op::Mul), zero);
+  Value losses = ops::where(counts, ops::zip(ops::map(picked, Op::Neg), weights, Op::Mul), zero);
   const auto total = [](const Value& x) {
     return ops::reshape(ops::reduce(Reduce::Sum, x, ops::dims_from(x, 0)), {});
   };
-  const std::string reduction =
+  const auto reduction =
       node.choice<std::string>("reduction", {{"mean", "mean"}, {"sum", "sum"}, {"none", "none"}});
   if (reduction == "none") return losses;
   return reduction == "sum" ? total(losses) : ops::zip(total(losses), total(weights), Op::Div);

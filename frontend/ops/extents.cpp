@@ -109,7 +109,7 @@ Value resized(const Value& x, const Extents& extents) {
           extents.size());
   const Shape shape = capacities_of(extents);
   if (shape == x.shape) return x.graph->with_extents(x, extents);
-  const Expr zero = literal(x.dtype, 0);
+  Expr zero = literal(x.dtype, 0);
   if (x.elements() == 0 || element_count(shape) == 0)
     return x.graph->with_extents(x.graph->compute(shape, [&](const Indices&) { return zero; }), extents);
   Shape more = shape;
@@ -285,7 +285,7 @@ Value slice_between(const Value& x, int dim, const Expr& begin, const Expr& end,
     const Expr place = graph.traced(given);
     return graph.traced(clamp(select(place < 0, place + size, place), least, size + least));
   };
-  const Expr first = within(begin);
+  Expr first = within(begin);
   const Expr length = step > 0 ? within(end) - first : first - within(end);
   const Extent extent = graph.extent_of((length + (std::abs(step) - 1)) / std::abs(step), capacity);
   const Value whole = uncounted(x, {dim});

@@ -175,10 +175,10 @@ void add_call(const Graph& graph, const GraphCall& call, const std::vector<Locat
               const std::vector<Location>& results, const AddBody& add_body, Model& model) {
   CallSteps steps(graph, call, operands, results, add_body, model);
   switch (call.kind) {
-    case GraphCall::Kind::Routine: return steps.add_routine();
-    case GraphCall::Kind::Branch: return steps.add_branch();
-    case GraphCall::Kind::Loop: return steps.add_loop();
-    case GraphCall::Kind::Keep: return steps.add_keep();
+    case GraphCall::Kind::Routine: steps.add_routine(); break;
+    case GraphCall::Kind::Branch: steps.add_branch(); break;
+    case GraphCall::Kind::Loop: steps.add_loop(); break;
+    case GraphCall::Kind::Keep: steps.add_keep(); break;
   }
 }
 

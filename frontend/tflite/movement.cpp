@@ -120,6 +120,20 @@ int64_t end_at_offset(int64_t begin, int64_t offset, int64_t extent, int64_t ste
   return std::clamp(begin < 0 ? begin + extent : begin, least, extent + least) + offset;
 }
 
+bool has_bit(int32_t mask, int bit) {
+  return ((static_cast<uint32_t>(mask) >> bit) & 1U) != 0;
+}
+
+// The ends of entry `k` of a strided slice, where only a run knows them.
+std::pair<Expr, Expr> range_in_run(const TfliteCall& call, int k, int64_t step) {
+  const auto& options = or_defaults(call.op.options_as_StridedSlice());
+  const int64_t far = step > 0 ? INT32_MAX : INT32_MIN;
+  const Expr begin = has_bit(options.begin_mask(), k) ? Expr(-std::clamp(far, -kMaxElements, kMaxElements))
+                                                      : call.input(1).sizes()[k];
+  if (has_bit(options.end_mask(), k)) return {begin, far};
+  return {begin, call.input(2).sizes()[k] + (options.ends_are_offsets() ? begin : 0)};
+}
+
 // A NumPy subscript such as x[1, ..., None, ::2]. Entry k of the lists is one item of it, and bit k of the
 // masks tells its kind: an ellipsis, a new axis, a single index that drops its dimension, or a range with
 // either end left open. The items apply one by one, and `dim` is the next dimension of the result so far. A
@@ -134,7 +148,7 @@ Value strided_slice(const TfliteCall& call) {
               steps.size() <= size_t{2} * kMaxRank,
           "its beginning, end and strides do not fit");
   for (int k = 0, dim = 0; k < std::ssize(steps); ++k) {
-    const auto has = [&](int32_t mask) { return ((static_cast<uint32_t>(mask) >> k) & 1U) != 0; };
+    const auto has = [&](int32_t mask) { return has_bit(mask, k); };
     const bool knows_begin = has(options.begin_mask()) || begins.is_constant();
     const int64_t far = steps[k] > 0 ? INT32_MAX : INT32_MIN;
     if (has(options.ellipsis_mask())) {
@@ -155,10 +169,7 @@ Value strided_slice(const TfliteCall& call) {
         end = end_at_offset(begin, end, x.shape[x.dim(dim)], steps[k]);
       x = ops::slice(x, x.dim(dim++), begin, end, steps[k]);
     } else if (!call.output_shape) {
-      const Expr begin =
-          has(options.begin_mask()) ? Expr(-std::clamp(far, -kMaxElements, kMaxElements)) : begins.sizes()[k];
-      const Expr end =
-          has(options.end_mask()) ? Expr(far) : ends.sizes()[k] + (options.ends_are_offsets() ? begin : 0);
+      const auto [begin, end] = range_in_run(call, k, steps[k]);
       x = ops::slice_between(x, x.dim(dim++), begin, end, steps[k]);
     } else {
       require(dim < std::ssize(call.output_shape.value()),
@@ -259,7 +270,7 @@ Value reverse(const TfliteCall& call) {
 // The block is moved back as far as it must be to fit.
 Value update_slice(const TfliteCall& call) {
   const Value x = ops::fixed(call.input(0));
-  const Value block = ops::fixed(call.input(1));
+  Value block = ops::fixed(call.input(1));
   const std::vector<Expr> starts = call.input(2).sizes();
   require(block.rank() == x.rank() && starts.size() == x.shape.size() &&
               std::ranges::equal(block.shape, x.shape, std::less_equal()),

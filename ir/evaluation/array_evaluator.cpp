@@ -56,7 +56,7 @@ int strip_axis(const Tensor& stage) {
 }
 
 // A factor of a sum of products without the cast that widens a byte.
-const Expr& unwidened(const Expr& factor) {
+Expr unwidened(const Expr& factor) {
   const bool widens = factor.op() == Op::Cast && factor.dtype() == DType::I32 &&
                       (factor.arg(0).dtype() == DType::U8 || factor.arg(0).dtype() == DType::I8);
   return widens ? factor.arg(0) : factor;
@@ -64,9 +64,11 @@ const Expr& unwidened(const Expr& factor) {
 
 // Calls `action` with the elements from `first` on, typed as U8, I8 or I32.
 void with_integers(DType dtype, const char* first, const auto& action) {
-  if (dtype == DType::U8) return action(reinterpret_cast<const uint8_t*>(first));
-  if (dtype == DType::I8) return action(reinterpret_cast<const int8_t*>(first));
-  action(reinterpret_cast<const int32_t*>(first));
+  switch (dtype) {
+    case DType::U8: action(reinterpret_cast<const uint8_t*>(first)); break;
+    case DType::I8: action(reinterpret_cast<const int8_t*>(first)); break;
+    default: action(reinterpret_cast<const int32_t*>(first));
+  }
 }
 
 // A stage's body as a list of distinct nodes, each with room for one strip.

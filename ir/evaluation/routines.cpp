@@ -55,7 +55,8 @@ float overlap_of(const Array& boxes, int64_t a, int64_t b) {
   const auto common = [&](int k) {
     return std::min(corner(a, k + 2), corner(b, k + 2)) - std::max(corner(a, k), corner(b, k));
   };
-  if (!(common(0) > 0 && common(1) > 0)) return 0;
+  const bool overlap = common(0) > 0 && common(1) > 0;
+  if (!overlap) return 0;
   const float intersection = common(0) * common(1);
   return intersection / (area(a) + area(b) - intersection);
 }

@@ -103,7 +103,7 @@ def where_defined(case: TestCase, inputs: list[Array], got: Array, wanted: Array
     is_cast = case.model.graph.node[0].op_type in ("Cast", "CastLike")
     if not is_cast or "int" not in wanted.dtype.name or "float" not in inputs[0].dtype.name:
         return got, wanted
-    limits = ml_dtypes.iinfo(wanted.dtype)
+    limits = ml_dtypes.iinfo(wanted.dtype)  # type: ignore[no-untyped-call]
     is_inside = (inputs[0] >= int(limits.min)) & (inputs[0] <= int(limits.max))
     return got[is_inside], wanted[is_inside]
 
@@ -143,7 +143,7 @@ def main() -> int:
     options = parser.parse_args()
     flags = ["--precision", "fp32"] if options.narrow_doubles else []
     warnings.simplefilter("ignore")
-    by_name = {case.name: case for case in collect_testcases(None) if is_in_scope(case)}  # type: ignore[arg-type]
+    by_name = {case.name: case for case in collect_testcases(None) if is_in_scope(case)}
     names = sorted(name for name in by_name if any(fnmatch(name, each) for each in options.only))
 
     def run(name: str) -> tuple[str, str]:

@@ -154,7 +154,8 @@ def piper(compiled: Compile, model: Path) -> Runs:
     peer = peer_of(model)
     for length in (48, 21):
         phonemes = np.random.default_rng(0).integers(14, 60, (1, length)) * (np.arange(length) % 2)
-        inputs = {"input": phonemes, "input_lengths": np.array([length]), "scales": np.float32([0, 1, 0])}
+        scales = np.array([0, 1, 0], np.float32)
+        inputs = {"input": phonemes, "input_lengths": np.array([length]), "scales": scales}
         yield library.run_model(inputs), peer(inputs)
 
 
