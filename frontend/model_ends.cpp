@@ -10,6 +10,7 @@
 #include "frontend/ops/extents.h"
 #include "frontend/ops/reductions.h"
 #include "ir/limits.h"
+#include "ir/validate.h"
 
 namespace hone {
 namespace {
@@ -194,6 +195,7 @@ std::optional<Extents> ModelEnds::extents_of(const DeclaredInput& input, bool is
 Value ModelEnds::add_input(size_t number, const Extents& extents) {
   const DeclaredInput& input = inputs_[number];
   const Shape shape = capacities_of(extents);
+  validate_shape(input.name, with_ones_for_zeros(shape));
   if (states_.contains(number)) {
     require(element_count(shape) > 0,
             "--state: '{}' has no room; give the dimension that grows a range, as in --dim NAME=0..256",

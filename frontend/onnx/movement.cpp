@@ -178,7 +178,7 @@ Reduce combining_of(OnnxNode& node) {
                                            {"mean", Reduce::Sum}});
 }
 
-// The mean is of what was there and all its updates.
+// The mean is of what was there and all its updates. That of integers rounds down.
 Value scattered(OnnxNode& node, const std::function<Value(const Value& x, const Value& updates)>& scatter) {
   if (node.text("reduction", "") != "mean") return scatter(node.input(0), node.input(2));
   const DType wide = is_float(node.input(0).dtype) ? DType::F32 : DType::I64;
@@ -187,7 +187,7 @@ Value scattered(OnnxNode& node, const std::function<Value(const Value& x, const 
                                      like.extents());
   };
   const Value sums = scatter(ops::converted(node.input(0), wide), ops::converted(node.input(2), wide));
-  return ops::converted(ops::zip(sums, scatter(ones(node.input(0)), ones(node.input(2))), Op::Div),
+  return ops::converted(ops::zip(sums, scatter(ones(node.input(0)), ones(node.input(2))), std::divides<>()),
                         node.input(0).dtype);
 }
 

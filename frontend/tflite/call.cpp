@@ -60,6 +60,11 @@ const ops::Scaling& TfliteCall::scaling(size_t number) const {
   return scalings[number].value();
 }
 
+const ops::Scaling& TfliteCall::output_scaling() const {
+  require(is_quantized(), "its inputs are quantized, but its output has no scale; convert the model again");
+  return output_scalings[0].value();
+}
+
 Expr TfliteCall::zero() const {
   return is_quantized() ? ops::reshape(output_scaling().zero_point, {1})[{0}] : literal(output_dtype(), 0);
 }

@@ -37,7 +37,7 @@ struct TfliteCall {
   // Whether its first output is quantized. A lowering that sees this true must work on the integers.
   bool is_quantized() const { return !output_scalings.empty() && output_scalings[0]; }
   const ops::Scaling& scaling(size_t number) const;
-  const ops::Scaling& output_scaling() const { return output_scalings.at(0).value(); }
+  const ops::Scaling& output_scaling() const;
   // The value that stands for 0 in its output.
   Expr zero() const;
 

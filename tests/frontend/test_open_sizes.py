@@ -40,6 +40,13 @@ def test_sorting_searching_and_scattering(matches_peer):
     matches_peer(write_onnx("m.onnx", graph, three=np.float32(3), seven=[7], two=[2], zero=[0], one=[1]))
 
 
+def test_a_scattered_mean_of_integers_rounds_down():
+    graph = '(int64[2] x, int64[2] at, int64[2] u) => (y) { y = ScatterElements<reduction="mean">(x, at, u) }'
+    hone("compile", write_onnx("m.onnx", graph), "-o", "out")
+    inputs = {"x": np.array([-2, 8]), "at": np.array([0, 0]), "u": np.array([-3, -3])}
+    assert Library(Path("out")).run_model(inputs)["y"].tolist() == [-3, 8]
+
+
 DETECTOR = """(float[50,5] x) => (found, padded, mean) {
   scores = Gather<axis=1>(x, four)
   passes = Greater(scores, bar)

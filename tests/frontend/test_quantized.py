@@ -287,3 +287,10 @@ def test_qoperators_match_onnx_runtime(dtype):
     assert_within_a_step(
         onnx_model(dtype, " ".join(f"{name} = {call}" for name, call in calls.items()), ", ".join(calls))
     )
+
+
+@pytest.mark.parametrize("kind", ["SQUARED_DIFFERENCE", "ADD", "MUL"])
+def test_an_output_that_lacks_its_scale_is_refused(kind, refused):
+    m = Layers("int8")
+    Path("m.tflite").write_bytes(m.finish([m.operator(kind, [m.x, m.x], SHAPE, dtype="bool")]))
+    assert "its output has no scale" in refused("tasks", "m.tflite")
